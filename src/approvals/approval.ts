@@ -1,0 +1,61 @@
+import type { Proposal } from "../actions/proposal.ts";
+import { Refusal } from "../core/errors.ts";
+import { type Instant, toMs } from "../core/time.ts";
+
+/** What a person is asked to allow. */
+export type ApprovalRequest = { readonly kind: "action"; readonly proposal: Proposal };
+
+export type Verdict = "approved" | "rejected" | "redirected";
+export type Lapse = "expired" | "withdrawn";
+
+/** The one record of a question put to a person, whatever it is about. */
+export interface Approval {
+  readonly id: string;
+  /** The journal stream that it belongs to, such as an incident's id. */
+  readonly owner: string;
+  readonly request: ApprovalRequest;
+  /** Of the request. A decision must quote it, which binds the decision to what the person saw. */
+  readonly digest: string;
+  readonly requestedAt: Instant;
+  readonly expiresAt: Instant;
+  readonly status: "pending" | Verdict | Lapse;
+  readonly settledAt?: Instant;
+  readonly settledBy?: string;
+  /** The person's note, or why it lapsed. */
+  readonly note?: string;
+}
+
+export interface Decision {
+  readonly verdict: Verdict;
+  readonly digest: string;
+  readonly note?: string;
+}
+
+export type ApprovalEvent =
+  | { readonly type: "approval.requested"; readonly approval: Approval }
+  | {
+      readonly type: "approval.settled";
+      readonly approvalId: string;
+      readonly status: Verdict | Lapse;
+      readonly note?: string;
+    };
+
+type Settled = Extract<ApprovalEvent, { type: "approval.settled" }>;
+
+export function decideApproval(approval: Approval, decision: Decision, now: number): Settled {
+  if (approval.status !== "pending") {
+    const by = approval.status === "expired" || approval.status === "withdrawn" ? "" : ` by ${approval.settledBy}`;
+    throw new Refusal("conflict", `${approval.id} was already ${approval.status}${by} at ${approval.settledAt}.`);
+  }
+  if (now >= toMs(approval.expiresAt)) {
+    throw new Refusal("conflict", `${approval.id} expired at ${approval.expiresAt}.`);
+  }
+  if (decision.digest !== approval.digest) {
+    throw new Refusal("conflict", `The digest is not that of ${approval.id}. Read it again before you decide.`);
+  }
+  return { type: "approval.settled", approvalId: approval.id, status: decision.verdict, note: decision.note };
+}
+
+export function settle(approval: Approval, event: Settled & { at: Instant; actor: string }): Approval {
+  return { ...approval, status: event.status, note: event.note, settledAt: event.at, settledBy: event.actor };
+}

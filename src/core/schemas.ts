@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { DAY, HOUR, MINUTE, SECOND, toInstant, toMs } from "./time.ts";
+
+function quantity(units: Record<string, number>, example: string): z.ZodType<number, string> {
+  const expected = `expected a number with a unit (${Object.keys(units).join(", ")}), such as ${example}`;
+  const scales = new Map(Object.entries(units).map(([unit, scale]) => [unit.toLowerCase(), scale]));
+  return z.string({ error: expected }).transform((text, context) => {
+    const [, amount, unit = ""] = /^\s*(\d+(?:\.\d+)?)\s*([a-z]+)\s*$/.exec(text.toLowerCase()) ?? [];
+    const scale = scales.get(unit);
+    if (scale !== undefined) return Math.round(Number(amount) * scale);
+    context.addIssue(`"${text}": ${expected}`);
+    return z.NEVER;
+  });
+}
+
+/** "30s", "15m", "7d": parses to milliseconds. */
+export const duration = quantity({ ms: 1, s: SECOND, m: MINUTE, min: MINUTE, h: HOUR, d: DAY, w: 7 * DAY }, "30s");
+
+export const positiveDuration = duration.refine((ms) => ms > 0, "must be longer than zero");
+
+/** "500MB", "10GiB": parses to bytes. */
+export const byteSize = quantity(
+  { KB: 1e3, MB: 1e6, GB: 1e9, TB: 1e12, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30, TiB: 2 ** 40 },
+  "10GB",
+);
+
+const isoWithZone = z.iso.datetime({ offset: true });
+
+/** ISO 8601 as people type it: parses to an `Instant`. A time with no zone is ambiguous, so it is refused. */
+export const instant = z.string().transform((text, context) => {
+  const iso = text
+    .trim()
+    .toUpperCase()
+    .replace(/^(\d{4}-\d\d-\d\d) +/, "$1T")
+    .replace(/ *(UTC|GMT|Z)$/, "Z")
+    .replace(/(T[\d:.]+) *([+-]\d\d):?(\d\d)?$/, (_, time, hours, minutes = "00") => `${time}${hours}:${minutes}`)
+    .replace(/(T\d\d:\d\d)(?=[Z+-])/, "$1:00");
+  if (isoWithZone.safeParse(iso).success) return toInstant(toMs(iso));
+  context.addIssue(`"${text}" is not an ISO 8601 time with a zone, such as 2027-01-02T14:05:00Z`);
+  return z.NEVER;
+});
+
+export const subjectFields = {
+  subject: z.string().min(1).max(255).describe("The service's or agent's name"),
+  environment: z.string().max(255).default(""),
+  namespace: z.string().max(255).default(""),
+};

@@ -1,0 +1,57 @@
+import type { ActionOutcome, Proposal } from "../actions/proposal.ts";
+import type { Approval } from "../approvals/approval.ts";
+import type { SubjectRef } from "../core/subject.ts";
+import type { Instant } from "../core/time.ts";
+import type { Severity, Signal } from "../detect/signal.ts";
+import type { Diagnosis } from "../investigate/diagnosis.ts";
+import type { Resolution, Verification } from "./events.ts";
+
+/** "escalated" means that Nightdesk has done what it can and a person must take over; it keeps watching. */
+export type Phase = "investigating" | "awaiting-approval" | "acting" | "verifying" | "escalated" | "resolved";
+
+export interface TrackedSignal extends Signal {
+  readonly raisedAt: Instant;
+  readonly clearedAt?: Instant;
+}
+
+/** One approved action, from its approval to its verdict. */
+export interface Attempt {
+  readonly approvalId: string;
+  readonly proposal: Proposal;
+  readonly approvedBy: string;
+  readonly approvedAt: Instant;
+  readonly startedAt?: Instant;
+  readonly finishedAt?: Instant;
+  readonly outcome?: ActionOutcome;
+  readonly verdict?: Verification["verdict"];
+}
+
+/** What a list of incidents shows. Its subject is the present first suspect. */
+export interface IncidentSummary extends SubjectRef {
+  readonly id: string;
+  readonly title: string;
+  readonly phase: Phase;
+  readonly severity: Severity;
+  readonly onsetAt: Instant;
+  readonly openedAt: Instant;
+  readonly updatedAt: Instant;
+  readonly resolvedAt?: Instant;
+  readonly resolution?: Resolution;
+  readonly acknowledgedBy?: string;
+  readonly assignee?: string;
+  readonly snoozedUntil?: Instant;
+}
+
+/** Everything here is derived from the incident's events. */
+export interface Incident extends IncidentSummary {
+  readonly seq: number;
+  readonly signals: readonly TrackedSignal[];
+  readonly diagnosis?: Diagnosis;
+  /** Oldest first. Only the last can be pending. */
+  readonly approvals: readonly Approval[];
+  readonly attempts: readonly Attempt[];
+  /** The latest verdict. */
+  readonly verification?: Verification;
+  /** Why a person is needed, while one is. */
+  readonly escalation?: string;
+}
