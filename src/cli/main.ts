@@ -1,2 +1,23 @@
 #!/usr/bin/env node
-export {};
+import { Command } from "commander";
+import { Refusal } from "../core/errors.ts";
+import { VERSION } from "../core/version.ts";
+import { printError, red } from "./output.ts";
+
+const program = new Command("nightdesk")
+  .description("The on-call supervisor for services and AI agents.")
+  .version(VERSION)
+  .showHelpAfterError("Add --help to see how it is used.");
+
+// A reader such as `head` may close the pipe early, which is no fault.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof Refusal)) throw error;
+  printError(`${red("error:")} ${error.message}`);
+  process.exitCode = 1;
+}
