@@ -1,0 +1,57 @@
+import { plural } from "../core/format.ts";
+import { describeSubject, type SubjectRef, subjectKey } from "../core/subject.ts";
+import { type Instant, toInstant } from "../core/time.ts";
+import type { SpanRecord } from "../telemetry/records.ts";
+import { EMPTY_PROFILE, learn, type Profile } from "./provenance/profile.ts";
+import { type Ruling, rule } from "./ruling.ts";
+import { readActivity } from "./spans/read.ts";
+import { callsInContext } from "./spans/runs.ts";
+
+export interface ReplayedDecision extends SubjectRef, Ruling {
+  readonly type: "decision";
+  readonly traceId: string;
+  readonly spanId: string;
+  readonly tool: string;
+  readonly at: Instant;
+}
+
+/**
+ * How the guard would have ruled just before each tool call, oldest first. It learns from the baseline alone or,
+ * with none, from the calls before.
+ */
+export function* replayDecisions(
+  spans: Iterable<SpanRecord>,
+  baseline: Iterable<SpanRecord> | undefined,
+): Generator<ReplayedDecision> {
+  const profiles = new Map<string, Profile>();
+  const profileOf = (agent: SubjectRef): Profile => profiles.get(subjectKey(agent)) ?? EMPTY_PROFILE;
+  for (const { call, run } of callsInContext(readActivity(baseline ?? []))) {
+    profiles.set(subjectKey(call.agent), learn(profileOf(call.agent), call, run));
+  }
+  for (const { call, run, spanId } of callsInContext(readActivity(spans))) {
+    const profile = profileOf(call.agent);
+    const ruling = rule(call, run, { tools: new Map(), profile });
+    if (!baseline) profiles.set(subjectKey(call.agent), learn(profile, call, run));
+    const { runId: traceId, agent, tool, time } = call;
+    yield { type: "decision", traceId, spanId, ...ruling, ...agent, tool, at: toInstant(time) };
+  }
+}
+
+/** The calls that would have been stopped, and a count of all. Empty when there were no tool calls. */
+export function describeDecisions(decisions: Iterable<ReplayedDecision>): string {
+  const counts = { allow: 0, hold: 0, deny: 0 };
+  const lines: string[] = [];
+  for (const ruled of decisions) {
+    counts[ruled.decision] += 1;
+    if (ruled.decision === "allow") continue;
+    lines.push(`${ruled.at}  ${ruled.decision}  ${describeSubject(ruled)}  ${ruled.tool}  (trace ${ruled.traceId})`);
+    for (const { message, source } of ruled.reasons) {
+      lines.push(`    ${message}`, ...(source ? [`      > ${source.excerpt}`] : []));
+    }
+  }
+  const total = counts.allow + counts.hold + counts.deny;
+  if (total === 0) return "";
+  lines.push(`${plural(total, "tool call")}: ${counts.allow} allowed, ${counts.hold} held, ${counts.deny} denied.`);
+  // Recorded text must not steer the terminal.
+  return lines.map((line) => line.replace(/[\p{Cc}\p{Cf}]+/gu, " ")).join("\n");
+}

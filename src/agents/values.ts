@@ -1,0 +1,43 @@
+import type { Json, JsonObject } from "../core/json.ts";
+
+export function isObject(value: Json | undefined): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function listOf(value: Json | undefined): readonly Json[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** Libraries record the same content as a structured value or as JSON text. Other text is returned as it is. */
+export function decoded(value: Json | undefined): Json | undefined {
+  if (typeof value !== "string" || !/^\s*[[{"]/.test(value)) return value;
+  try {
+    return JSON.parse(value);
+  } catch {
+    return value;
+  }
+}
+
+export interface Leaf {
+  /** Such as `attachments[0].id`. Empty for a value that is no list or object. */
+  readonly path: string;
+  readonly text: string;
+}
+
+const MAX_PATH_LENGTH = 200;
+
+/** Every string and number in a value, in order. It keeps its own stack, so no depth of nesting overflows. */
+export function leavesOf(root: Json): Leaf[] {
+  const leaves: Leaf[] = [];
+  const pending: [string, Json][] = [["", root]];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const [path, value] = next;
+    if (typeof value === "string" || typeof value === "number") leaves.push({ path, text: String(value) });
+    if (typeof value !== "object" || value === null) continue;
+    for (const [key, child] of Object.entries(value).reverse()) {
+      const step = Array.isArray(value) ? `[${key}]` : `${path && "."}${key}`;
+      pending.push([(path + step).slice(0, MAX_PATH_LENGTH), child]);
+    }
+  }
+  return leaves;
+}
