@@ -1,0 +1,33 @@
+import { Refusal } from "../../core/errors.ts";
+
+export const MIB = 2 ** 20;
+
+/** What one export request may hold. Lengths are in characters. docs/telemetry.md states the same figures. */
+export const LIMITS = {
+  /** Past these the request is refused, since a few bytes on the wire can stand for much memory. */
+  bodyBytes: 64 * MIB,
+  records: 1_000_000,
+  values: 8_000_000,
+  /** Past these the record is rejected. */
+  nesting: 64,
+  buckets: 20_000,
+  labels: 256,
+  spanAttributes: 100_000,
+  /** Past these the text is cut. */
+  name: 255,
+  error: 1024,
+  label: 1024,
+  logBody: 64 * 1024,
+  attribute: 4 * MIB,
+} as const;
+
+/** Cuts text to `limit` characters, of which the last shows that it was cut. */
+export function clip(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  return `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+export function bodyTooLarge(): Refusal {
+  const limit = `${LIMITS.bodyBytes / MIB} MiB`;
+  return new Refusal("too-large", `The request is larger than ${limit} uncompressed. Send smaller batches.`);
+}

@@ -1,0 +1,33 @@
+import { clip, LIMITS } from "./limits.ts";
+import { FACTS, type SpanFacts } from "./span-attributes.ts";
+import { memoise } from "./values.ts";
+
+const QUERY_STRING = /(?<=\/[^\s?]*)\?\S*/g;
+
+const ID_SHAPES = [
+  /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/, // UUID
+  /(?<=\/)\d+(?=[/\s]|$)/, // a path segment of digits
+  /(?<=\/)[^/\s@]+(?:@|%40)[^/\s]+\.[a-z]{2,}/, // an email address in a path
+  /(?<![.:]|\d-)\d{4,}(?![.]\d|-\d)/, // a long number that is no port, version or date
+  /(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{8,}/, // hex
+  /(?=(?:[a-z]*\d+(?!\d)){3})[a-z\d]{14,}/, // a token in which letters and digits keep alternating
+];
+const ID = new RegExp(`(?<![a-z\\d])(?:${ID_SHAPES.map((shape) => shape.source).join("|")})(?![a-z\\d])`, "gi");
+
+/** Cut first, which bounds the patterns' work. */
+export const maskIds = memoise((name) =>
+  clip(
+    clip(name, 2 * LIMITS.name)
+      .replace(QUERY_STRING, "")
+      .replace(ID, "{id}"),
+    LIMITS.name,
+  ),
+);
+
+export function operationName(spanName: string, facts: SpanFacts): string {
+  const route = facts.text(FACTS.httpRoute);
+  const method = route && facts.text(FACTS.httpMethod);
+  if (method) return maskIds(`${method} ${route}`);
+  // An agent span is named after its tool or model, whose digits are no id.
+  return (facts.isAgent ? clip(spanName, LIMITS.name) : maskIds(spanName)) || "unnamed";
+}
