@@ -1,5 +1,5 @@
 import type { SubjectRef } from "../core/subject.ts";
-import type { Instant } from "../core/time.ts";
+import type { Instant, Window } from "../core/time.ts";
 
 /** What an operator's action can be said to suit. */
 export const FAULT_CLASSES = {
@@ -28,13 +28,20 @@ export interface Claim extends SubjectRef {
   readonly shift?: Shift;
 }
 
+/** It is about the series in the claim's first evidence. `recomputeShift` gets its numbers from there again. */
 export interface Shift {
-  /** A measure of the cited series, or "errorRate" or "perSecond", which derive from its counts. */
+  /**
+   * A measure of the series, or one that `pointsOf` derives from counts: "errorRate", "ownErrorRate",
+   * "unansweredRate", "perSecond", or "share", which is its count for each one of the second evidence's series.
+   */
   readonly measure: string;
   /** "ms", "ratio", "/s", or a metric's own unit. */
   readonly unit: string;
   readonly before: number;
   readonly after: number;
+  /** Where `before` and `after` were measured. */
+  readonly baseline: Window;
+  readonly during: Window;
 }
 
 export interface Suspect extends SubjectRef {

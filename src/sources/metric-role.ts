@@ -63,10 +63,17 @@ function wordsOf(name: string): string {
     .trim();
 }
 
+/** The declared unit, or else the one that ends the name. An annotation such as "{connection}" is no unit. */
+export function unitOf({ name, unit }: Pick<MetricIdentity, "name" | "unit">): string {
+  if (unit) return unit.replace(/\{.*\}/, "");
+  const [, bracketed, suffix] = /[([]([^()[\]]+)[)\]]\s*$|[._-](seconds|milliseconds|ms|bytes)$/i.exec(name) ?? [];
+  return bracketed ?? suffix ?? "";
+}
+
 /** What a metric says about its subject, going by its name, unit and labels alone. */
 export function metricRole(metric: MetricIdentity): MetricRole {
   const words = wordsOf(metric.name);
-  const unit = metric.unit || (/[([]([^()[\]]+)[)\]]\s*$/.exec(metric.name)?.[1] ?? "");
+  const unit = unitOf(metric);
   const ceiling = ceilingOf(words, unit);
   const resource = RESOURCES.find(([, vocabulary]) => vocabulary.test(words))?.[0];
   const isSetting = SETTING.test(words) || (resource === "pool" && POOL_SETTING.test(words));

@@ -1,0 +1,176 @@
+import type { Window } from "../core/time.ts";
+import { levelsOf, type Plot, type Point, pointsOf, within } from "./shift.ts";
+import { maxBy, median, quantile, sum, totalWeight, weightedMean, weightedMedian } from "./statistics.ts";
+
+export interface Periods {
+  readonly baseline: Window;
+  readonly during: Window;
+}
+
+/** How a plot moved. `during` is narrowed to the worst half of the trouble, which may lag or be over. */
+export interface Comparison extends Periods {
+  readonly plot: Plot;
+  readonly before: number;
+  readonly after: number;
+  /** The move, in multiples of what chance and the series' own unrest would give. */
+  readonly z: number;
+}
+
+/** 1 looks for a rise and -1 for a fall. */
+export type Direction = 1 | -1;
+
+/** Fewer samples or requests than this are no baseline. */
+const MIN_BASELINE = 3;
+/** However still a series has been, a move of this share of its level is ordinary. */
+const LEAST_UNREST = 0.03;
+const LEAST_LOG_SD = 0.25;
+
+function worstHalf(points: readonly Point[], direction: Direction): readonly Point[] {
+  const half = totalWeight(points) / 2;
+  const stretches: Point[][] = [];
+  let [end, weight] = [0, 0];
+  for (const [start, first] of points.entries()) {
+    while (end < points.length && weight < half) weight += points[end++]?.weight ?? 0;
+    if (weight < half) break;
+    stretches.push(points.slice(start, end));
+    weight -= first.weight;
+  }
+  return maxBy(stretches, (stretch) => direction * weightedMean(stretch)) ?? [];
+}
+
+/** The worst half, with its neighbours for as long as they are nearer to it than to the usual level. */
+function troubled(points: readonly Point[], usual: number, direction: Direction): readonly Point[] {
+  const worst = worstHalf(points, direction);
+  const halfway = (weightedMean(worst) + usual) / 2;
+  const isCalm = (point: Point): boolean => direction * (point.value - halfway) <= 0;
+  const start = points.indexOf(worst[0] as Point);
+  const laterCalm = points.findIndex((point, index) => index >= start + worst.length && isCalm(point));
+  const earlierCalm = points.findLastIndex((point, index) => index < start && isCalm(point));
+  const stretch = points.slice(earlierCalm + 1, laterCalm < 0 ? undefined : laterCalm);
+  return stretch.slice(
+    Math.max(
+      0,
+      stretch.findIndex((point) => !isCalm(point)),
+    ),
+  );
+}
+
+function spanOf(points: readonly Point[], stepMs: number): Window {
+  return { from: points[0]?.time ?? 0, to: (points.at(-1)?.time ?? 0) + stepMs };
+}
+
+/** A standard deviation that one outlier cannot inflate, and that recurring bursts do. */
+function unrestOf(points: readonly Point[], usual: number, direction: Direction): number {
+  const deviations = points.map(({ value }) => direction * (value - usual));
+  return Math.max(1.48 * median(deviations.map(Math.abs)), quantile(deviations, 0.95) / 1.64);
+}
+
+function comparison(plot: Plot, baseline: Window, stretch: readonly Point[], z: number): Comparison {
+  const during = spanOf(stretch, plot.stepMs);
+  return { plot, baseline, during, z, ...levelsOf(plot, baseline, during) };
+}
+
+/** For sampled values. `leastUnrest` replaces the default of a small share of the level. */
+export function compareLevels(
+  plot: Plot,
+  periods: Periods,
+  direction: Direction,
+  leastUnrest?: number,
+): Comparison | undefined {
+  const points = pointsOf(plot);
+  const [earlier, later] = [within(points, periods.baseline), within(points, periods.during)];
+  if (earlier.length < MIN_BASELINE || later.length === 0) return undefined;
+  const usual = weightedMedian(earlier);
+  const stretch = troubled(later, usual, direction);
+  const move = direction * (weightedMean(stretch) - usual);
+  if (move <= 0) return undefined;
+  const least = leastUnrest ?? LEAST_UNREST * Math.max(Math.abs(usual), move / 3);
+  const z = move / Math.max(unrestOf(earlier, usual, direction), least);
+  return comparison(plot, { from: earlier[0]?.time ?? 0, to: periods.baseline.to }, stretch, z);
+}
+
+/** The columns that describe one duration. */
+export interface Timing {
+  readonly logMean: string;
+  readonly logSd: string;
+  readonly reported: readonly string[];
+}
+
+/** For durations of spans, which are judged on a log scale, knowing how many spans there were. */
+export function compareTimings(
+  source: Omit<Plot, "measure">,
+  timing: Timing,
+  periods: Periods,
+  direction: Direction,
+): Comparison | undefined {
+  const points = pointsOf({ ...source, measure: timing.logMean });
+  const [earlier, later] = [within(points, periods.baseline), within(points, periods.during)];
+  if (totalWeight(earlier) < MIN_BASELINE || later.length === 0) return undefined;
+  const usual = weightedMedian(earlier);
+  const stretch = troubled(later, usual, direction);
+  const move = direction * (weightedMean(stretch) - usual);
+  if (move <= 0) return undefined;
+
+  const spreads = within(pointsOf({ ...source, measure: timing.logSd }), periods.baseline);
+  const withinSteps = weightedMean(spreads.map(({ value, weight }) => ({ value: value ** 2, weight })));
+  const betweenSteps = unrestOf(earlier, usual, direction) ** 2;
+  const perSpan = Math.max(withinSteps + betweenSteps, LEAST_LOG_SD ** 2);
+  const drift = Math.max(LEAST_UNREST ** 2, betweenSteps - perSpan / median(earlier.map(({ weight }) => weight)));
+  const z = move / Math.sqrt(drift + perSpan * (1 / totalWeight(stretch) + 1 / totalWeight(earlier)));
+
+  const reports = timing.reported.map((measure) => comparison({ ...source, measure }, periods.baseline, stretch, z));
+  return maxBy(
+    reports.filter(({ before, after }) => direction * (after - before) > 0),
+    ({ before, after }) => direction * (after - before),
+  );
+}
+
+/** For how often something happens for each request or run, by a likelihood-ratio test. */
+export function compareRates(plot: Plot, periods: Periods, direction: Direction): Comparison | undefined {
+  const points = pointsOf(plot);
+  // A rate above one is of things, such as log lines, that happen several times in one request.
+  const isChance = points.every(({ value }) => value <= 1);
+  const { baseline, during } = periods;
+  return testRates(plot, baseline, within(points, baseline), within(points, during), direction, isChance);
+}
+
+function testRates(
+  plot: Plot,
+  baseline: Window,
+  earlier: readonly Point[],
+  later: readonly Point[],
+  direction: Direction,
+  isChance: boolean,
+): Comparison | undefined {
+  if (totalWeight(earlier) < MIN_BASELINE) return undefined;
+  const usual = weightedMean(earlier);
+  if (later.every(({ value }) => direction * (value - usual) <= 0)) return undefined;
+  const stretch = troubled(later, usual, direction);
+  if (direction * (weightedMean(stretch) - usual) <= 0) return undefined;
+
+  const pooled = weightedMean([...earlier, ...stretch]);
+  const deviance = (group: readonly Point[]): number => {
+    const rate = weightedMean(group);
+    return 2 * totalWeight(group) * (surprise(rate, pooled) + (isChance ? surprise(1 - rate, 1 - pooled) : 0));
+  };
+  const variance = isChance ? usual * (1 - usual) : usual;
+  const scatter = sum(earlier.map(({ value, weight }) => weight * (value - usual) ** 2)) / (variance || 1);
+  const burstiness = Math.max(1, scatter / Math.max(1, earlier.length - 1));
+  const z = Math.sqrt(Math.max(0, deviance(earlier) + deviance(stretch)) / burstiness);
+  return comparison(plot, baseline, stretch, z);
+}
+
+/** For events per second. A step with no data had none. */
+export function compareCounts(plot: Plot, periods: Periods, direction: Direction): Comparison | undefined {
+  const counts = new Map(pointsOf({ ...plot, measure: "count" }).map(({ time, value }) => [time, value]));
+  const steps = ({ from, to }: Window): Point[] =>
+    Array.from({ length: Math.max(0, Math.floor((to - from) / plot.stepMs)) }, (_, index) => {
+      const time = from + index * plot.stepMs;
+      return { time, value: counts.get(time) ?? 0, weight: 1 };
+    });
+  return testRates(plot, periods.baseline, steps(periods.baseline), steps(periods.during), direction, false);
+}
+
+function surprise(seen: number, expected: number): number {
+  return seen <= 0 || expected <= 0 ? 0 : seen * Math.log(seen / expected);
+}

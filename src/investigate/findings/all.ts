@@ -1,0 +1,41 @@
+import type { Scene } from "../scene.ts";
+import { callGap } from "./call-gap.ts";
+import { changes } from "./changes.ts";
+import { dependency } from "./dependency.ts";
+import { errorOrigin } from "./error-origin.ts";
+import type { Finder, Finding } from "./finding.ts";
+import { logTemplates } from "./log-templates.ts";
+import { metricSymptoms } from "./metric-symptoms.ts";
+import { requestSymptoms } from "./request-symptoms.ts";
+import { resources } from "./resources.ts";
+import { selfTime } from "./self-time.ts";
+import { silence } from "./silence.ts";
+import { trafficSurge } from "./traffic-surge.ts";
+import { unansweredCalls } from "./unanswered-calls.ts";
+import { vanishedCalls } from "./vanished-calls.ts";
+
+const FINDERS: readonly Finder[] = [
+  requestSymptoms,
+  metricSymptoms,
+  resources,
+  selfTime,
+  callGap,
+  errorOrigin,
+  unansweredCalls,
+  dependency,
+  vanishedCalls,
+  logTemplates,
+  changes,
+  trafficSurge,
+  silence,
+];
+
+/** Weaker findings than this are noise. */
+const LEAST_STRENGTH = 0.05;
+
+/** Strongest first. */
+export function findAll(scene: Scene): Finding[] {
+  return FINDERS.flatMap((finder) => finder(scene))
+    .filter(({ strength }) => strength >= LEAST_STRENGTH)
+    .sort((a, b) => b.strength - a.strength || a.text.localeCompare(b.text));
+}

@@ -1,0 +1,93 @@
+import { formatDuration, formatNumber, formatPercent } from "../../core/format.ts";
+import type { SubjectRef } from "../../core/subject.ts";
+import type { Change, Series } from "../../sources/source.ts";
+import type { Comparison } from "../compare.ts";
+import type { FaultClass } from "../diagnosis.ts";
+import type { Scene } from "../scene.ts";
+
+export type FindingKind =
+  | "latency"
+  | "errors"
+  | "resource"
+  | "saturation"
+  | "host-resource"
+  | "other-metric"
+  | "self-time"
+  | "call-gap"
+  | "error-origin"
+  | "unanswered-calls"
+  | "dependency"
+  | "vanished-call"
+  | "log-surge"
+  | "log-gone"
+  | "change"
+  | "traffic-surge"
+  | "silence";
+
+/** Something unusual about one subject. It becomes a claim if the diagnosis comes to rest on it. */
+export interface Finding {
+  readonly kind: FindingKind;
+  readonly subject: SubjectRef;
+  /** From 0 to 1: how sure the move is, times how much it matters. */
+  readonly strength: number;
+  readonly text: string;
+  /** What it would mean if this were the cause. */
+  readonly suggests: FaultClass;
+  readonly moved?: Comparison & { readonly unit: string };
+  /** How much worse a symptom got, in milliseconds or as a share of requests. `scale` names how it was measured. */
+  readonly harm?: { readonly amount: number; readonly scale: string };
+  /** Records that show it. */
+  readonly sample?: Sample;
+}
+
+export type Sample =
+  | { readonly of: "failed-spans" | "slow-spans"; readonly subject: SubjectRef; readonly name?: string }
+  | { readonly of: "log-lines"; readonly template: string }
+  | { readonly of: "series"; readonly series: Series }
+  | { readonly of: "change"; readonly change: Change };
+
+export type Finder = (scene: Scene) => Finding[];
+
+/** Up to this many standard deviations, a move is chance. */
+const CHANCE_Z = 3;
+
+/** `size` is how much the move matters, where 1 is a doubling or its like. */
+export function strengthOf(z: number, size: number): number {
+  return z > CHANCE_Z && size > 0 ? (1 - CHANCE_Z / z) * (size / (size + 1)) : 0;
+}
+
+/** The doublings from `before` to `after`. `slack` is a level too small to matter, which keeps tiny values modest. */
+export function doublings(before: number, after: number, slack: number): number {
+  return Math.abs(Math.log2((Math.abs(after) + slack) / (Math.abs(before) + slack))) || 0;
+}
+
+/** Failing this share of requests matters as much as taking twice as long. */
+const NOTABLE_FAILURES = 0.02;
+
+export function failureSize(addedShare: number): number {
+  return doublings(0, addedShare, NOTABLE_FAILURES);
+}
+
+/** Delays below this are not felt. */
+export const SLACK_MS = 2;
+
+export function formatValue(value: number, unit: string): string {
+  if (unit === "ms") return formatDuration(value);
+  if (unit === "ratio") return formatPercent(value);
+  if (unit === "%" || unit === "/s") return `${formatNumber(value)}${unit}`;
+  return unit === "" || unit === "1" ? formatNumber(value) : `${formatNumber(value)} ${unit}`;
+}
+
+/** Such as "rose from 12 ms to 340 ms". */
+export function movement({ before, after }: Comparison, unit: string): string {
+  return `${after > before ? "rose" : "fell"} from ${formatValue(before, unit)} to ${formatValue(after, unit)}`;
+}
+
+export function metricLabel({ name, detail }: Series): string {
+  return detail ? `${name}{${detail}}` : name;
+}
+
+/** How much it matters that something happens less often. It matters most when it has stopped. */
+export function lossSize({ before, after }: Comparison): number {
+  return doublings(before, after, before / 10);
+}
