@@ -6,7 +6,7 @@ export default defineConfig({
       {
         test: {
           name: "unit",
-          include: ["{src,demo,console,test}/**/*.test.ts"],
+          include: ["{src,bench,demo,console,test}/**/*.test.ts"],
           exclude: ["test/real/**"],
           testTimeout: 60_000,
           hookTimeout: 60_000,

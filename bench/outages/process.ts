@@ -80,7 +80,8 @@ export class RunningService {
     const build = this.#build;
     const random = this.#random;
     const seconds = tickMs / SECOND;
-    const weight = 1 - Math.exp(-seconds / 15);
+    // Load is averaged over at least 20 requests, or in thin traffic each one would look like a rush.
+    const weight = 1 - Math.exp(-seconds / Math.max(15, 20 / this.usualPerSecond));
     this.#load += weight * (this.requests / seconds / this.usualPerSecond - this.#load);
     this.#trouble += weight * (this.troubled / Math.max(1, this.requests) - this.#trouble);
     this.requests = 0;

@@ -44,6 +44,8 @@ export function* simulate(scenario: Scenario): Generator<string> {
   const allSpansPerMinute = 2 * 60 * all.reduce((sum, { usualPerSecond }) => sum + usualPerSecond, 0);
   const sampling = signals.some((signal) => signal !== "metrics") ? scenario.spansPerMinute / allSpansPerMinute : 0;
   const tickMs = Math.min(metrics.intervalMs, window.to - window.from > DAY ? MINUTE : 5 * SECOND);
+  if (metrics.intervalMs % tickMs !== 0)
+    throw new RangeError(`The metric interval must be a multiple of ${tickMs} ms.`);
 
   for (let from = window.from; from < window.to; from += tickMs) {
     const to = from + tickMs;
