@@ -64,7 +64,8 @@ function surging(series: LogSeries, scene: Scene): Finding[] {
     {
       kind: "log-surge",
       subject: series,
-      strength: strengthOf(moved.z, doublings(before, after, after / 10)) * (TELLING.get(series.detail) ?? TELLING_OTHERWISE),
+      strength:
+        strengthOf(moved.z, doublings(before, after, after / 10)) * (TELLING.get(series.detail) ?? TELLING_OTHERWISE),
       text: `${series.subject} logs ${quoted(series)} ${formatNumber(after)} times a second, ${usually}.`,
       suggests: series.detail === "error" ? "errors" : "unknown",
       moved: { ...moved, unit: "/s" },

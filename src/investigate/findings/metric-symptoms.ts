@@ -56,7 +56,9 @@ function failing(metric: Metric, { stepMs, periods }: Scene): Finding[] {
   // Success is a share even when nothing says so, and its best value tells 1 from 100.
   const whole =
     role.aspect === "success" && series.kind === "level"
-      ? series.values.value.some((value) => (value ?? 0) > 1) ? 100 : 1
+      ? series.values.value.some((value) => (value ?? 0) > 1)
+        ? 100
+        : 1
       : role.ceiling;
   const moved = compareLevels(plot, periods, role.bad === "down" ? -1 : 1, whole && whole * STRAY_FAILURES);
   if (!moved) return [];

@@ -60,7 +60,9 @@ function reportedLimit({ series, role }: Metric, scene: Scene): number | undefin
 /** A leak starts before anyone feels it, so its baseline ends where the climb began. */
 function beforeClimb(plot: Plot, periods: Periods, direction: number): Periods {
   const points = within(pointsOf(plot), periods.baseline);
-  const turn = points.findLastIndex(({ value }, index) => direction * (value - (points[index - 1]?.value ?? value)) < 0);
+  const turn = points.findLastIndex(
+    ({ value }, index) => direction * (value - (points[index - 1]?.value ?? value)) < 0,
+  );
   const floor = points[Math.max(0, turn)]?.value;
   const start = points.findIndex(({ value }, index) => index > turn && value !== floor);
   const climbStart = points[Math.max(start, 3)];

@@ -1,0 +1,53 @@
+import { floorTo, type Window } from "../core/time.ts";
+import type { Episode } from "./episodes.ts";
+import { Scene, sampleInterval } from "./scene.ts";
+import { groupBy, maxBy, sum } from "./statistics.ts";
+import type { Survey } from "./survey.ts";
+
+/** A shorter episode is a blip. */
+const OUTAGE_POINTS = 3;
+/** A baseline is worth having from this many samples on. */
+const BASELINE_POINTS = 4;
+const ONSETS_TRIED = 4;
+
+/** Splits a survey at an onset. The baseline is the latest calm stretch, which leaves out earlier outages. */
+export function sceneAt(survey: Survey, onset: number, until: number, episodes: readonly Episode[]): Scene {
+  const start = floorTo(onset, survey.stepMs);
+  const outages = episodes.filter(isOutage);
+  const calm = calmStretches(
+    { from: survey.window.from, to: start },
+    outages.filter(({ to }) => to <= start),
+  );
+  const enough = BASELINE_POINTS * sampleInterval(survey);
+  const baseline = calm.findLast(({ from, to }) => to - from >= enough) ?? { from: survey.window.from, to: start };
+  return new Scene(survey, onset, { baseline, during: { from: start, to: until } });
+}
+
+function isOutage({ felt, points, size, siblings, series }: Episode): boolean {
+  return felt && points >= OUTAGE_POINTS && size >= 1.5 && (series.family === "requests" || siblings <= 2);
+}
+
+function calmStretches(window: Window, outages: readonly Window[]): Window[] {
+  const stretches: Window[] = [];
+  let from = window.from;
+  for (const outage of outages.toSorted((a, b) => a.from - b.from)) {
+    if (outage.from > from) stretches.push({ from, to: outage.from });
+    from = Math.max(from, outage.to);
+  }
+  return [...stretches, { from, to: window.to }];
+}
+
+/** The stretches most likely to be the trouble, best first. */
+export function likelyTroubles(survey: Survey, episodes: readonly Episode[]): Window[] {
+  const earliest = survey.window.from + BASELINE_POINTS * survey.stepMs;
+  const weightOf = ({ size, points, siblings }: Episode): number => (size * Math.sqrt(points)) / siblings;
+  const starts = groupBy(
+    episodes.filter(({ from }) => from >= earliest),
+    ({ from }) => String(from),
+  );
+  return [...starts.values()]
+    .map((together) => ({ weight: sum(together.map(weightOf)), leader: maxBy(together, weightOf) }))
+    .sort((a, b) => b.weight - a.weight)
+    .slice(0, ONSETS_TRIED)
+    .flatMap(({ leader }) => (leader ? [{ from: leader.from, to: leader.to }] : []));
+}
