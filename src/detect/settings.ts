@@ -59,7 +59,7 @@ const maintenanceWindow = z
 
 export const detectionSchema = z.strictObject({
   bucket: duration
-    .refine((ms) => ms >= SECOND && (5 * MINUTE) % ms === 0, "must be at least 1s and divide 5m evenly, such as 30s")
+    .refine((ms) => ms % SECOND === 0 && (5 * MINUTE) % ms === 0, "must be whole seconds that divide 5m, such as 30s")
     .prefault("30s"),
   /** How long after its end a bucket is judged. */
   lateness: duration.prefault("30s"),

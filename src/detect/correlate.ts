@@ -1,0 +1,121 @@
+import { subjectKey } from "../core/subject.ts";
+import { MINUTE, toMs } from "../core/time.ts";
+import type { Edge } from "../sources/source.ts";
+import { CallGraph } from "./call-graph.ts";
+import type { Signal } from "./signal.ts";
+
+export interface Correlation {
+  /** Firing signals that no incident holds. */
+  readonly fresh: readonly Signal[];
+  /** Oldest first. */
+  readonly open: readonly { readonly id: string; readonly signals: readonly Signal[] }[];
+  readonly edges: readonly Edge[];
+}
+
+/** With no ids, a new incident. Otherwise the signals join the first, and the others are merged into it. */
+export interface Group {
+  readonly incidentIds: string[];
+  readonly signals: Signal[];
+}
+
+/** A cause shows within this time of its victims, even in metrics that are sampled every five minutes. */
+const TOGETHER_MS = 11 * MINUTE;
+/** So many callers of one subject do not go wrong together by chance. */
+const CROWD = 3;
+
+/** One subject's share of an open incident, or of the fresh signals. */
+interface Trouble {
+  readonly subject: string;
+  readonly signals: readonly Signal[];
+  readonly onsets: readonly number[];
+  /** The subject itself, and those that its calls fail or slow down on the way to. */
+  readonly places: readonly string[];
+  /** An index into `open`. */
+  readonly incident?: number;
+}
+
+export function correlate({ fresh, open, edges }: Correlation): Group[] {
+  if (fresh.length === 0) return [];
+  const graph = new CallGraph(edges);
+  const arrivals = troublesOf(fresh);
+  const all = [...open.flatMap(({ signals }, incident) => troublesOf(signals, incident)), ...arrivals];
+  const groups = new Partition<Trouble | number>();
+  for (const trouble of all) if (trouble.incident !== undefined) groups.join(trouble, trouble.incident);
+
+  for (const arrival of arrivals) {
+    const others = all.filter((other) => other !== arrival);
+    const causes = others.filter((other) => other.subject === arrival.subject || graph.leadsTo(arrival, other));
+    // A victim of two incidents does not make them one, so it joins only the likelier.
+    const held = closest(
+      arrival,
+      causes.filter(({ incident }) => incident !== undefined),
+    );
+    const newCauses = causes.filter(({ incident }) => incident === undefined);
+    const victims = others.filter((other) => graph.leadsTo(other, arrival) && apart(arrival, other) <= TOGETHER_MS);
+    const keepsHeld = held && (newCauses.length === 0 || apart(arrival, held) <= TOGETHER_MS);
+    for (const other of [...(keepsHeld ? [held] : []), ...newCauses, ...victims]) groups.join(arrival, other);
+  }
+  for (const crowd of crowdsOf(arrivals, all, graph)) for (const other of crowd) groups.join(crowd[0] ?? other, other);
+
+  return [...new Set(arrivals.map((arrival) => groups.setOf(arrival)))].map((members) => ({
+    incidentIds: open.filter((_, index) => groups.setOf(index) === members).map(({ id }) => id),
+    signals: arrivals.filter((arrival) => groups.setOf(arrival) === members).flatMap(({ signals }) => signals),
+  }));
+}
+
+function troublesOf(signals: readonly Signal[], incident?: number): Trouble[] {
+  const bySubject = new Map<string, Signal[]>();
+  for (const signal of signals)
+    bySubject.set(subjectKey(signal), [...(bySubject.get(subjectKey(signal)) ?? []), signal]);
+  return [...bySubject].map(([subject, own]) => {
+    const callees = own.flatMap(({ breach, environment }) =>
+      breach?.callee?.environment === environment ? subjectKey(breach.callee) : [],
+    );
+    const onsets = [...new Set(own.map(({ onsetAt }) => toMs(onsetAt)))];
+    return { subject, signals: own, onsets, places: [...new Set([subject, ...callees])], incident };
+  });
+}
+
+function apart(a: Trouble, b: Trouble): number {
+  return Math.min(...a.onsets.flatMap((one) => b.onsets.map((other) => Math.abs(one - other))));
+}
+
+/** Its own subject first, and then by onset. */
+function closest(arrival: Trouble, candidates: readonly Trouble[]): Trouble | undefined {
+  const elsewhere = (other: Trouble): number => Number(other.subject !== arrival.subject);
+  return candidates.toSorted((a, b) => elsewhere(a) - elsewhere(b) || apart(arrival, a) - apart(arrival, b))[0];
+}
+
+/** Victims of a shared dependency that has raised no signal itself, or none yet. */
+function crowdsOf(arrivals: readonly Trouble[], all: readonly Trouble[], graph: CallGraph): Trouble[][] {
+  const hurt = all.filter(({ signals }) => signals.some(({ kind }) => kind === "errors" || kind === "latency"));
+  return arrivals
+    .filter((arrival) => hurt.includes(arrival))
+    .flatMap((arrival) =>
+      graph
+        .callees(arrival.subject)
+        .map((callee) =>
+          hurt.filter((other) => graph.callees(other.subject).includes(callee) && apart(arrival, other) <= TOGETHER_MS),
+        ),
+    )
+    .filter((crowd) => new Set(crowd.map(({ subject }) => subject)).size >= CROWD);
+}
+
+class Partition<Member> {
+  readonly #sets = new Map<Member, Member[]>();
+
+  join(a: Member, b: Member): void {
+    const [small = [], large = []] = [this.setOf(a), this.setOf(b)].sort((x, y) => x.length - y.length);
+    if (small === large) return;
+    for (const member of small) {
+      large.push(member);
+      this.#sets.set(member, large);
+    }
+  }
+
+  setOf(member: Member): Member[] {
+    const set = this.#sets.get(member) ?? [member];
+    this.#sets.set(member, set);
+    return set;
+  }
+}

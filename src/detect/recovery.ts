@@ -1,0 +1,114 @@
+import { formatDuration, plural } from "../core/format.ts";
+import { refOf } from "../core/subject.ts";
+import { ceilTo, floorTo, toInstant, type Window } from "../core/time.ts";
+import type { Verification } from "../incidents/events.ts";
+import type { Reader } from "../investigate/reader.ts";
+import type { Series, SeriesFamily } from "../sources/source.ts";
+import { Frame } from "./frame.ts";
+import { CLEAR_BUCKETS, type Condition, conditionOf } from "./rules/rule.ts";
+import { latest, meanOf } from "./samples.ts";
+import { bucketsIn } from "./second-look.ts";
+import type { DetectionSettings } from "./settings.ts";
+import type { Breach, Signal } from "./signal.ts";
+import { watchFor } from "./watches/catalogue.ts";
+
+interface Finding {
+  readonly condition: Condition;
+  readonly summary: string;
+  readonly evidence: readonly string[];
+}
+
+const ANY_SIGN_OF_LIFE: readonly SeriesFamily[] = ["requests", "metrics", "logs"];
+
+/**
+ * Judges only the data in `window`, by the rule that clears a signal. Every signal has to be healthy on fresh data of
+ * its own for "recovered"; one that is unhealthy is enough for "still-failing".
+ */
+export async function checkRecovery(
+  signals: readonly Signal[],
+  window: Window,
+  reader: Reader,
+  { bucket }: DetectionSettings,
+): Promise<Verification> {
+  const whole = { from: ceilTo(window.from, bucket), to: floorTo(window.to, bucket) };
+  const breaches = signals.flatMap(({ breach }) => breach ?? []);
+  if (whole.to <= whole.from || breaches.length === 0) {
+    return { verdict: "no-data", summary: "There is no fresh data to judge yet.", evidence: [] };
+  }
+  const reads = new Map<string, Promise<Read>>();
+  const read = (breach: Breach, family: SeriesFamily): Promise<Read> => {
+    const name = breach.series.name || undefined;
+    const input = { ...refOf(breach.series), family, name, from: toInstant(whole.from), to: toInstant(whole.to) };
+    const key = JSON.stringify(input);
+    const pending = reads.get(key) ?? readSeries(reader, { ...input, step: `${bucket}ms` });
+    reads.set(key, pending);
+    return pending;
+  };
+  const findings: Finding[] = [];
+  for (const breach of breaches) {
+    const families = breach.measure === "presence" ? ANY_SIGN_OF_LIFE : [breach.series.family];
+    findings.push(judge(breach, await Promise.all(families.map((family) => read(breach, family))), whole, bucket));
+  }
+  return verdictOf(findings, whole);
+}
+
+interface Read {
+  readonly id: string;
+  readonly items: readonly Series[];
+  readonly failure?: string;
+}
+
+async function readSeries(reader: Reader, input: Parameters<typeof reader.read<"series">>[1]): Promise<Read> {
+  const { id, outcome } = await reader.read("series", input);
+  return outcome.kind === "failed" ? { id, items: [], failure: outcome.reason } : { id, items: outcome.result.items };
+}
+
+function judge(breach: Breach, reads: readonly Read[], window: Window, bucketMs: number): Finding {
+  const { subject, name } = breach.series;
+  const what = name ? `${subject} (${name})` : subject;
+  const failure = reads.find((read) => read.failure !== undefined)?.failure;
+  if (failure !== undefined) {
+    return { condition: "too-little", summary: `The query for ${what} failed: ${failure}`, evidence: [] };
+  }
+  const evidence = reads.map(({ id }) => id);
+  const items = reads.flatMap((read) => read.items);
+  const watch = watchFor(breach, bucketMs);
+  const samples = items.length > 0 ? watch?.samples(new Frame(bucketMs, items, bucketsIn(window, bucketMs))) : [];
+  const last = samples?.at(-1);
+  if (!watch || !samples || !last) return { condition: "too-little", summary: `${what} has sent nothing.`, evidence };
+  const interval = (last.time - (samples[0]?.time ?? 0)) / Math.max(1, samples.length - 1);
+  if (window.to - last.time > Math.max(CLEAR_BUCKETS * bucketMs, 3 * interval)) {
+    return { condition: "too-little", summary: `${what} has fallen silent.`, evidence };
+  }
+  const condition = conditionOf(samples, breach, watch.rule, { buckets: CLEAR_BUCKETS, bucketMs });
+  const level = watch.summary(meanOf(latest(samples, watch.rule.minWeight)), breach);
+  const latestIsHealthy = conditionOf(samples, breach, watch.rule, { buckets: 1, bucketMs }) === "healthy";
+  const summary = {
+    healthy: watch.kind === "silence" || breach.measure === "restarts" ? `${what} is running again.` : level,
+    unhealthy: latestIsHealthy ? `${what} has not been healthy for long enough.` : level,
+    "too-little": `${what} has had too little traffic to tell.`,
+  }[condition];
+  return { condition, summary, evidence };
+}
+
+function verdictOf(findings: readonly Finding[], { from, to }: Window): Verification {
+  for (const [condition, verdict] of [
+    ["unhealthy", "still-failing"],
+    ["too-little", "no-data"],
+  ] as const) {
+    const [first, ...rest] = findings.filter((finding) => finding.condition === condition);
+    if (!first) continue;
+    const more = rest.length > 0 ? ` The same goes for ${plural(rest.length, "more signal")}.` : "";
+    return { verdict, summary: first.summary + more, evidence: evidenceOf([first, ...rest]) };
+  }
+  const scope = findings.length === 1 ? "The signal is" : `All ${findings.length} signals are`;
+  return {
+    verdict: "recovered",
+    summary: `${scope} back to normal, judged on ${formatDuration(to - from)} of fresh data. ${findings[0]?.summary}`,
+    evidence: evidenceOf(findings),
+  };
+}
+
+function evidenceOf(findings: readonly Finding[]): string[] {
+  return [...new Set(findings.flatMap(({ evidence }) => evidence))];
+}

@@ -1,0 +1,49 @@
+import { SECOND } from "../../core/time.ts";
+import { meanOf, quantilesOf, type Sample, spanOf, weightOf } from "../samples.ts";
+import { breachesIn, excessOf, type Rule } from "./rule.ts";
+
+export const STUNE = { evidence: 10, min: 5 };
+const MIN_BAD = 5;
+const LASTS_MS = 6 * SECOND;
+/** A bucket with fewer requests than this says nothing about how bursty the share is. */
+const BUSY = 20;
+
+/** For a share of requests that went wrong. `change` is the least rise that matters. */
+export function shareRule(change: number, bucketMs: number): Rule {
+  return {
+    minWeight: 10,
+
+    learn(history) {
+      if (weightOf(history) < STUNE.min) return undefined;
+      const busy = history.filter(({ weight }) => weight >= BUSY);
+      const quantile = busy.length > history.length / 2 ? quantilesOf(busy) : undefined;
+      // A past burst drags the mean up, so it is left out wherever buckets are busy enough to show it.
+      const usual = quantile?.(0.95);
+      const normal = meanOf(usual === undefined ? history : busy.filter(({ value }) => value <= usual));
+      const tripled = (3 * normal) / (1 + 2 * normal);
+      const limit = Math.max(normal + change, tripled, 2 * (usual ?? 0) - normal);
+      return limit < 1 ? { normal, limit } : undefined;
+    },
+
+    convinced(run, baseline, history) {
+      const breaches = breachesIn(run, baseline);
+      if (breaches.length < 2 || spanOf(breaches) + bucketMs < LASTS_MS) return false;
+      const enough = meanOf(run) * weightOf(run) >= MIN_BAD && excessOf(meanOf(run), baseline) > 1;
+      return enough && evidenceOfChange(history, baseline.normal, run) >= STUNE.evidence;
+    },
+  };
+}
+
+/** The log of how much likelier two rates are than one. A short history or a few requests give little. */
+function evidenceOfChange(history: readonly Sample[], normal: number, run: readonly Sample[]): number {
+  // A baseline that is carried over from a signal has no history, and was well founded.
+  const before = weightOf(history) || 1000;
+  const after = weightOf(run);
+  const share = meanOf(run);
+  const together = (normal * before + share * after) / (before + after);
+  return entropy(together) * (before + after) - entropy(normal) * before - entropy(share) * after;
+}
+
+function entropy(share: number): number {
+  return share <= 0 || share >= 1 ? 0 : -share * Math.log(share) - (1 - share) * Math.log(1 - share);
+}

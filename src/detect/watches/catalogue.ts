@@ -1,0 +1,53 @@
+import { refOf } from "../../core/subject.ts";
+import { type Series, type SeriesRef, seriesKey } from "../../sources/source.ts";
+import type { Measure, Target } from "../signal.ts";
+import { metricMeasure, metricWatch, restartWatch } from "./metrics.ts";
+import { objectiveWatch } from "./objective.ts";
+import { errorWatch, gapWatch, latencyWatch, rateWatch, skippedWatch } from "./spans.ts";
+import { errorLogWatch, presenceWatch } from "./subject.ts";
+import type { Watch } from "./watch.ts";
+
+const WATCHES: Readonly<Record<Measure, (target: Target, bucketMs: number) => Watch | undefined>> = {
+  "error-share": errorWatch,
+  latency: latencyWatch,
+  "tail-latency": latencyWatch,
+  gap: gapWatch,
+  rate: rateWatch,
+  presence: presenceWatch,
+  "skipped-share": skippedWatch,
+  "error-log-share": errorLogWatch,
+  value: metricWatch,
+  restarts: restartWatch,
+  burn: objectiveWatch,
+};
+
+export function watchFor(target: Target, bucketMs: number): Watch | undefined {
+  return WATCHES[target.measure](target, bucketMs);
+}
+
+export function targetKey({ measure, series, objective }: Target): string {
+  const burn = objective ? `${objective.target}/${objective.latencyMs ?? ""}/${objective.windowMs}` : "";
+  return `${measure}${burn}${seriesKey(series)}`;
+}
+
+/** What is watched because a series exists. Those of the whole subject come up again for each of its series. */
+export function targetsOf(found: Series): Target[] {
+  const series: SeriesRef = { ...refOf(found), family: found.family, name: found.name, detail: found.detail };
+  const whole = { ...series, name: "", detail: "" };
+  const presence: Target = { measure: "presence", series: { ...whole, family: "requests" } };
+  const each = (...measures: Measure[]): Target[] => measures.map((measure) => ({ measure, series }));
+  switch (found.family) {
+    case "requests":
+      return [presence, { measure: "rate", series: whole }, ...each("error-share", "latency", "tail-latency", "rate")];
+    case "calls":
+      return each("error-share", "gap").map((target) => ({ ...target, callee: refOf(found.callee) }));
+    case "steps":
+      return found.detail ? each("skipped-share") : [];
+    case "logs":
+      return [presence, { measure: "error-log-share", series: whole }];
+    case "metrics": {
+      const measure = metricMeasure(found);
+      return measure ? [presence, { measure, series, metric: { kind: found.kind, unit: found.unit } }] : [presence];
+    }
+  }
+}
