@@ -1,0 +1,38 @@
+import type { Database } from "./database.ts";
+
+const MAX_RECENT = 100_000;
+
+/** Recognises what was stored before. A repeat has the same event time, which narrows the search to a few rows. */
+export class Receipts {
+  readonly #database: Database;
+  readonly #recent = new Set<string>();
+  /** Every receipt later than this is among the recent ones. */
+  #forgottenThrough: number;
+  #latest: number;
+
+  private constructor(database: Database, latest: number) {
+    this.#database = database;
+    this.#forgottenThrough = latest;
+    this.#latest = latest;
+  }
+
+  static async load(database: Database): Promise<Receipts> {
+    return new Receipts(database, await database.number("SELECT max(time) FROM receipts"));
+  }
+
+  /** True the first time only. The receipt commits with the current transaction. */
+  async claim(key: string, time: number): Promise<boolean> {
+    if (this.#recent.has(key)) return false;
+    const sql = "SELECT 1 FROM receipts WHERE time = $time AND key = $key";
+    if (time <= this.#forgottenThrough && (await this.#database.number(sql, { time, key }))) return false;
+    if (this.#recent.size >= MAX_RECENT) {
+      this.#database.flush();
+      this.#recent.clear();
+      this.#forgottenThrough = this.#latest;
+    }
+    this.#recent.add(key);
+    this.#latest = Math.max(this.#latest, time);
+    this.#database.append("receipts", [time, key]);
+    return true;
+  }
+}

@@ -1,0 +1,149 @@
+import { entryOf } from "../../core/maps.ts";
+import type { Window } from "../../core/time.ts";
+import type { Edge, Series, SeriesFamily, SeriesQuery } from "../../sources/source.ts";
+import type { Catalog, SeriesEntry } from "./catalog.ts";
+import type { Database } from "./database.ts";
+import { IN_WINDOW, type RecordTable, type RollupTable } from "./schema.ts";
+
+/** Steps in one answer, over all its series. */
+const MAX_STEPS = 5_000_000;
+
+export interface Found<Item> {
+  readonly items: readonly Item[];
+  readonly truncated: boolean;
+}
+
+const mean = (value: string, weight: string): string => `sum((${value}) * ${weight}) / nullif(sum(${weight}), 0)`;
+
+/** The merged variance is the mean of the variances plus the variance of the means. */
+const logSd = (prefix: string): string => {
+  const squares = mean(`${prefix}log_variance + ${prefix}log_mean ** 2`, `${prefix}count`);
+  return `sqrt(abs(round(${squares} - (${mean(`${prefix}log_mean`, `${prefix}count`)}) ** 2, 12)))`;
+};
+
+const TIMING = {
+  count: "sum(count)",
+  errors: "sum(errors)",
+  meanMs: mean("mean", "count"),
+  p50Ms: mean("p50", "count"),
+  p95Ms: mean("p95", "count"),
+  logMean: mean("log_mean", "count"),
+  logSd: logSd(""),
+};
+
+type Families = {
+  readonly [Family in SeriesFamily]: {
+    readonly source: RecordTable;
+    readonly table: RollupTable;
+    /** How each measure is merged over the buckets of a step. */
+    readonly measures: Readonly<Record<keyof Extract<Series, { family: Family }>["values"], string>>;
+  };
+};
+
+export const FAMILIES: Families = {
+  requests: {
+    source: "spans",
+    table: "timings",
+    measures: {
+      ...TIMING,
+      ownErrors: "sum(marked)",
+      selfMeanMs: mean("part_mean", "part_count"),
+      selfP50Ms: mean("part_p50", "part_count"),
+      selfLogMean: mean("part_log_mean", "part_count"),
+      selfLogSd: logSd("part_"),
+    },
+  },
+  calls: {
+    source: "spans",
+    table: "timings",
+    measures: {
+      ...TIMING,
+      unanswered: "sum(marked)",
+      gapP50Ms: mean("part_p50", "part_count"),
+      gapLogMean: mean("part_log_mean", "part_count"),
+      gapLogSd: logSd("part_"),
+    },
+  },
+  steps: { source: "spans", table: "step_counts", measures: { count: "sum(count)" } },
+  logs: { source: "logs", table: "log_counts", measures: { count: "sum(count)" } },
+  metrics: {
+    source: "points",
+    table: "readings",
+    measures: {
+      value: mean("value", "CASE WHEN value IS NOT NULL THEN coalesce(count, 1) END"),
+      max: "max(max)",
+      count: "sum(count)",
+      p95: mean("p95", "CASE WHEN p95 IS NOT NULL THEN count END"),
+    },
+  },
+};
+
+/** `query` is aligned to its step, and its rollups are fresh. */
+export async function readSeries(
+  database: Database,
+  catalog: Catalog,
+  query: SeriesQuery & { readonly stepMs: number; readonly families: readonly SeriesFamily[] },
+): Promise<Found<Series>> {
+  const { from, to, stepMs, name, detail } = query;
+  const subjects = query.subjects && new Set(query.subjects.map((ref) => catalog.subjectId(ref)));
+  const items: Series[] = [];
+  let room = MAX_STEPS;
+  for (const family of new Set(query.families)) {
+    const ids = catalog.series.idsWhere(
+      (entry) =>
+        entry.family === family &&
+        (subjects?.has(entry.subject) ?? true) &&
+        (name ?? entry.name) === entry.name &&
+        (detail ?? entry.detail) === entry.detail,
+    );
+    if (ids.length === 0) continue;
+    const { table, measures } = FAMILIES[family];
+    const sql = `
+      SELECT series, floor(time / $stepMs) * $stepMs AS step, ${Object.values(measures).join(", ")}
+      FROM ${table} WHERE ${IN_WINDOW} AND series IN (SELECT unnest($ids)) GROUP BY series, step ORDER BY series, step`;
+    let current = 0;
+    let times: number[] = [];
+    let columns: (number | null)[][] = [];
+    await database.each<[number, number, ...(number | null)[]]>(sql, { from, to, stepMs, ids }, (row) => {
+      if (--room < 0) return;
+      if (row[0] !== current) {
+        current = row[0];
+        const values = Object.fromEntries(Object.keys(measures).map((measure) => [measure, []]));
+        times = [];
+        columns = Object.values(values);
+        items.push(seriesOf(catalog, catalog.series.get(current), times, values));
+      }
+      times.push(row[1]);
+      for (let index = 0; index < columns.length; index++) columns[index]?.push(row[index + 2] ?? null);
+    });
+  }
+  return { items, truncated: room < 0 };
+}
+
+function seriesOf(
+  catalog: Catalog,
+  { subject, callee, ...entry }: SeriesEntry,
+  times: readonly number[],
+  values: object,
+): Series {
+  const called = callee === undefined ? {} : { callee: catalog.subjects.get(callee) };
+  return { ...catalog.subjects.get(subject), ...entry, ...called, times, values } as Series;
+}
+
+export async function readEdges(database: Database, catalog: Catalog, window: Window): Promise<Edge[]> {
+  const edges = new Map<string, { -readonly [Key in keyof Edge]: Edge[Key] }>();
+  const sql = `SELECT series, sum(count), sum(errors) FROM timings WHERE ${IN_WINDOW} GROUP BY series ORDER BY series`;
+  await database.each<[number, number, number]>(sql, { ...window }, ([series, calls, errors]) => {
+    const { subject, callee } = catalog.series.get(series);
+    if (callee === undefined) return;
+    const edge = entryOf(edges, `${subject} ${callee}`, () => ({
+      caller: catalog.subjects.get(subject),
+      callee: catalog.subjects.get(callee),
+      calls: 0,
+      errors: 0,
+    }));
+    edge.calls += calls;
+    edge.errors += errors;
+  });
+  return [...edges.values()];
+}
