@@ -1,0 +1,53 @@
+import { History } from "lucide-react";
+import type { ReactNode } from "react";
+import { NIGHTDESK } from "../../../src/incidents/events.ts";
+import type { Incident } from "../../../src/incidents/incident.ts";
+import type { TimelineEntry } from "../../../src/server/views.ts";
+import { useTimeline } from "../api/queries.ts";
+import { EvidenceLink } from "../evidence/evidence-link.tsx";
+import type { Tone } from "../ui/badges.tsx";
+import { Card, Loaded } from "../ui/layout.tsx";
+import { Time } from "../ui/time.tsx";
+
+function toneOf(entry: TimelineEntry): Tone {
+  switch (entry.type) {
+    case "incident.opened":
+    case "signals.raised":
+    case "incident.escalated":
+      return "bad";
+    case "approval.requested":
+      return "warn";
+    case "action.finished":
+      return entry.outcome.kind === "done" ? "accent" : "bad";
+    case "verification.finished":
+      return entry.verification.verdict === "recovered" ? "good" : "bad";
+    case "investigation.finished":
+      return "accent";
+    default:
+      return entry.actor === NIGHTDESK ? "neutral" : "accent";
+  }
+}
+
+export function Feed({ incident }: { incident: Incident }): ReactNode {
+  return (
+    <Card title="Timeline" icon={History} aside="Newest first">
+      <Loaded query={useTimeline(incident.id)}>
+        {(entries) => (
+          <div className="feed" role="log" aria-label="Events">
+            <ol>
+              {entries.toReversed().map((entry) => (
+                <li key={entry.position} data-tone={toneOf(entry)}>
+                  <Time at={entry.at} short />
+                  <span className="dot" />
+                  <p>
+                    {entry.text} <EvidenceLink ids={entry.evidence} />
+                  </p>
+                </li>
+              ))}
+            </ol>
+          </div>
+        )}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,53 @@
+import { lazy, type ReactNode, Suspense } from "react";
+import type { Incident } from "../../../src/incidents/incident.ts";
+import { useIncident } from "../api/queries.ts";
+import { EvidenceDrawer } from "../evidence/evidence-drawer.tsx";
+import { Badge, statusOf } from "../ui/badges.tsx";
+import { Loaded, useTitle } from "../ui/layout.tsx";
+import { Controls } from "./controls.tsx";
+import { Feed } from "./feed.tsx";
+import { Alternatives, Cause, claimsOf } from "./findings.tsx";
+import { HealthCharts, useHealth } from "./health-charts.tsx";
+import { marksOf } from "./history.ts";
+import { Particulars, Severity } from "./incident-rows.tsx";
+import { NextStep } from "./next-step.tsx";
+
+const Postmortem = lazy(() => import("./postmortem.tsx"));
+
+export function IncidentPage({ id }: { id: string }): ReactNode {
+  return <Loaded query={useIncident(id)}>{(incident) => <WarRoom incident={incident} />}</Loaded>;
+}
+
+/** In the order in which a phone shows it: what is broken, why, the decision, and then the proof. */
+function WarRoom({ incident }: { incident: Incident }): ReactNode {
+  const { diagnosis, resolvedAt } = incident;
+  const health = useHealth(incident);
+  const marks = marksOf(incident, health.data?.changes ?? []);
+  useTitle(incident.title);
+  return (
+    <div className="war-room">
+      <div className="row status">
+        <Severity incident={incident} />
+        <span role="status" aria-label="Phase">
+          <Badge {...statusOf(incident)} dot />
+        </span>
+        <span className="small muted">{incident.id}</span>
+      </div>
+      <header className="answer">
+        <h1>{incident.title}</h1>
+        <p className="lead">{diagnosis?.summary ?? incident.signals[0]?.summary}</p>
+        <Particulars incident={incident} />
+      </header>
+      <NextStep incident={incident} />
+      {!resolvedAt && <Controls incident={incident} />}
+      <Cause incident={incident} />
+      <HealthCharts incident={incident} health={health} marks={marks} />
+      <Feed incident={incident} />
+      <div className="whole stack">
+        <Alternatives incident={incident} />
+        <Suspense>{resolvedAt && <Postmortem id={incident.id} />}</Suspense>
+      </div>
+      <EvidenceDrawer claims={claimsOf(incident)} marks={marks} />
+    </div>
+  );
+}

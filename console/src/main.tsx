@@ -1,0 +1,18 @@
+import "@fontsource-variable/inter";
+import "./ui/theme.css";
+import "./ui/ui.css";
+import { QueryClientProvider } from "@tanstack/react-query";
+import { createRoot } from "react-dom/client";
+import { cache } from "./api/cache.ts";
+import { App } from "./app.tsx";
+import { followSignInLinks } from "./shell/sign-in.tsx";
+import { followTheme } from "./ui/theme.ts";
+
+followTheme();
+await followSignInLinks();
+
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <QueryClientProvider client={cache}>
+    <App />
+  </QueryClientProvider>,
+);

@@ -1,0 +1,51 @@
+import "./overview.css";
+import { Siren } from "lucide-react";
+import type { ReactNode } from "react";
+import { useOpenIncidents, usePendingApprovals, useSubjects } from "../api/queries.ts";
+import { connection } from "../api/stream.ts";
+import { PendingApprovals } from "../approvals/inbox-page.tsx";
+import { IncidentRows } from "../incidents/incident-rows.tsx";
+import { Card, Failure, Loaded, useTitle } from "../ui/layout.tsx";
+import { useStore } from "../ui/store.ts";
+import { Connect } from "./connect.tsx";
+import { Drills } from "./drills.tsx";
+import { headline } from "./headline.ts";
+import { SystemHealth } from "./system-health.tsx";
+
+export function OverviewPage(): ReactNode {
+  const subjects = useSubjects();
+  const incidents = useOpenIncidents();
+  const approvals = usePendingApprovals();
+  const connected = useStore(connection) !== "lost";
+  const error = subjects.error ?? incidents.error ?? approvals.error;
+  const data = subjects.data &&
+    incidents.data &&
+    approvals.data && { subjects: subjects.data, incidents: incidents.data, approvals: approvals.data };
+  useTitle("Overview");
+
+  return (
+    <Loaded query={{ data, error }}>
+      {(system) => {
+        const { text, detail, tone } = headline(system, connected && !error);
+        return (
+          <>
+            <header className="verdict" data-tone={tone}>
+              <span className="dot" />
+              <h1>{text}</h1>
+              <p className="muted">{detail}</p>
+            </header>
+            {connected && <Failure error={error} />}
+            {system.approvals.length > 0 && <PendingApprovals approvals={system.approvals} />}
+            {system.incidents.length > 0 && (
+              <Card title="Open incidents" icon={Siren}>
+                <IncidentRows incidents={system.incidents} />
+              </Card>
+            )}
+            <Drills subjects={system.subjects} incidents={system.incidents} />
+            {system.subjects.length > 0 ? <SystemHealth subjects={system.subjects} /> : <Connect />}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

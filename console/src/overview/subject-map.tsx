@@ -1,0 +1,87 @@
+import { Bot, Box, Database } from "lucide-react";
+import { type ReactNode, useMemo } from "react";
+import { Link as Anchor } from "wouter";
+import { describeSubject } from "../../../src/core/subject.ts";
+import type { SubjectView } from "../../../src/server/views.ts";
+import { formatValue } from "../charts/lines.ts";
+import { HEALTH } from "../ui/badges.tsx";
+import { mediaStore, useStore } from "../ui/store.ts";
+import { incidentHref } from "../ui/url.ts";
+import { inTrouble, keyOf, type Link, layOut, NODE } from "./map-layout.ts";
+
+const narrow = mediaStore("(max-width: 760px)");
+const ICONS = { service: Box, agent: Bot, dependency: Database };
+
+export function subjectHref(subject: SubjectView): string {
+  return `/?${new URLSearchParams({ subject: keyOf(subject) })}`;
+}
+
+interface SubjectMapProps {
+  readonly subjects: readonly SubjectView[];
+  readonly visible: { readonly keys: readonly string[]; readonly links: readonly Link[] };
+  readonly chosen: string;
+}
+
+export function SubjectMap({ subjects, visible, chosen }: SubjectMapProps): ReactNode {
+  const downwards = useStore(narrow);
+  // Health changes with every tick, and the layout only with the graph's shape.
+  const shape = JSON.stringify(visible);
+  const { width, height, corners, paths } = useMemo(() => {
+    const { keys, links }: SubjectMapProps["visible"] = JSON.parse(shape);
+    return layOut(keys, links, downwards);
+  }, [shape, downwards]);
+  const byKey = new Map(subjects.map((subject) => [keyOf(subject), subject]));
+
+  return (
+    <div className="map">
+      <div style={{ width, height }}>
+        <svg width={width} height={height} aria-hidden="true">
+          {(["neutral", "warn", "bad"] as const).map((tone) => (
+            <marker
+              key={tone}
+              id={`arrow-${tone}`}
+              data-tone={tone}
+              markerUnits="userSpaceOnUse"
+              markerWidth="8"
+              markerHeight="8"
+              refX="8"
+              refY="4"
+              orient="auto"
+            >
+              <path d="M0,0 8,4 0,8z" />
+            </marker>
+          ))}
+          {paths.map(({ link, d }) => {
+            const callee = byKey.get(link[1]);
+            const tone = callee && inTrouble(callee) ? HEALTH[callee.health].tone : "neutral";
+            return <path key={link.join()} className="edge" d={d} data-tone={tone} markerEnd={`url(#arrow-${tone})`} />;
+          })}
+        </svg>
+        {[...corners].map(([key, { x, y }]) => {
+          const subject = byKey.get(key) as SubjectView;
+          const { name, kind, health, traffic, incidentId } = subject;
+          const Icon = ICONS[kind];
+          return (
+            <Anchor
+              key={key}
+              className="node"
+              href={incidentId ? incidentHref(incidentId) : subjectHref(subject)}
+              title={describeSubject({ ...subject, subject: name })}
+              aria-current={key === chosen}
+              data-tone={HEALTH[health].tone}
+              data-health={health}
+              style={{ ...NODE, left: x, top: y }}
+            >
+              <Icon />
+              <strong className="clip">{name}</strong>
+              <span className="small clip">
+                <span className="toned">{HEALTH[health].text}</span>
+                {traffic && <span className="muted figure"> · {formatValue(traffic.perSecond, "/s")}</span>}
+              </span>
+            </Anchor>
+          );
+        })}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,49 @@
+import type { ReactNode } from "react";
+import { formatDuration } from "../../../src/core/format.ts";
+import { floorTo, type Instant, MINUTE, SECOND, toInstant, toMs } from "../../../src/core/time.ts";
+import { createStore, useStore } from "./store.ts";
+
+const now = createStore(Date.now());
+window.setInterval(() => now.set(Date.now()), SECOND);
+
+const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" } as const;
+const clockOnly = new Intl.DateTimeFormat(undefined, clock);
+const withZone = new Intl.DateTimeFormat(undefined, { ...clock, timeZoneName: "short" });
+const withDate = new Intl.DateTimeFormat(undefined, {
+  ...clock,
+  year: "numeric",
+  month: "short",
+  day: "numeric",
+  timeZoneName: "short",
+});
+
+export function useNow(): number {
+  return useStore(now);
+}
+
+export function formatClock(ms: number): string {
+  return clockOnly.format(ms);
+}
+
+/** Local time with its zone, and the date unless it is today. */
+export function formatTime(ms: number): string {
+  return (new Date(ms).toDateString() === new Date().toDateString() ? withZone : withDate).format(ms);
+}
+
+/** `short` is for dense lists, whose heading gives the zone. */
+export function Time({ at, short }: { at: Instant | number; short?: boolean }): ReactNode {
+  const ms = typeof at === "number" ? at : toMs(at);
+  return (
+    <time dateTime={toInstant(ms)} title={withDate.format(ms)}>
+      {short ? formatClock(ms) : formatTime(ms)}
+    </time>
+  );
+}
+
+/** The time from one instant to another. An end that is left out is now. */
+export function Elapsed({ from, to }: { from?: Instant; to?: Instant }): ReactNode {
+  const present = useNow();
+  const ms = (to ? toMs(to) : present) - (from ? toMs(from) : present);
+  const rounded = floorTo(Math.max(ms, SECOND), ms < 10 * MINUTE ? SECOND : MINUTE);
+  return <span className="figure">{formatDuration(rounded)}</span>;
+}
