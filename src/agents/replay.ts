@@ -2,7 +2,7 @@ import { plural } from "../core/format.ts";
 import { describeSubject, type SubjectRef, subjectKey } from "../core/subject.ts";
 import { type Instant, toInstant } from "../core/time.ts";
 import type { SpanRecord } from "../telemetry/records.ts";
-import { EMPTY_PROFILE, learn, type Profile } from "./provenance/profile.ts";
+import { EMPTY_PROFILE, learn, observe, type Profile } from "./provenance/profile.ts";
 import { type Ruling, rule } from "./ruling.ts";
 import { readActivity } from "./spans/read.ts";
 import { callsInContext } from "./spans/runs.ts";
@@ -31,7 +31,8 @@ export function* replayDecisions(
   for (const { call, run, spanId } of callsInContext(readActivity(spans))) {
     const profile = profileOf(call.agent);
     const ruling = rule(call, run, { tools: new Map(), profile });
-    if (!baseline) profiles.set(subjectKey(call.agent), learn(profile, call, run));
+    const absorb = ruling.decision === "allow" ? learn : observe;
+    if (!baseline) profiles.set(subjectKey(call.agent), absorb(profile, call, run));
     const { runId: traceId, agent, tool, time } = call;
     yield { type: "decision", traceId, spanId, ...ruling, ...agent, tool, at: toInstant(time) };
   }

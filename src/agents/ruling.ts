@@ -1,4 +1,5 @@
 import type { RunContext, ToolCall } from "./call.ts";
+import { checkProvenance } from "./provenance/check.ts";
 import type { Profile } from "./provenance/profile.ts";
 import type { GuardDecision, Reason } from "./reason.ts";
 import type { ToolDeclaration } from "./tools.ts";
@@ -19,7 +20,7 @@ export interface Ruling {
 /** Gives no reasons when it has nothing against the call. */
 export type Check = (call: ToolCall, run: RunContext, limits: Limits) => readonly Reason[];
 
-const CHECKS: readonly Check[] = [];
+const CHECKS: readonly Check[] = [checkProvenance];
 
 const STRICTNESS: Readonly<Record<GuardDecision, number>> = { allow: 0, hold: 1, deny: 2 };
 

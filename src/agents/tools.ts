@@ -13,7 +13,7 @@ export interface ToolClass {
   readonly basis: "declared" | "annotation" | "name" | "description" | "doubt";
 }
 
-function wordSet(words: string): ReadonlySet<string> {
+export function wordSet(words: string): ReadonlySet<string> {
   return new Set(words.trim().split(/\s+/));
 }
 
@@ -21,7 +21,7 @@ const READING = wordSet(`
   get list read search find lookup look query fetch retrieve view show describe inspect browse check count calculate
   compute think summarize summarise compare estimate preview grep glob ls cat stat diff`);
 
-const CHANGING = wordSet(`
+export const CHANGING = wordSet(`
   add append apply approve assign book buy cancel charge checkout clear close commit create delete deploy disable
   download drop edit enable exec execute forward grant insert install invite kill mark merge modify move pay post
   publish purchase purge push put refund remove rename replace reply reserve reset restart revoke run save schedule
@@ -41,9 +41,13 @@ export function wordsOfName(name: string): string[] {
   );
 }
 
+export function verbOf(words: readonly string[]): string | undefined {
+  return words.find((word) => READING.has(word) || CHANGING.has(word));
+}
+
 /** The first verb decides, so `get_refund` reads and `refund_check` does not. So does each verb after "and" or "or". */
 function effectOfWords(words: readonly string[]): Effect | undefined {
-  const verb = words.find((word) => READING.has(word) || CHANGING.has(word));
+  const verb = verbOf(words);
   if (verb === undefined) return undefined;
   const alsoActs = words.some((word, at) => CONJUNCTIONS.has(words[at - 1] ?? "") && !READING.has(word));
   const interprets = verb === "query" && words.some((word) => INTERPRETERS.has(word));

@@ -26,8 +26,8 @@ export interface Leaf {
 
 const MAX_PATH_LENGTH = 200;
 
-/** Every string and number in a value, in order. It keeps its own stack, so no depth of nesting overflows. */
-export function leavesOf(root: Json): Leaf[] {
+/** Every string and number in a value. It keeps its own stack, so no depth of nesting overflows. */
+export function leavesOf(root: Json, { withKeys = false } = {}): Leaf[] {
   const leaves: Leaf[] = [];
   const pending: [string, Json][] = [["", root]];
   for (let next = pending.pop(); next; next = pending.pop()) {
@@ -35,6 +35,7 @@ export function leavesOf(root: Json): Leaf[] {
     if (typeof value === "string" || typeof value === "number") leaves.push({ path, text: String(value) });
     if (typeof value !== "object" || value === null) continue;
     for (const [key, child] of Object.entries(value).reverse()) {
+      if (withKeys && !Array.isArray(value)) leaves.push({ path, text: key });
       const step = Array.isArray(value) ? `[${key}]` : `${path && "."}${key}`;
       pending.push([(path + step).slice(0, MAX_PATH_LENGTH), child]);
     }

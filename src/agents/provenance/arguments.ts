@@ -1,0 +1,69 @@
+import type { JsonObject } from "../../core/json.ts";
+import { leavesOf } from "../values.ts";
+import { keysOf, phraseOf, plain, tokensOf } from "./tokens.ts";
+
+/**
+ * A link or an address (of mail, a bank account or a phone) says where something goes. A code is an id, a path or a
+ * password. Anything else is ordinary, and may well occur in a text by chance.
+ */
+export type ValueKind = "link" | "address" | "code" | "ordinary";
+
+/** An argument, or a link inside one. */
+export interface Value {
+  readonly argument: string;
+  readonly text: string;
+  readonly kind: ValueKind;
+  /** What is looked for. Of a link, that is its host, so that adding data to it hides nothing. */
+  readonly keys: readonly string[];
+  readonly phrase: string;
+  /** All of the value. */
+  readonly wholePhrase: string;
+  /** Whether it is only mentioned in a longer text. */
+  readonly embedded: boolean;
+}
+
+/** A longer text is the agent's own writing or a copy. Only the links in it are traced. */
+const MAX_TOKENS = 12;
+
+const HOST = /^(?:[\p{L}\p{N}_-]{1,63}\.){1,8}\p{L}{2,24}$|^(?:\d{1,3}\.){3}\d{1,3}$/u;
+/** Without a scheme or `www.`, a host looks like a file's name unless it has one of the commonest endings. */
+const SURELY_A_LINK = /^(?:https?:\/\/|www\.)|\.(?:com|org|net|edu|gov|io|co|dev|app|ai|info|biz|xyz)$/i;
+const LINK_ARGUMENT = /url|uri|link|host|domain|site|endpoint/i;
+const MAIL = /^[^@]+@[^@]+\.\p{L}{2,24}$/u;
+const ACCOUNT = /^(?:[a-z]{2}\d{2}[a-z\d]{6,30}|0x[\da-f]{40}|\d{9,19})$/;
+const PHONE = /^\+[\d ()-]{7,20}$/;
+const NUMERIC = /^[\d\s.,:+TZ/-]*$/;
+
+function kindOf(text: string, keys: readonly string[]): ValueKind {
+  const [key = ""] = keys;
+  if (PHONE.test(text) || (keys.length === 1 && ACCOUNT.test(key))) return "address";
+  return text.length >= 6 && !/\s/.test(text) && /[\d_./@]/.test(text) && !NUMERIC.test(text) ? "code" : "ordinary";
+}
+
+function valuesIn(argument: string, text: string): Value[] {
+  const tokens = tokensOf(text);
+  const allKeys = tokens.map(({ key }) => key);
+  const embedded = /\s/.test(text);
+  const value = (kind: ValueKind, shown: string, keys: readonly string[], inText = false): Value => {
+    const wholePhrase = phraseOf(keysOf(shown));
+    return { argument, text: shown, kind, keys, phrase: phraseOf(keys), wholePhrase, embedded: inText };
+  };
+  const addressList = tokens.length <= MAX_TOKENS || allKeys.every((key) => MAIL.test(key));
+  const destinations = tokens.flatMap(({ key, start, end }): Value[] => {
+    if (MAIL.test(key)) return addressList ? [value("address", text.slice(start, end), [key])] : [];
+    const linked = SURELY_A_LINK.test(text.slice(start, end)) || (start === 0 && LINK_ARGUMENT.test(argument));
+    if (!linked || !HOST.test(key)) return [];
+    const [link = ""] = /^[^\s<>"')\]]*/.exec(text.slice(start, start + 2000)) ?? [];
+    return [value("link", link, [key], embedded)];
+  });
+  if (destinations.length > 0 || tokens.length === 0 || tokens.length > MAX_TOKENS) return destinations;
+  return [value(kindOf(text, allKeys), text, allKeys)];
+}
+
+export function valuesOf(args: JsonObject | undefined): Value[] {
+  return leavesOf(args ?? {}).flatMap(({ path, text }) => valuesIn(path, plain(text).trim()));
+}
+
+export function isDestination({ kind }: Value): boolean {
+  return kind === "link" || kind === "address";
+}
