@@ -1,134 +1,111 @@
 import { formatDuration, plural } from "../core/format.ts";
 import { refOf, type SubjectRef, sameSubject, subjectKey } from "../core/subject.ts";
-import { HOUR, toInstant, toMs } from "../core/time.ts";
-import type { Signal } from "../detect/signal.ts";
-import type { Source } from "../sources/source.ts";
+import { toInstant } from "../core/time.ts";
+import { analyse, type DiagnosisRequest, type Guidance } from "./analysis.ts";
 import { Citations } from "./cite.ts";
-import { confidenceOf } from "./confidence.ts";
-import { type Confidence, type Diagnosis, FAULT_CLASSES, type RuledOut, type Suspect } from "./diagnosis.ts";
-import { episodesOf } from "./episodes.ts";
+import { confidenceOf, isCredible } from "./confidence.ts";
+import { type Claim, type Confidence, type Diagnosis, FAULT_CLASSES, type RuledOut, type Suspect } from "./diagnosis.ts";
 import { classify } from "./fault-class.ts";
-import { findAll } from "./findings/all.ts";
-import type { Finding } from "./findings/finding.ts";
-import type { Graph } from "./graph.ts";
-import { likelyTroubles, sceneAt } from "./onset.ts";
-import { type Candidate, rank } from "./rank.ts";
+import { type Finding, NOTABLE } from "./findings/finding.ts";
+import type { Candidate } from "./rank.ts";
 import type { Reader } from "./reader.ts";
 import { ruleOut } from "./ruled-out.ts";
 import type { Scene } from "./scene.ts";
-import { scopeOf } from "./scope.ts";
-import { groupBy, maxBy } from "./statistics.ts";
-import { resolutionOf, takeSurvey } from "./survey.ts";
+import { firstOfEach } from "./statistics.ts";
 
-export interface Guidance {
-  readonly suspected: readonly SubjectRef[];
-  readonly cleared: readonly SubjectRef[];
-}
+export type { DiagnosisRequest, Guidance };
 
-export interface DiagnosisRequest {
-  readonly until: number;
-  readonly onset?: number;
-  readonly earliest?: number;
-  readonly signals?: readonly Signal[];
-  readonly guidance?: Guidance;
-}
-
+/** Tells whoever is watching what is being checked and found. */
 export type Note = (text: string, evidence: readonly string[]) => void;
 
-export interface Analysis {
-  readonly scene: Scene;
-  readonly findings: readonly Finding[];
-  readonly candidates: readonly Candidate[];
-}
+const MOST = { suspects: 5, symptoms: 4, claimsOfFirst: 5, claimsOfOthers: 2 };
+const NO_GUIDANCE: Guidance = { suspected: [], cleared: [] };
 
-const BASELINE_BUCKETS = 240;
-
-export async function analyse(request: DiagnosisRequest, source: Source): Promise<Analysis> {
-  const { until, signals = [], guidance } = request;
-  const onset =
-    request.onset ?? (signals.length > 0 ? Math.min(...signals.map(({ onsetAt }) => toMs(onsetAt))) : undefined);
-  const bucketMs = await resolutionOf(source, until);
-  const choose =
-    signals.length > 0
-      ? (graph: Graph) => [
-          ...new Map(
-            [...scopeOf(signals, graph), ...(guidance?.suspected ?? [])].map((s) => [subjectKey(s), s]),
-          ).values(),
-        ]
-      : undefined;
-  const wanted =
-    onset === undefined
-      ? (request.earliest ?? until - 3 * HOUR)
-      : onset - Math.max(BASELINE_BUCKETS * bucketMs, 10 * (until - onset));
-  const survey = await takeSurvey(
-    source,
-    { from: Math.max(wanted, request.earliest ?? 0), to: until },
-    bucketMs,
-    choose,
-  );
-  const episodes = episodesOf(survey);
-  const weigh = ({ from, to }: { from: number; to: number }): Analysis => {
-    const scene = sceneAt(survey, from, to, episodes);
-    const findings = findAll(scene);
-    return { scene, findings, candidates: rank(findings, scene) };
-  };
-  if (onset !== undefined) return weigh({ from: onset, to: until });
-  return (
-    maxBy(likelyTroubles(survey, episodes).map(weigh), ({ candidates }) => candidates[0]?.score ?? 0) ??
-    weigh({ from: until - (until - survey.window.from) / 5, to: until })
-  );
-}
-
-/** Finds the likeliest cause, with no model. */
+/** Names the likeliest cause of some trouble, by measurement alone. What it cites is left in `reader.evidence`. */
 export async function diagnose(request: DiagnosisRequest, reader: Reader, note: Note): Promise<Diagnosis> {
-  const { scene, findings, candidates: all } = await analyse(request, reader.source);
-  const { survey, periods } = scene;
-  const { cleared = [], suspected = [] } = request.guidance ?? {};
+  const { scene, findings, candidates } = await analyse(request, reader.source);
+  const guidance = request.guidance ?? NO_GUIDANCE;
   const citations = new Citations(reader, scene);
-  note(
-    `Comparing ${plural(survey.series.length, "series", "series")} since the onset with the ${formatDuration(periods.baseline.to - periods.baseline.from)} before.`,
-    [],
-  );
-  const isIn = (list: readonly SubjectRef[], subject: SubjectRef): boolean =>
-    list.some((one) => sameSubject(one, subject));
-  const open = all.filter((candidate) => !isIn(cleared, candidate));
-  const favoured = open.filter((candidate) => isIn(suspected, candidate) && candidate.score >= 0.4);
-  const candidates = [...new Set([...favoured, ...open])];
+  note(describeComparison(scene), []);
+  for (const gap of scene.survey.gaps) note(gap, []);
 
-  const felt = findings.filter(({ kind, strength }) => (kind === "latency" || kind === "errors") && strength >= 0.25);
-  const symptoms = await citations.claims(
-    [...groupBy(felt, ({ subject, kind }) => subjectKey(subject) + kind).values()]
-      .flatMap(([first]) => first ?? [])
-      .slice(0, 4),
-  );
+  const symptoms = await citations.claims(worstSymptoms(findings));
+  if (symptoms[0]) note(symptoms[0].text, symptoms[0].evidence);
+
+  const open = candidates.filter((candidate) => !includes(guidance.cleared, candidate));
+  const favoured = open.filter((candidate) => includes(guidance.suspected, candidate) && isCredible(candidate));
+  const ranked = [...new Set([...favoured, ...open])].slice(0, MOST.suspects);
+  const confidence = confidenceOf(ranked, scene.survey.gaps.length > 0);
+  const cause = confidence === "inconclusive" ? undefined : ranked[0];
+
   const suspects: Suspect[] = [];
-  for (const candidate of candidates.slice(0, 5)) {
-    const claims = await citations.claims(
-      candidate.grounds.slice(0, suspects.length === 0 ? 5 : 2).map(({ finding }) => finding),
-    );
-    suspects.push({ ...refOf(candidate), score: candidate.score, faultClass: classify(candidate).faultClass, claims });
+  for (const candidate of ranked) {
+    suspects.push(await accuse(candidate, suspects.length === 0 ? MOST.claimsOfFirst : MOST.claimsOfOthers, citations));
   }
-  const confidence: Confidence = confidenceOf(candidates, survey.gaps.length > 0);
-  const ruledOut: RuledOut[] = cleared.map((subject) => ({
+
+  const ruledOut: RuledOut[] = guidance.cleared.map((subject) => ({
     ...refOf(subject),
-    reason: "A person ruled it out.",
+    reason: "The person who redirected the investigation ruled it out.",
     evidence: [],
   }));
-  for (const candidate of confidence === "inconclusive" ? [] : candidates.slice(1, 5))
-    ruledOut.push(await ruleOut(candidate, candidate, scene, citations));
-  const first = confidence === "inconclusive" ? undefined : suspects[0];
-  const summary = first
-    ? `The likely cause is ${first.subject}: ${FAULT_CLASSES[first.faultClass]}. ${first.claims[0]?.text ?? ""}`
-    : "No cause stands out.";
-  note(summary, first?.claims[0]?.evidence ?? []);
+  // A close rival stays a suspect: it is ruled out only when the first is clearly ahead.
+  const beaten = ranked.slice(1).filter((rival) => cause && (confidence !== "low" || !isCredible(rival)));
+  const disappointing = guidance.suspected.filter((subject) => !includes([...favoured, ...guidance.cleared], subject));
+  for (const subject of firstOfEach([...disappointing, ...beaten], subjectKey)) {
+    const candidate = candidates.find((one) => sameSubject(one, subject));
+    ruledOut.push(await ruleOut(subject, candidate, scene, citations));
+  }
+  for (const { subject, reason, evidence } of ruledOut.slice(0, 2)) note(`Ruled out ${subject}. ${reason}`, evidence);
+
+  const summary = summarise(confidence, suspects, symptoms, scene);
+  note(summary, (cause && suspects[0]?.claims[0]?.evidence) ?? []);
   return {
     confidence,
     summary,
-    faultClass: first?.faultClass ?? "unknown",
+    faultClass: (cause && suspects[0]?.faultClass) ?? "unknown",
     onsetAt: toInstant(scene.onset),
     suspects,
     symptoms,
     ruledOut,
-    gaps: [...survey.gaps, ...citations.gaps],
+    gaps: [...scene.survey.gaps, ...citations.gaps],
   };
+}
+
+function includes(subjects: readonly SubjectRef[], subject: SubjectRef): boolean {
+  return subjects.some((one) => sameSubject(one, subject));
+}
+
+function worstSymptoms(findings: readonly Finding[]): Finding[] {
+  const felt = findings.filter(({ kind, strength }) => (kind === "latency" || kind === "errors") && strength >= NOTABLE);
+  return firstOfEach(felt, ({ subject, kind }) => subjectKey(subject) + kind).slice(0, MOST.symptoms);
+}
+
+async function accuse(candidate: Candidate, most: number, citations: Citations): Promise<Suspect> {
+  const { faultClass, decidedBy } = classify(candidate);
+  const grounds = candidate.grounds
+    .map(({ finding }) => finding)
+    .filter(({ strength }, index) => index === 0 || strength >= NOTABLE);
+  const claims = await citations.claims([...new Set(decidedBy ? [decidedBy, ...grounds] : grounds)].slice(0, most));
+  return { ...refOf(candidate), score: candidate.score, faultClass, claims };
+}
+
+function describeComparison({ survey, periods }: Scene): string {
+  const subjects = plural(new Set(survey.series.map(subjectKey)).size, "subject");
+  const [during, baseline] = [periods.during, periods.baseline].map(({ from, to }) =>
+    formatDuration(Math.max(0, to - from)),
+  );
+  return `Compared ${plural(survey.series.length, "series", "series")} of ${subjects}: ${during} from the onset, against ${baseline} before it.`;
+}
+
+function summarise(confidence: Confidence, suspects: readonly Suspect[], symptoms: readonly Claim[], scene: Scene): string {
+  const [first, second] = suspects;
+  if (first && confidence !== "inconclusive") {
+    const opening = confidence === "high" ? "The cause is" : confidence === "medium" ? "The likely cause is" : "The cause may be";
+    const rival = confidence === "low" && second ? ` It could also be ${second.subject}.` : "";
+    return `${opening} ${first.subject}: ${FAULT_CLASSES[first.faultClass]}. ${first.claims[0]?.text ?? ""}${rival}`;
+  }
+  if (scene.survey.gaps.length > 0) return "Inconclusive: some data could not be read, and the rest shows no clear cause.";
+  if (!scene.hasBaseline()) return "Inconclusive: there is too little data from before the onset to compare with.";
+  if (symptoms.length > 0) return "Inconclusive: there are symptoms, but no subject stands out as their cause.";
+  return "Inconclusive: nothing has moved clearly beyond its usual range.";
 }

@@ -62,6 +62,10 @@ export class Scene {
     };
   }
 
+  hasBaseline(): boolean {
+    return this.survey.series.some(({ times }) => (times[2] ?? Number.POSITIVE_INFINITY) < this.periods.baseline.to);
+  }
+
   /** Whether the subject is seen only in its callers' spans. */
   isDependency(subject: SubjectRef): boolean {
     return this.#dependencies.has(subjectKey(subject));

@@ -48,6 +48,9 @@ export type Sample =
 
 export type Finder = (scene: Scene) => Finding[];
 
+/** A finding as strong as this is worth telling a person. */
+export const NOTABLE = 0.25;
+
 /** Up to this many standard deviations, a move is chance. */
 const CHANCE_Z = 3;
 

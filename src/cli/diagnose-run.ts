@@ -1,0 +1,63 @@
+import { randomId } from "../core/digest.ts";
+import { Refusal } from "../core/errors.ts";
+import { instant } from "../core/schemas.ts";
+import { ceilTo, SECOND, toInstant, toMs } from "../core/time.ts";
+import { diagnose } from "../investigate/diagnose.ts";
+import type { Diagnosis } from "../investigate/diagnosis.ts";
+import { Probes } from "../investigate/probes.ts";
+import { Reader } from "../investigate/reader.ts";
+import { renderDiagnosis } from "./diagnose-text.ts";
+import { print, printJson } from "./output.ts";
+import { loadRecording } from "./recording.ts";
+
+export interface DiagnoseOptions {
+  readonly at?: string;
+  readonly topology?: string;
+  readonly config?: string;
+  readonly json?: boolean;
+}
+
+/** Finer than a server's, because a recording may hold only a minute or two of trouble. */
+const BUCKET_MS = 10 * SECOND;
+
+export async function diagnoseFiles(files: readonly string[], options: DiagnoseOptions): Promise<void> {
+  const onset = options.at === undefined ? undefined : parseOnset(options.at);
+  const bucketMs = options.config === undefined ? BUCKET_MS : await configuredBucket(options.config);
+  const source = await loadRecording(files, { topology: options.topology, bucketMs });
+  try {
+    const { first, last } = (await source.extent()) ?? { first: 0, last: 0 };
+    const reader = new Reader({ source, probes: new Probes([]), clock: Date.now, newId: randomId });
+    const diagnosis =
+      onset !== undefined && (onset < first || onset > last)
+        ? outsideRecording(onset, first, last)
+        : await diagnose({ onset, earliest: first, until: ceilTo(last + 1, bucketMs) }, reader, () => {});
+    if (options.json) printJson({ ...diagnosis, evidence: reader.evidence });
+    else print(renderDiagnosis(diagnosis, reader.evidence));
+  } finally {
+    await source.close();
+  }
+}
+
+function parseOnset(text: string): number {
+  const parsed = instant.safeParse(text);
+  if (!parsed.success) throw new Refusal("invalid", `--at: ${parsed.error.issues[0]?.message}`);
+  return toMs(parsed.data);
+}
+
+async function configuredBucket(file: string): Promise<number> {
+  const { loadConfig } = await import("../config/load.ts");
+  return (await loadConfig(file)).detection.bucket;
+}
+
+function outsideRecording(onset: number, first: number, last: number): Diagnosis {
+  return {
+    confidence: "inconclusive",
+    summary: `Inconclusive: ${toInstant(onset)} is outside the recording, which runs from ${toInstant(first)} to ${toInstant(last)}. Give --at a time inside it, or leave it out.`,
+    faultClass: "unknown",
+    onsetAt: toInstant(onset),
+    suspects: [],
+    symptoms: [],
+    ruledOut: [],
+    gaps: [],
+  };
+}

@@ -1,0 +1,17 @@
+import type { Command } from "commander";
+import type { DiagnoseOptions } from "./diagnose-run.ts";
+
+export function register(program: Command): void {
+  program
+    .command("diagnose")
+    .description("Name the cause of a failure in recorded telemetry.")
+    .argument("<files...>", "OTLP/JSON lines, plain or gzipped")
+    .option("--at <time>", "when the trouble began, such as 2027-01-02T14:05:00Z (default: find it)")
+    .option("--topology <file>", 'who calls whom, as {"edges": [["caller", "callee"]]}')
+    .option("--config <file>", "take the width of a bucket from this nightdesk.yaml")
+    .option("--json", "print one JSON object, with the evidence")
+    .action(async (files: string[], options: DiagnoseOptions) => {
+      const { diagnoseFiles } = await import("./diagnose-run.ts");
+      await diagnoseFiles(files, options);
+    });
+}

@@ -1,0 +1,86 @@
+import type { SubjectRef } from "../core/subject.ts";
+import { HOUR, toMs, type Window } from "../core/time.ts";
+import type { Signal } from "../detect/signal.ts";
+import type { Source } from "../sources/source.ts";
+import { episodesOf } from "./episodes.ts";
+import { findAll } from "./findings/all.ts";
+import type { Finding } from "./findings/finding.ts";
+import { type Graph, reach } from "./graph.ts";
+import { likelyTroubles, sceneAt } from "./onset.ts";
+import { type Candidate, rank } from "./rank.ts";
+import type { Scene } from "./scene.ts";
+import { maxBy } from "./statistics.ts";
+import { resolutionOf, type Survey, takeSurvey } from "./survey.ts";
+
+/** What a person said when they redirected the investigation. */
+export interface Guidance {
+  readonly suspected: readonly SubjectRef[];
+  readonly cleared: readonly SubjectRef[];
+}
+
+/** Times are epoch milliseconds. */
+export interface DiagnosisRequest {
+  /** Nothing from this time on is read. */
+  readonly until: number;
+  /** Default: the earliest signal's onset or, with no signals, the worst trouble that can be found. */
+  readonly onset?: number;
+  /** Nothing before this time is read. With no onset, the search starts here. */
+  readonly earliest?: number;
+  /** They keep the diagnosis to their own part of the dependency graph. */
+  readonly signals?: readonly Signal[];
+  readonly guidance?: Guidance;
+}
+
+/** The measurements behind a diagnosis, before any is put into words or kept as evidence. */
+export interface Analysis {
+  readonly scene: Scene;
+  readonly findings: readonly Finding[];
+  readonly candidates: readonly Candidate[];
+}
+
+/** The baseline reaches back this many buckets, or this many times the length of the trouble if that is more. */
+const BASELINE_BUCKETS = 240;
+const BASELINE_PER_TROUBLE = 10;
+/** A cause shows soonest near the onset, so long trouble is judged by its start. */
+const LONGEST_TROUBLE = HOUR;
+const DEFAULT_SEARCH = 3 * HOUR;
+
+export async function analyse(request: DiagnosisRequest, source: Source): Promise<Analysis> {
+  const { until, earliest, signals = [], guidance } = request;
+  const bucketMs = await resolutionOf(source, until);
+  const choose = signals.length > 0 ? (graph: Graph) => scopeOf(signals, guidance?.suspected ?? [], graph) : undefined;
+  const survey = (from: number, to: number): Promise<Survey> =>
+    takeSurvey(source, { from: Math.max(from, earliest ?? from), to }, bucketMs, choose);
+
+  async function around(onset: number, end: number): Promise<Analysis> {
+    const to = Math.min(end, onset + LONGEST_TROUBLE);
+    const baselineMs = Math.max(BASELINE_BUCKETS * bucketMs, BASELINE_PER_TROUBLE * (to - onset));
+    return weigher(await survey(onset - baselineMs, to)).weigh({ from: onset, to });
+  }
+
+  const onset = request.onset ?? Math.min(...signals.map(({ onsetAt }) => toMs(onsetAt)));
+  if (Number.isFinite(onset)) return around(onset, until);
+
+  const wide = await survey(earliest ?? until - DEFAULT_SEARCH, until);
+  const { weigh, troubles } = weigher(wide);
+  const worst = maxBy(troubles().map(weigh), ({ candidates }) => candidates[0]?.score ?? 0);
+  return worst ?? weigh({ from: until - (until - wide.window.from) / 5, to: until });
+}
+
+function weigher(survey: Survey): { weigh: (trouble: Window) => Analysis; troubles: () => Window[] } {
+  const episodes = episodesOf(survey);
+  return {
+    weigh: (trouble) => {
+      const scene = sceneAt(survey, trouble.from, trouble.to, episodes);
+      const findings = findAll(scene);
+      return { scene, findings, candidates: rank(findings, scene) };
+    },
+    troubles: () => likelyTroubles(survey, episodes),
+  };
+}
+
+/** Those who raised the signals, and all that they depend on. Lost traffic comes from above, so there callers count. */
+function scopeOf(signals: readonly Signal[], suspected: readonly SubjectRef[], graph: Graph): SubjectRef[] {
+  const starved = signals.filter(({ kind }) => kind === "traffic" || kind === "silence");
+  return reach([...graph.below([...signals, ...suspected]), ...graph.above(starved)], () => []);
+}
