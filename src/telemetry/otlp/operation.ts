@@ -2,7 +2,7 @@ import { clip, LIMITS } from "./limits.ts";
 import { FACTS, type SpanFacts } from "./span-attributes.ts";
 import { memoise } from "./values.ts";
 
-const QUERY_STRING = /(?<=\/[^\s?]*)\?\S*/g;
+const QUERY_STRING = /(?<=\/[^\s?]*)\?[^\s/]\S*/g;
 
 const ID_SHAPES = [
   /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/, // UUID
@@ -14,12 +14,15 @@ const ID_SHAPES = [
 ];
 const ID = new RegExp(`(?<![a-z\\d])(?:${ID_SHAPES.map((shape) => shape.source).join("|")})(?![a-z\\d])`, "gi");
 
+/** Such as Base64Sha256Hmac512. */
+const WORDS = /^[A-Za-z][a-z]{2,}\d{0,4}(?:[A-Z][a-z]{2,}\d{0,4})+$/;
+
 /** Cut first, which bounds the patterns' work. */
 export const maskIds = memoise((name) =>
   clip(
     clip(name, 2 * LIMITS.name)
       .replace(QUERY_STRING, "")
-      .replace(ID, "{id}"),
+      .replace(ID, (id) => (WORDS.test(id) ? id : "{id}")),
     LIMITS.name,
   ),
 );
