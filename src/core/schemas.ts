@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Refusal } from "./errors.ts";
 import { DAY, HOUR, MINUTE, SECOND, toInstant, toMs } from "./time.ts";
 
 function quantity(units: Record<string, number>, example: string): z.ZodType<number, string> {
@@ -45,3 +46,13 @@ export const subjectFields = {
   environment: z.string().max(255).default(""),
   namespace: z.string().max(255).default(""),
 };
+
+/** Throws a `Refusal` that names each field that is wrong. */
+export function parseInput<Output>(schema: z.ZodType<Output>, input: unknown): Output {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const problems = result.error.issues.map(
+    ({ path, message }) => (path.length > 0 ? `${path.join(".")}: ` : "") + message,
+  );
+  throw new Refusal("invalid", problems.join("; "));
+}

@@ -1,0 +1,18 @@
+import { digestOf } from "../core/digest.ts";
+import { toInstant } from "../core/time.ts";
+import type { ApprovalEvent, ApprovalRequest } from "./approval.ts";
+
+export interface Terms {
+  readonly id: string;
+  readonly owner: string;
+  readonly now: number;
+  readonly expiryMs: number;
+}
+
+export function requestApproval(request: ApprovalRequest, { id, owner, now, expiryMs }: Terms): ApprovalEvent {
+  const times = { requestedAt: toInstant(now), expiresAt: toInstant(now + expiryMs) };
+  return {
+    type: "approval.requested",
+    approval: { id, owner, request, digest: digestOf({ id, request }), ...times, status: "pending" },
+  };
+}

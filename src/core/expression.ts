@@ -1,0 +1,77 @@
+import { type CelFunc, type CelInput, CelScalar, celEnv, celFunc, isCelError, parse, plan } from "@bufbuild/cel";
+import { z } from "zod";
+import { messageOf } from "./errors.ts";
+import type { JsonObject } from "./json.ts";
+
+const { DOUBLE, DYN, INT } = CelScalar;
+
+export type Scalar = string | number | boolean;
+
+/** A CEL expression that an operator wrote, compiled once. */
+export interface Expression {
+  readonly text: string;
+  /** Throws, quoting the expression, when it has no value that is a string, a number or a boolean. */
+  evaluate(variables: JsonObject): Scalar;
+  toJSON(): string;
+}
+
+function numberOf(value: unknown): number {
+  if (typeof value === "number" || typeof value === "bigint") return Number(value);
+  throw new Error("expected a number");
+}
+
+// JSON numbers are all doubles to CEL, which would refuse `load * 2`.
+const mixedArithmetic: CelFunc[] = Object.entries({
+  "_+_": (a: number, b: number) => a + b,
+  "_-_": (a: number, b: number) => a - b,
+  "_*_": (a: number, b: number) => a * b,
+  "_/_": (a: number, b: number) => a / b,
+}).flatMap(([operator, apply]) => [
+  celFunc(operator, [DOUBLE, INT], DOUBLE, (a, b) => apply(a, Number(b))),
+  celFunc(operator, [INT, DOUBLE], DOUBLE, (a, b) => apply(Number(a), b)),
+]);
+
+const environment = celEnv({
+  funcs: [
+    ...mixedArithmetic,
+    ...(["ceil", "floor", "round", "abs"] as const).map((name) =>
+      celFunc(name, [DYN], DOUBLE, (value) => Math[name](numberOf(value))),
+    ),
+    ...(["min", "max"] as const).map((name) =>
+      celFunc(name, [DYN, DYN], DOUBLE, (a, b) => Math[name](numberOf(a), numberOf(b))),
+    ),
+  ],
+});
+
+function compile(text: string): Expression {
+  const run = plan(environment, parse(text));
+  return {
+    text,
+    toJSON: () => text,
+    evaluate(variables) {
+      const value = run(variables as Record<string, CelInput>);
+      if (isCelError(value)) throw new Error(`\`${text}\` failed: ${value.message}`);
+      if (typeof value === "bigint") return Number(value);
+      if (typeof value === "string" || typeof value === "number" || typeof value === "boolean") return value;
+      throw new Error(`\`${text}\` gave no string, number or boolean`);
+    },
+  };
+}
+
+/** YAML turns a bare `3` or `true` into a value, which is also the expression for itself. */
+export const expression = z
+  .union([z.string(), z.number(), z.boolean()], { error: "expected a CEL expression" })
+  .transform((source, context) => {
+    try {
+      return compile(String(source));
+    } catch (error) {
+      context.addIssue(`not valid CEL: ${messageOf(error)}`);
+      return z.NEVER;
+    }
+  });
+
+export function holds(condition: Expression, variables: JsonObject): boolean {
+  const value = condition.evaluate(variables);
+  if (typeof value !== "boolean") throw new Error(`\`${condition.text}\` gave ${value}, not true or false`);
+  return value;
+}

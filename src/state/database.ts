@@ -1,0 +1,28 @@
+import { Kysely, type SqliteDatabase, SqliteDialect, sql } from "kysely";
+import Database from "libsql";
+import { Refusal } from "../core/errors.ts";
+import { MIGRATIONS } from "./migrations.ts";
+import type { Tables } from "./tables.ts";
+
+export type StateDatabase = Kysely<Tables>;
+
+/** Opens the state file, or a private store in memory when there is none, and brings its format up to date. */
+export async function openState(file?: string): Promise<StateDatabase> {
+  const sqlite = new Database(file ?? ":memory:");
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: sqlite as unknown as SqliteDatabase }) });
+  const { rows } = await sql<{ user_version: number }>`pragma user_version`.execute(db);
+  const version = rows[0]?.user_version ?? 0;
+  if (version > MIGRATIONS.length) {
+    await db.destroy();
+    throw new Refusal("conflict", `${file} was written by a newer Nightdesk (format ${version}). Upgrade to open it.`);
+  }
+  // In WAL mode the default does not sync a commit, and an acknowledged approval must survive a power cut.
+  sqlite.exec("pragma journal_mode = wal; pragma synchronous = full");
+  for (const [index, migrate] of [...MIGRATIONS.entries()].slice(version)) {
+    await db.transaction().execute(async (transaction) => {
+      await migrate(transaction);
+      await sql`pragma user_version = ${sql.lit(index + 1)}`.execute(transaction);
+    });
+  }
+  return db;
+}

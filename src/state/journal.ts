@@ -1,0 +1,87 @@
+import { EventEmitter, once } from "node:events";
+import type { Selectable } from "kysely";
+import type { Instant } from "../core/time.ts";
+import type { StateDatabase } from "./database.ts";
+import type { Tables } from "./tables.ts";
+
+interface AnyEvent {
+  readonly type: string;
+}
+
+export interface Stamp {
+  readonly at: Instant;
+  /** A person's name, or "nightdesk". */
+  readonly actor: string;
+}
+
+/** An event as the journal holds it. */
+export type Entry<Event> = Event &
+  Stamp & {
+    /** Rises with each commit across all streams, so it serves as a cursor. */
+    readonly position: number;
+    readonly stream: string;
+    readonly seq: number;
+  };
+
+/** The one append-only event log. Everything that happened is a stream of it. */
+export class Journal {
+  readonly db: StateDatabase;
+  readonly #commits = new EventEmitter().setMaxListeners(0);
+  #commitCount = 0;
+
+  constructor(db: StateDatabase) {
+    this.db = db;
+  }
+
+  /** Events and whatever is derived from them commit together, or not at all. */
+  async transact<Result>(work: (db: StateDatabase) => Promise<Result>): Promise<Result> {
+    const result = await this.db.transaction().execute(work);
+    this.#commitCount += 1;
+    this.#commits.emit("commit");
+    return result;
+  }
+
+  /** Every event after a position, in commit order and in batches, waiting for more until it is aborted. */
+  async *follow<Event>(position: number, batchSize: number, signal: AbortSignal): AsyncGenerator<Entry<Event>[]> {
+    for (let cursor = position; !signal.aborted; ) {
+      const commitsSeen = this.#commitCount;
+      const query = this.db.selectFrom("events").selectAll().where("position", ">", cursor);
+      const rows = await query.orderBy("position").limit(batchSize).execute();
+      cursor = rows.at(-1)?.position ?? cursor;
+      if (rows.length > 0) yield rows.map(toEntry<Event>);
+      else if (commitsSeen === this.#commitCount) await once(this.#commits, "commit", { signal });
+    }
+  }
+
+  async head(): Promise<number> {
+    const last = await this.db.selectFrom("events").select("position").orderBy("position", "desc").limit(1).execute();
+    return last[0]?.position ?? 0;
+  }
+}
+
+/** Fails, on the unique key, if the stream has moved past `afterSeq`. */
+export async function append<Event extends AnyEvent>(
+  db: StateDatabase,
+  stream: string,
+  afterSeq: number,
+  events: readonly Event[],
+  stamp: Stamp,
+): Promise<Entry<Event>[]> {
+  const entries: Entry<Event>[] = [];
+  for (const [index, event] of events.entries()) {
+    const { type, ...data } = event;
+    const row = { stream, seq: afterSeq + index + 1, type, ...stamp, data: JSON.stringify(data) };
+    const { position } = await db.insertInto("events").values(row).returning("position").executeTakeFirstOrThrow();
+    entries.push(toEntry<Event>({ ...row, position }));
+  }
+  return entries;
+}
+
+export async function readStream<Event>(db: StateDatabase, stream: string): Promise<Entry<Event>[]> {
+  const rows = await db.selectFrom("events").selectAll().where("stream", "=", stream).orderBy("seq").execute();
+  return rows.map(toEntry<Event>);
+}
+
+function toEntry<Event>({ data, ...envelope }: Selectable<Tables["events"]>): Entry<Event> {
+  return { ...JSON.parse(data), ...envelope };
+}

@@ -1,0 +1,37 @@
+import type { Generated } from "kysely";
+import type { Instant } from "../core/time.ts";
+import type { Severity } from "../detect/signal.ts";
+
+type JsonText = string;
+
+/** `events` and `evidence` are the record. The other tables of incidents and approvals are derived from `events`. */
+export interface Tables {
+  events: {
+    position: Generated<number>;
+    stream: string;
+    seq: number;
+    type: string;
+    at: Instant;
+    actor: string;
+    data: JsonText;
+  };
+  evidence: { id: string; stream: string; data: JsonText };
+  incidents: {
+    id: string;
+    /** The position of its first event, which orders lists. */
+    position: number;
+    resolution: string | null;
+    resolved_at: Instant | null;
+    /** The subject that an open incident blames. Unique, so that one cause never has two proposals. */
+    cause: string | null;
+    /** When it next has work to do. */
+    due_at: Instant | null;
+    summary: JsonText;
+  };
+  /** Which incident holds each signal that is firing. The row outlasts a closed incident, so closing sticks. */
+  held_signals: { key: string; incident_id: string; origin: string; severity: Severity };
+  approvals: { id: string; position: number; owner: string; status: string; data: JsonText };
+  /** Fixes that were started, for the cap on attempts per target. */
+  attempts: { approval_id: string; target: string; started_at: Instant };
+  credentials: { hash: string; kind: "link" | "session"; actor: string; expires_at: Instant };
+}
