@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { isScalar, LineCounter, parseDocument, visit } from "yaml";
+import { messageOf, Refusal } from "../core/errors.ts";
+import { createRedactor, SECRET_NAME } from "../core/redact.ts";
+import { type Problem, problemsOf } from "./problems.ts";
+import { type Config, configSchema } from "./schema.ts";
+
+export const DEFAULT_CONFIG_FILE = "nightdesk.yaml";
+
+const VARIABLE = /\$(\$?)\{(\w+)(?::-([^}]*))?\}/g;
+
+type Environment = Readonly<Record<string, string | undefined>>;
+
+export function defaultConfig(): Config {
+  return { ...configSchema.parse({}), secrets: [] };
+}
+
+/** Reads the given file, else `nightdesk.yaml` in the working folder if there is one, else gives the defaults. */
+export async function findConfig(file: string | undefined): Promise<Config> {
+  return loadConfig(file ?? (existsSync(DEFAULT_CONFIG_FILE) ? DEFAULT_CONFIG_FILE : undefined));
+}
+
+export async function loadConfig(file: string | undefined): Promise<Config> {
+  if (file === undefined) return defaultConfig();
+  const text = await readFile(file, "utf8").catch((error) => {
+    throw new Refusal("invalid", `Cannot read the configuration ${file}: ${messageOf(error)}`);
+  });
+  return parseConfig(text, file, process.env);
+}
+
+/** Throws a `Refusal` that gives every problem with its line. */
+export function parseConfig(text: string, file: string, environment: Environment): Config {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const secrets: string[] = [];
+  const problems: Problem[] = document.errors.map(({ pos, message }) => ({ offset: pos[0], message }));
+  if (text.includes("\0"))
+    problems.splice(0, Infinity, { offset: 0, message: "this is not UTF-8 text; save it as UTF-8" });
+
+  // Variables are filled in after parsing, so their values stay text whatever they hold.
+  visit(document, {
+    Scalar(key, node) {
+      if (key === "key" || typeof node.value !== "string") return;
+      node.value = node.value.replace(VARIABLE, (whole, escaped: string, name: string, fallback?: string) => {
+        if (escaped) return whole.slice(1);
+        const value = environment[name] || fallback;
+        if (value === undefined) {
+          const message = `${name} is not set; export it, or write \${${name}:-default}`;
+          problems.push({ offset: node.range?.[0] ?? 0, message });
+        } else if (SECRET_NAME.test(name) || /_KEY$/i.test(name)) secrets.push(value);
+        return value ?? "";
+      });
+    },
+    // A key whose entries are all commented out means the same as no key.
+    Pair: (_, { value }, path) =>
+      path.length <= 2 && isScalar(value) && value.value === null ? visit.REMOVE : undefined,
+  });
+
+  if (problems.length === 0) {
+    const result = configSchema.safeParse(contentsOf(document, file), { reportInput: true });
+    if (result.success) return { ...result.data, secrets };
+    problems.push(...problemsOf(result.error.issues, document));
+  }
+  const lines = problems
+    .sort((a, b) => a.offset - b.offset)
+    .map(({ offset, message }) => `${file}, line ${lineCounter.linePos(offset).line}: ${message}`);
+  throw new Refusal("invalid", createRedactor(secrets)(lines.join("\n")));
+}
+
+function contentsOf(document: ReturnType<typeof parseDocument>, file: string): unknown {
+  try {
+    return document.toJS() ?? {};
+  } catch (error) {
+    throw new Refusal("invalid", `${file}: ${messageOf(error)}`);
+  }
+}

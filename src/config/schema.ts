@@ -1,0 +1,63 @@
+import { z } from "zod";
+import { actionSchema, needsOf, undoerOf } from "../actions/catalogue.ts";
+import { drillSchema } from "../actions/drills.ts";
+import { detectionSchema } from "../detect/settings.ts";
+import { incidentSettingsSchema } from "../incidents/settings.ts";
+import { probeSchema } from "../investigate/probes.ts";
+import { retentionSchema } from "../telemetry/settings.ts";
+
+const sections = z.strictObject({
+  detection: detectionSchema.prefault({}),
+  retention: retentionSchema.prefault({}),
+  incidents: incidentSettingsSchema.prefault({}),
+  probes: z.array(probeSchema).default([]),
+  actions: z.array(actionSchema).default([]),
+  drills: z.array(drillSchema).default([]),
+});
+
+type Sections = z.output<typeof sections>;
+type Complain = (path: PropertyKey[], message: string) => void;
+
+export const configSchema = sections.transform((config, context) => {
+  const complain: Complain = (path, message) => context.addIssue({ code: "custom", path, message });
+  checkNames(config, complain);
+  checkReferences(config, complain);
+  return config;
+});
+
+export interface Config extends Sections {
+  /** Values that must appear in nothing that Nightdesk shows or sends. */
+  readonly secrets: readonly string[];
+}
+
+function checkNames(config: Sections, complain: Complain): void {
+  for (const section of ["probes", "actions", "drills"] as const) {
+    const names = config[section].map(({ name }) => name);
+    for (const [index, name] of names.entries()) {
+      if (names.indexOf(name) < index) complain([section, index, "name"], `"${name}" is used twice; rename one`);
+    }
+  }
+}
+
+function checkReferences({ actions, probes }: Sections, complain: Complain): void {
+  for (const [index, action] of actions.entries()) {
+    for (const name of needsOf([action]).probes) {
+      if (probes.some((probe) => probe.name === name && probe.kind === "state")) continue;
+      complain(["actions", index], `it reads probes.${name}; declare a probe of that name, with \`kind: state\``);
+    }
+    if (!action.undo) continue;
+    const path = ["actions", index, "undo"];
+    const undoer = undoerOf(action, actions);
+    const given = Object.keys(action.undo.arguments);
+    if (!undoer) complain([...path, "action"], `no action is called "${action.undo.action}"`);
+    else if (undoer.target.environment !== action.target.environment) {
+      complain([...path, "action"], `"${undoer.name}" acts on another environment`);
+    } else if (undoer === action && given.length === 0) {
+      complain(path, "this would repeat the action; give the `arguments` that take it back, or another `action`");
+    } else {
+      for (const name of given.filter((one) => !Object.hasOwn(undoer.arguments, one))) {
+        complain([...path, "arguments", name], `"${undoer.name}" has no such argument`);
+      }
+    }
+  }
+}
