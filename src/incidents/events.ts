@@ -3,9 +3,13 @@ import type { ApprovalEvent } from "../approvals/approval.ts";
 import type { Instant } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
+import type { Entry } from "../state/journal.ts";
 
 /** "recovered" followed an action; "healed" needed none. Both were proved on fresh traffic. */
 export type Resolution = "recovered" | "healed" | "expected" | "closed" | "merged";
+
+/** Why an investigation began. A recheck looks again once more data has come in. */
+export type Trigger = "opened" | "new-signals" | "recheck" | "redirect" | "stale-proposal" | "relapse";
 
 export interface Verification {
   readonly verdict: "recovered" | "still-failing" | "no-data";
@@ -17,9 +21,10 @@ export type IncidentEvent =
   | { readonly type: "incident.opened"; readonly signals: readonly [Signal, ...Signal[]] }
   | { readonly type: "signals.raised"; readonly signals: readonly Signal[] }
   | { readonly type: "signals.cleared"; readonly keys: readonly string[] }
-  | { readonly type: "investigation.started"; readonly reason: string; readonly note?: string }
+  | { readonly type: "investigation.started"; readonly trigger: Trigger; readonly note?: string }
   | { readonly type: "investigation.noted"; readonly text: string; readonly evidence: readonly string[] }
-  | { readonly type: "investigation.finished"; readonly diagnosis: Diagnosis }
+  | { readonly type: "investigation.finished"; readonly diagnosis: Diagnosis; readonly recheckAt?: Instant }
+  | { readonly type: "investigation.failed"; readonly reason: string; readonly recheckAt?: Instant }
   | ApprovalEvent
   | { readonly type: "action.started"; readonly approvalId: string }
   | { readonly type: "action.finished"; readonly approvalId: string; readonly outcome: ActionOutcome }
@@ -31,15 +36,6 @@ export type IncidentEvent =
   | { readonly type: "incident.snoozed"; readonly until: Instant | null }
   | { readonly type: "incident.resolved"; readonly resolution: Resolution; readonly note?: string };
 
-/** An event as the journal holds it. */
-export type Recorded<Event = IncidentEvent> = Event & {
-  /** Rises with each commit across all streams, so it serves as a cursor. */
-  readonly position: number;
-  readonly stream: string;
-  readonly seq: number;
-  readonly at: Instant;
-  /** A person's name, or "nightdesk". */
-  readonly actor: string;
-};
+export type Recorded = Entry<IncidentEvent>;
 
 export const NIGHTDESK = "nightdesk";

@@ -4,7 +4,7 @@ import type { SubjectRef } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
 import type { Severity, Signal } from "../detect/signal.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
-import type { Resolution, Verification } from "./events.ts";
+import type { Resolution, Trigger, Verification } from "./events.ts";
 
 /** "escalated" means that Nightdesk has done what it can and a person must take over; it keeps watching. */
 export type Phase = "investigating" | "awaiting-approval" | "acting" | "verifying" | "escalated" | "resolved";
@@ -54,4 +54,13 @@ export interface Incident extends IncidentSummary {
   readonly verification?: Verification;
   /** Why a person is needed, while one is. */
   readonly escalation?: string;
+  /** The investigation under way. Its `round` is the sequence number of its start. */
+  readonly investigating?: { readonly round: number; readonly trigger: Trigger };
+  /** How many investigations have ended. */
+  readonly investigations: number;
+  readonly recheckAt?: Instant;
+  /** The notes that people redirected it with, oldest first. */
+  readonly notes: readonly string[];
+  /** Only data from `since` on can prove recovery. Past the deadline the verdict is in, but the watch goes on. */
+  readonly watching?: { readonly since: Instant; readonly deadline?: Instant };
 }

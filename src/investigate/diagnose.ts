@@ -4,7 +4,14 @@ import { toInstant } from "../core/time.ts";
 import { analyse, type DiagnosisRequest, type Guidance } from "./analysis.ts";
 import { Citations } from "./cite.ts";
 import { confidenceOf, isCredible } from "./confidence.ts";
-import { type Claim, type Confidence, type Diagnosis, FAULT_CLASSES, type RuledOut, type Suspect } from "./diagnosis.ts";
+import {
+  type Claim,
+  type Confidence,
+  type Diagnosis,
+  FAULT_CLASSES,
+  type RuledOut,
+  type Suspect,
+} from "./diagnosis.ts";
 import { classify } from "./fault-class.ts";
 import { type Finding, NOTABLE } from "./findings/finding.ts";
 import type { Candidate } from "./rank.ts";
@@ -76,7 +83,9 @@ function includes(subjects: readonly SubjectRef[], subject: SubjectRef): boolean
 }
 
 function worstSymptoms(findings: readonly Finding[]): Finding[] {
-  const felt = findings.filter(({ kind, strength }) => (kind === "latency" || kind === "errors") && strength >= NOTABLE);
+  const felt = findings.filter(
+    ({ kind, strength }) => (kind === "latency" || kind === "errors") && strength >= NOTABLE,
+  );
   return firstOfEach(felt, ({ subject, kind }) => subjectKey(subject) + kind).slice(0, MOST.symptoms);
 }
 
@@ -97,14 +106,21 @@ function describeComparison({ survey, periods }: Scene): string {
   return `Compared ${plural(survey.series.length, "series", "series")} of ${subjects}: ${during} from the onset, against ${baseline} before it.`;
 }
 
-function summarise(confidence: Confidence, suspects: readonly Suspect[], symptoms: readonly Claim[], scene: Scene): string {
+function summarise(
+  confidence: Confidence,
+  suspects: readonly Suspect[],
+  symptoms: readonly Claim[],
+  scene: Scene,
+): string {
   const [first, second] = suspects;
   if (first && confidence !== "inconclusive") {
-    const opening = confidence === "high" ? "The cause is" : confidence === "medium" ? "The likely cause is" : "The cause may be";
+    const opening =
+      confidence === "high" ? "The cause is" : confidence === "medium" ? "The likely cause is" : "The cause may be";
     const rival = confidence === "low" && second ? ` It could also be ${second.subject}.` : "";
     return `${opening} ${first.subject}: ${FAULT_CLASSES[first.faultClass]}. ${first.claims[0]?.text ?? ""}${rival}`;
   }
-  if (scene.survey.gaps.length > 0) return "Inconclusive: some data could not be read, and the rest shows no clear cause.";
+  if (scene.survey.gaps.length > 0)
+    return "Inconclusive: some data could not be read, and the rest shows no clear cause.";
   if (!scene.hasBaseline()) return "Inconclusive: there is too little data from before the onset to compare with.";
   if (symptoms.length > 0) return "Inconclusive: there are symptoms, but no subject stands out as their cause.";
   return "Inconclusive: nothing has moved clearly beyond its usual range.";

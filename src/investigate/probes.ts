@@ -3,6 +3,7 @@ import { callHttp, endpointFields } from "../core/http.ts";
 import type { Json } from "../core/json.ts";
 import { subjectFields } from "../core/schemas.ts";
 import { refOf, type SubjectRef, sameSubject } from "../core/subject.ts";
+import type { Evidence } from "./evidence.ts";
 
 export const probeSchema = z.strictObject({
   name: z.string().regex(/^[a-z][a-z0-9_]*$/i, "use letters, digits and underscores, so that expressions can name it"),
@@ -31,8 +32,8 @@ export class Probes {
     this.#probes = probes;
   }
 
-  of(subject: SubjectRef): readonly Probe[] {
-    return this.#probes.filter((probe) => sameSubject(probe.target, subject));
+  of(subjects: readonly SubjectRef[]): readonly Probe[] {
+    return this.#probes.filter((probe) => subjects.some((subject) => sameSubject(probe.target, subject)));
   }
 
   /** Throws when there is no usable answer. */
@@ -50,4 +51,11 @@ export class Probes {
       throw new Error(`probe ${name} did not answer with JSON`);
     }
   }
+}
+
+export function describeProbe({ input, outcome }: Evidence<ProbeResult>): string {
+  if (outcome.kind === "failed") return `Probe ${input.name} failed: ${outcome.reason}.`;
+  const { name, kind, ok, status, subject } = outcome.result;
+  if (kind === "state") return `Read the state of ${subject} from probe ${name}.`;
+  return ok ? `Probe ${name} passes.` : `Probe ${name} fails with status ${status}.`;
 }

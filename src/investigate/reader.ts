@@ -1,6 +1,7 @@
 import type { IdMaker } from "../core/digest.ts";
 import { messageOf } from "../core/errors.ts";
 import type { JsonObject } from "../core/json.ts";
+import { parseInput } from "../core/schemas.ts";
 import { type Clock, toInstant } from "../core/time.ts";
 import type { Source } from "../sources/source.ts";
 import type { Evidence, Outcome } from "./evidence.ts";
@@ -26,7 +27,7 @@ export class Reader {
   /** A query that fails is returned as failed evidence. Only invalid input throws. */
   async read<Name extends ReadName>(name: Name, input: ReadInput<Name>): Promise<Evidence<ReadResult<Name>>> {
     const read: Read = READS[name];
-    const parsed = read.input.parse(input);
+    const parsed = parseInput(read.input, input);
     try {
       return this.keep(name, input, (await read.run(parsed, this.#options)) as ReadResult<Name>);
     } catch (error) {

@@ -1,0 +1,58 @@
+import { decideApproval } from "../approvals/approval.ts";
+import { Refusal } from "../core/errors.ts";
+import { toInstant } from "../core/time.ts";
+import type { IncidentEvent } from "./events.ts";
+import type { Incident } from "./incident.ts";
+import type { Command } from "./inputs.ts";
+import { escalate, investigate, type Moment, resolve } from "./moves.ts";
+import { isBusy, pendingApproval } from "./status.ts";
+
+/** The events that a person's command causes. Pure. Throws a `Refusal` when it does not fit the incident's state. */
+export function obey(incident: Incident, command: Command, moment: Moment): IncidentEvent[] {
+  if (command.kind === "decide") return decide(incident, command, moment);
+  if (incident.resolution) throw new Refusal("conflict", `${incident.id} was resolved at ${incident.resolvedAt}.`);
+  switch (command.kind) {
+    case "acknowledge":
+      return incident.acknowledgedBy ? [] : [{ type: "incident.acknowledged" }];
+    case "assign":
+      return [{ type: "incident.assigned", assignee: command.assignee }];
+    case "snooze":
+      return [
+        { type: "incident.snoozed", until: command.forMs === null ? null : toInstant(moment.now + command.forMs) },
+      ];
+    case "redirect": {
+      if (isBusy(incident)) {
+        throw new Refusal("conflict", `${incident.id} is ${incident.phase}. Redirect it once the verdict is in.`);
+      }
+      const pending = pendingApproval(incident);
+      const { note } = command;
+      const settled: IncidentEvent[] = pending
+        ? [{ type: "approval.settled", approvalId: pending.id, status: "redirected", note }]
+        : [];
+      return [...settled, investigate("redirect", note)];
+    }
+    case "close":
+      if (incident.phase === "acting") {
+        throw new Refusal("conflict", `An action of ${incident.id} is running. Close it once the outcome is in.`);
+      }
+      return resolve(incident, command.resolution, command.note);
+  }
+}
+
+function decide(
+  incident: Incident,
+  { approvalId, decision }: Command & { kind: "decide" },
+  { now }: Moment,
+): IncidentEvent[] {
+  const approval = incident.approvals.find(({ id }) => id === approvalId);
+  if (!approval) throw new Refusal("not-found", `${incident.id} has no approval ${approvalId}.`);
+  const settled = decideApproval(approval, decision, now);
+  switch (decision.verdict) {
+    case "approved":
+      return [settled];
+    case "redirected":
+      return [settled, investigate("redirect", decision.note ?? "")];
+    case "rejected":
+      return [settled, escalate(`"${approval.request.proposal.title}" was rejected, so the trouble goes on.`)];
+  }
+}

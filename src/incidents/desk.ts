@@ -1,0 +1,97 @@
+import { Actions } from "../actions/actions.ts";
+import type { Approval, Decision } from "../approvals/approval.ts";
+import { getApproval } from "../approvals/store.ts";
+import type { Config } from "../config/schema.ts";
+import type { IdMaker } from "../core/digest.ts";
+import { createRedactor } from "../core/redact.ts";
+import type { Clock } from "../core/time.ts";
+import type { Detection } from "../detect/signal.ts";
+import { Probes } from "../investigate/probes.ts";
+import { Reader } from "../investigate/reader.ts";
+import type { Source } from "../sources/source.ts";
+import type { Journal } from "../state/journal.ts";
+import type { Incident } from "./incident.ts";
+import { Incidents } from "./incidents.ts";
+import type { Command } from "./inputs.ts";
+import { reconcile } from "./intake.ts";
+import { Runner } from "./runner.ts";
+import { expectationsIn } from "./store.ts";
+
+export interface DeskOptions {
+  readonly journal: Journal;
+  readonly source: Source;
+  readonly detection: Detection;
+  readonly config: Config;
+  readonly clock: Clock;
+  readonly newId: IdMaker;
+  /** Hears of a step that threw. The step is tried again at the next wake. */
+  onError(error: unknown): void;
+}
+
+/** The loop from signal to resolution. It keeps no time of its own, so live use and replay drive the same code. */
+export class Desk {
+  readonly incidents: Incidents;
+  readonly #options: DeskOptions;
+  readonly #probes: Probes;
+  readonly #runner: Runner;
+
+  constructor(options: DeskOptions) {
+    const { journal, detection, config, clock, newId } = options;
+    this.#options = options;
+    this.#probes = new Probes(config.probes);
+    this.incidents = new Incidents({
+      journal,
+      settings: config.incidents,
+      bucketMs: config.detection.bucket,
+      clock,
+      newId,
+    });
+    this.#runner = new Runner(
+      {
+        db: journal.db,
+        incidents: this.incidents,
+        detection,
+        actions: new Actions(config.actions, createRedactor(config.secrets), clock),
+        probes: this.#probes,
+        settings: config,
+        clock,
+        newReader: () => this.newReader(),
+      },
+      options.onError,
+    );
+  }
+
+  newReader(): Reader {
+    return new Reader({ ...this.#options, probes: this.#probes });
+  }
+
+  /** Folds in the buckets that have closed, and opens, grows and quietens incidents to match. */
+  async watch(): Promise<void> {
+    const { detection, clock } = this.#options;
+    await detection.advance(clock());
+    await reconcile("detector", detection.firing(), clock(), { ...this.#options, incidents: this.incidents });
+  }
+
+  /** Starts the steps that are due. */
+  wake(): Promise<void> {
+    return this.#runner.wake();
+  }
+
+  /** Resolves once no step is running. */
+  idle(): Promise<void> {
+    return this.#runner.idle();
+  }
+
+  async command(id: string, command: Command, actor: string): Promise<Incident> {
+    const incident = await this.incidents.command(id, command, actor);
+    for (const expectation of expectationsIn(incident)) this.#options.detection.expect(expectation);
+    await this.wake();
+    return incident;
+  }
+
+  async decide(approvalId: string, decision: Decision, actor: string): Promise<Approval> {
+    const { db } = this.#options.journal;
+    await this.command((await getApproval(db, approvalId)).owner, { kind: "decide", approvalId, decision }, actor);
+    return getApproval(db, approvalId);
+  }
+}

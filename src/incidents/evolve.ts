@@ -1,0 +1,154 @@
+import { settle } from "../approvals/approval.ts";
+import { refOf } from "../core/subject.ts";
+import { SEVERITIES, type Signal } from "../detect/signal.ts";
+import type { FaultClass } from "../investigate/diagnosis.ts";
+import type { Stamp } from "../state/journal.ts";
+import type { IncidentEvent } from "./events.ts";
+import type { Attempt, Incident, Phase, TrackedSignal } from "./incident.ts";
+import { causeOf, pendingApproval, unfinishedAttempt } from "./status.ts";
+
+type Stamped = IncidentEvent & Stamp & { readonly stream: string };
+type Derived = "title" | "phase" | "severity" | "onsetAt" | "subject" | "environment" | "namespace";
+type Facts = Omit<Incident, Derived>;
+
+const FAULT_TITLES: Readonly<Record<FaultClass, string>> = {
+  "bad-release": "Bad release of",
+  overload: "Overload of",
+  "resource-leak": "Resource leak in",
+  "cpu-saturation": "CPU saturation in",
+  "network-delay": "Network delay to",
+  errors: "Errors in",
+  slowdown: "Slowdown in",
+  "broken-logic": "Skipped work in",
+  outage: "Outage of",
+  unknown: "Unusual behaviour in",
+};
+
+export function fold(events: readonly Stamped[]): Incident | undefined {
+  return events.reduce<Incident | undefined>(evolve, undefined);
+}
+
+/** The incident after one more event. Pure, and total: the journal is never refused. */
+export function evolve(before: Incident | undefined, event: Stamped): Incident {
+  const facts: Facts = before ?? {
+    id: event.stream,
+    seq: 0,
+    openedAt: event.at,
+    updatedAt: event.at,
+    signals: [],
+    approvals: [],
+    attempts: [],
+    investigations: 0,
+    notes: [],
+  };
+  return derive({ ...facts, ...changesOf(facts, event), seq: facts.seq + 1, updatedAt: event.at });
+}
+
+function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
+  switch (event.type) {
+    case "incident.opened":
+    case "signals.raised": {
+      const raised = new Map(facts.signals.map((signal) => [signal.key, signal]));
+      for (const signal of event.signals) raised.set(signal.key, track(signal, raised.get(signal.key), event));
+      return { signals: [...raised.values()] };
+    }
+    case "signals.cleared": {
+      const keys = new Set(event.keys);
+      return { signals: facts.signals.map((one) => (keys.has(one.key) ? { ...one, clearedAt: event.at } : one)) };
+    }
+    case "investigation.started":
+      return {
+        investigating: { round: facts.seq + 1, trigger: event.trigger },
+        recheckAt: undefined,
+        ...(event.note === undefined ? {} : { notes: [...facts.notes, event.note], escalation: undefined }),
+      };
+    case "investigation.noted":
+      return {};
+    case "investigation.finished":
+    case "investigation.failed":
+      return {
+        diagnosis: event.type === "investigation.finished" ? event.diagnosis : facts.diagnosis,
+        investigating: undefined,
+        investigations: facts.investigations + 1,
+        recheckAt: event.recheckAt,
+      };
+    case "approval.requested":
+      return { approvals: [...facts.approvals, event.approval], escalation: undefined };
+    case "approval.settled": {
+      const approvals = facts.approvals.map((one) => (one.id === event.approvalId ? settle(one, event) : one));
+      const approval = approvals.find((one) => one.id === event.approvalId);
+      if (!approval || event.status !== "approved") return { approvals };
+      const { proposal } = approval.request;
+      const attempt = { approvalId: approval.id, proposal, approvedBy: event.actor, approvedAt: event.at };
+      return { ...AT_REST, approvals, attempts: [...facts.attempts, attempt] };
+    }
+    case "action.started":
+      return lastAttempt(facts, { startedAt: event.at });
+    case "action.finished":
+      return lastAttempt(facts, { finishedAt: event.at, outcome: event.outcome });
+    case "verification.started":
+      return { ...AT_REST, watching: { since: event.since, deadline: event.deadline } };
+    case "verification.finished": {
+      const { verification } = event;
+      const last = facts.attempts.at(-1);
+      const judged =
+        last?.outcome?.kind === "done" && last.proposal.purpose === "fix" && last.verdict !== "still-failing";
+      return {
+        verification,
+        watching: facts.watching && { since: facts.watching.since },
+        ...(judged ? lastAttempt(facts, { verdict: verification.verdict }) : {}),
+      };
+    }
+    case "incident.escalated":
+      return { escalation: event.reason };
+    case "incident.acknowledged":
+      return { acknowledgedBy: event.actor };
+    case "incident.assigned":
+      return { assignee: event.assignee ?? undefined };
+    case "incident.snoozed":
+      return { snoozedUntil: event.until ?? undefined };
+    case "incident.resolved":
+      return { ...AT_REST, resolvedAt: event.at, resolution: event.resolution, snoozedUntil: undefined };
+  }
+}
+
+const AT_REST = { investigating: undefined, recheckAt: undefined, watching: undefined, escalation: undefined };
+
+/** A signal that fires again keeps its first onset and its worst severity. */
+function track(signal: Signal, earlier: TrackedSignal | undefined, { at }: Stamp): TrackedSignal {
+  if (!earlier) return { ...signal, raisedAt: at };
+  const { severity } = worstOf([signal, earlier]) ?? signal;
+  return { ...signal, severity, onsetAt: earlier.onsetAt, raisedAt: earlier.raisedAt };
+}
+
+function lastAttempt({ attempts }: Facts, change: Partial<Attempt>): Pick<Facts, "attempts"> {
+  return { attempts: attempts.map((one, index) => (index === attempts.length - 1 ? { ...one, ...change } : one)) };
+}
+
+function worstOf(signals: readonly Signal[]): Signal | undefined {
+  const severity = SEVERITIES.findLast((level) => signals.some((signal) => signal.severity === level));
+  return signals.find((signal) => signal.severity === severity);
+}
+
+function derive(facts: Facts): Incident {
+  const worst = worstOf(facts.signals);
+  if (!worst) throw new Error(`${facts.id} does not begin with its signals`);
+  const cause = causeOf(facts.diagnosis);
+  const firstOnset = facts.signals.map(({ onsetAt }) => onsetAt).sort()[0] ?? worst.onsetAt;
+  return {
+    ...facts,
+    ...refOf(facts.diagnosis?.suspects[0] ?? worst),
+    title: cause ? `${FAULT_TITLES[cause.faultClass]} ${cause.subject}` : worst.summary,
+    severity: worst.severity,
+    onsetAt: cause && facts.diagnosis ? facts.diagnosis.onsetAt : firstOnset,
+    phase: phaseOf(facts),
+  };
+}
+
+function phaseOf(facts: Facts): Phase {
+  if (facts.resolution) return "resolved";
+  if (unfinishedAttempt(facts)) return "acting";
+  if (facts.watching?.deadline) return "verifying";
+  if (pendingApproval(facts)) return "awaiting-approval";
+  return facts.escalation === undefined ? "investigating" : "escalated";
+}

@@ -1,0 +1,86 @@
+import type { IdMaker } from "../core/digest.ts";
+import { type Clock, toInstant } from "../core/time.ts";
+import type { Signal } from "../detect/signal.ts";
+import type { Evidence } from "../investigate/evidence.ts";
+import { saveEvidence } from "../investigate/evidence-store.ts";
+import type { StateDatabase } from "../state/database.ts";
+import type { Journal, Stamp } from "../state/journal.ts";
+import { obey } from "./commands.ts";
+import { type IncidentEvent, NIGHTDESK } from "./events.ts";
+import type { Incident } from "./incident.ts";
+import type { Command, Report } from "./inputs.ts";
+import type { Moment } from "./moves.ts";
+import { open, react } from "./reactions.ts";
+import type { IncidentSettings } from "./settings.ts";
+import { causeOf } from "./status.ts";
+import { getIncident, incidentBlaming, record } from "./store.ts";
+
+export interface IncidentsOptions {
+  readonly journal: Journal;
+  readonly settings: IncidentSettings;
+  readonly bucketMs: number;
+  readonly clock: Clock;
+  readonly newId: IdMaker;
+}
+
+/** The only writer of incidents: it loads one, asks the state machine, and appends the answer, in one transaction. */
+export class Incidents {
+  readonly #options: IncidentsOptions;
+
+  constructor(options: IncidentsOptions) {
+    this.#options = options;
+  }
+
+  command(id: string, command: Command, actor: string): Promise<Incident> {
+    return this.#options.journal.transact(async (db) => {
+      const [incident, moment] = [await getIncident(db, id), this.#moment()];
+      return record(db, incident, obey(incident, command, moment), stampOf(moment, actor));
+    });
+  }
+
+  /** Returns the events that the report caused. Its evidence is kept only if there are any. */
+  report(id: string, report: Report, evidence: readonly Evidence[] = []): Promise<IncidentEvent[]> {
+    return this.#options.journal.transact(async (db) => {
+      if (report.kind === "investigated" && (await this.#joinSameCause(db, id, report))) return [];
+      const events = await this.reportIn(db, id, report);
+      if (events.length > 0) await saveEvidence(db, id, evidence);
+      return events;
+    });
+  }
+
+  async reportIn(db: StateDatabase, id: string, report: Report): Promise<IncidentEvent[]> {
+    const [incident, moment] = [await getIncident(db, id), this.#moment()];
+    const events = react(incident, report, moment);
+    await record(db, incident, events, stampOf(moment));
+    return events;
+  }
+
+  openIn(db: StateDatabase, signals: readonly [Signal, ...Signal[]]): Promise<Incident> {
+    return record(db, this.#options.newId("inc"), open(signals), stampOf(this.#moment()));
+  }
+
+  /** Hands an incident's signals to another and ends it, unless it is in the middle of an action. */
+  async mergeIn(db: StateDatabase, id: string, into: string): Promise<boolean> {
+    const { signals } = await getIncident(db, id);
+    if ((await this.reportIn(db, id, { kind: "merged", into })).length === 0) return false;
+    const raised = signals.filter((signal) => !signal.clearedAt).map(({ raisedAt: _, ...signal }) => signal);
+    await this.reportIn(db, into, { kind: "signals", raised, cleared: [] });
+    return true;
+  }
+
+  /** Two incidents with one cause are one outage, and must never each get a fix. */
+  async #joinSameCause(db: StateDatabase, id: string, report: Report & { kind: "investigated" }): Promise<boolean> {
+    const cause = causeOf(report.diagnosis);
+    const other = cause && (await incidentBlaming(db, cause));
+    if (other === undefined || other === id) return false;
+    return (await getIncident(db, id)).investigating?.round === report.round && this.mergeIn(db, id, other);
+  }
+
+  #moment(): Moment {
+    return { ...this.#options, now: this.#options.clock() };
+  }
+}
+
+function stampOf({ now }: Moment, actor = NIGHTDESK): Stamp {
+  return { at: toInstant(now), actor };
+}

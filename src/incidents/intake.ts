@@ -1,0 +1,70 @@
+import { HOUR } from "../core/time.ts";
+import { correlate } from "../detect/correlate.ts";
+import { SEVERITIES, type Signal } from "../detect/signal.ts";
+import type { Edge, Source } from "../sources/source.ts";
+import type { StateDatabase } from "../state/database.ts";
+import type { Journal } from "../state/journal.ts";
+import type { Incidents } from "./incidents.ts";
+import { openIncidents } from "./store.ts";
+
+export interface IntakeContext {
+  readonly journal: Journal;
+  readonly incidents: Incidents;
+  readonly source: Source;
+}
+
+/**
+ * Brings incidents into line with everything that one origin says is firing. It compares states and not changes,
+ * so calling it twice, or missing a call to a crash, makes no difference.
+ */
+export async function reconcile(
+  origin: Signal["origin"],
+  firing: readonly Signal[],
+  now: number,
+  { journal, incidents, source }: IntakeContext,
+): Promise<void> {
+  const held = await journal.db.selectFrom("held_signals").selectAll().where("origin", "=", origin).execute();
+  const heldAt = new Map(held.map(({ key, severity }) => [key, SEVERITIES.indexOf(severity)]));
+  const fresh = firing.filter(({ key, severity }) => SEVERITIES.indexOf(severity) > (heldAt.get(key) ?? -1));
+  const firingKeys = new Set(firing.map(({ key }) => key));
+  const gone = held.filter(({ key }) => !firingKeys.has(key));
+  if (fresh.length === 0 && gone.length === 0) return;
+
+  const edges = fresh.length > 0 ? (await source.edges({ from: now - HOUR, to: now })).items : [];
+  await journal.transact(async (db) => {
+    // Raising comes first, so that one symptom giving way to another never looks like a recovery.
+    if (fresh.length > 0) await raise(db, fresh, edges, incidents);
+    await clear(
+      db,
+      gone.map(({ key }) => key),
+      incidents,
+    );
+  });
+}
+
+async function raise(
+  db: StateDatabase,
+  fresh: readonly Signal[],
+  edges: readonly Edge[],
+  incidents: Incidents,
+): Promise<void> {
+  for (const { incidentIds, signals } of correlate({ fresh, open: await openIncidents(db), edges })) {
+    const [into, ...others] = incidentIds;
+    const [first, ...rest] = signals;
+    if (into === undefined) {
+      if (first) await incidents.openIn(db, [first, ...rest]);
+      continue;
+    }
+    await incidents.reportIn(db, into, { kind: "signals", raised: signals, cleared: [] });
+    for (const other of others) await incidents.mergeIn(db, other, into);
+  }
+}
+
+async function clear(db: StateDatabase, keys: readonly string[], incidents: Incidents): Promise<void> {
+  const byIncident = new Map<string, string[]>();
+  for (const key of keys) {
+    const row = await db.deleteFrom("held_signals").where("key", "=", key).returning("incident_id").executeTakeFirst();
+    if (row) byIncident.set(row.incident_id, [...(byIncident.get(row.incident_id) ?? []), key]);
+  }
+  for (const [id, cleared] of byIncident) await incidents.reportIn(db, id, { kind: "signals", raised: [], cleared });
+}

@@ -1,0 +1,50 @@
+import { toMs } from "../../core/time.ts";
+import { checkRecovery } from "../../detect/recovery.ts";
+import { describeProbe } from "../../investigate/probes.ts";
+import type { Reader } from "../../investigate/reader.ts";
+import type { Verification } from "../events.ts";
+import type { Incident } from "../incident.ts";
+import { watchStart } from "../reactions.ts";
+import { involvedIn, standingFix, symptomsOf } from "../status.ts";
+import type { StepContext } from "./context.ts";
+
+export async function verifyStep(incident: Incident, context: StepContext): Promise<void> {
+  const since = watchStart(incident);
+  if (since === undefined) return;
+  const { detection, settings, actions, incidents } = context;
+  const reader = context.newReader();
+  const through = detection.through();
+  const from = Math.max(toMs(since), through - settings.incidents.verifyWithin);
+  const traffic = await checkRecovery(
+    symptomsOf(incident),
+    { from, to: Math.max(from, through) },
+    reader,
+    settings.detection,
+  );
+  const verification = await withProbes(withSignals(traffic, incident), incident, reader, context);
+  const fix = standingFix(incident);
+  const undo = fix && verification.verdict === "still-failing" ? actions.proposeUndo(fix.proposal) : undefined;
+  await incidents.report(incident.id, { kind: "verified", since, verification, undo }, reader.evidence);
+}
+
+function withSignals(verification: Verification, incident: Incident): Verification {
+  const firing = symptomsOf(incident).find(({ clearedAt }) => clearedAt === undefined);
+  if (verification.verdict !== "recovered" || !firing) return verification;
+  return { ...verification, verdict: "still-failing", summary: `A signal is still firing. ${firing.summary}` };
+}
+
+/** A probe can show that a service is still down, but a passing one never stands in for traffic. */
+async function withProbes(
+  verification: Verification,
+  incident: Incident,
+  reader: Reader,
+  { probes }: StepContext,
+): Promise<Verification> {
+  if (verification.verdict === "still-failing") return verification;
+  const health = probes.of(involvedIn(incident)).filter(({ kind }) => kind === "health");
+  const answers = await Promise.all(health.map(({ name }) => reader.read("probe", { name })));
+  const failing = answers.filter(({ outcome }) => outcome.kind === "failed" || !outcome.result.ok);
+  const evidence = [...verification.evidence, ...answers.map(({ id }) => id)];
+  if (failing.length > 0) return { verdict: "still-failing", summary: failing.map(describeProbe).join(" "), evidence };
+  return { ...verification, summary: [verification.summary, ...answers.map(describeProbe)].join(" "), evidence };
+}

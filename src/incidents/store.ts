@@ -1,0 +1,147 @@
+import { projectApproval } from "../approvals/store.ts";
+import { Refusal } from "../core/errors.ts";
+import { type Page, type PageRequest, pageOfRows } from "../core/page.ts";
+import { refOf, type SubjectRef, subjectKey } from "../core/subject.ts";
+import { type Instant, toInstant } from "../core/time.ts";
+import type { Expectation } from "../detect/signal.ts";
+import type { StateDatabase } from "../state/database.ts";
+import { append, readStream, type Stamp } from "../state/journal.ts";
+import type { IncidentEvent, Recorded } from "./events.ts";
+import { evolve, fold } from "./evolve.ts";
+import type { Incident, IncidentSummary } from "./incident.ts";
+import { causeOf, unfinishedAttempt } from "./status.ts";
+import { dueAt } from "./work.ts";
+
+export async function historyOf(db: StateDatabase, id: string): Promise<{ incident: Incident; events: Recorded[] }> {
+  const events = await readStream<IncidentEvent>(db, id);
+  const incident = events[0]?.type === "incident.opened" ? fold(events) : undefined;
+  if (!incident) throw new Refusal("not-found", `There is no incident ${id}.`);
+  return { incident, events };
+}
+
+export async function getIncident(db: StateDatabase, id: string): Promise<Incident> {
+  return (await historyOf(db, id)).incident;
+}
+
+/** Appends to an incident, or to the id of a new one, and updates every table that is derived from its events. */
+export async function record(
+  db: StateDatabase,
+  before: Incident | string,
+  events: readonly IncidentEvent[],
+  stamp: Stamp,
+): Promise<Incident> {
+  const id = typeof before === "string" ? before : before.id;
+  let incident = typeof before === "string" ? undefined : before;
+  const entries = await append(db, id, incident?.seq ?? 0, events, stamp);
+  for (const entry of entries) {
+    incident = evolve(incident, entry);
+    await project(db, incident, entry);
+  }
+  if (!incident) throw new Error("An incident begins with an event.");
+  if (entries[0]) await saveSummary(db, incident, entries[0].position);
+  return incident;
+}
+
+async function project(db: StateDatabase, incident: Incident, event: Recorded): Promise<void> {
+  if (event.type === "approval.requested" || event.type === "approval.settled") await projectApproval(db, event);
+  if (event.type === "incident.opened" || event.type === "signals.raised") {
+    for (const { key, origin, severity } of event.signals) {
+      const holder = { incident_id: incident.id, severity };
+      await db
+        .insertInto("held_signals")
+        .values({ key, origin, ...holder })
+        .onConflict((conflict) => conflict.column("key").doUpdateSet(holder))
+        .execute();
+    }
+  }
+  if (event.type === "action.started" && unfinishedAttempt(incident)?.proposal.purpose === "fix") {
+    const target = subjectKey(unfinishedAttempt(incident)?.proposal ?? incident);
+    await db.insertInto("attempts").values({ approval_id: event.approvalId, target, started_at: event.at }).execute();
+  }
+}
+
+async function saveSummary(db: StateDatabase, incident: Incident, position: number): Promise<void> {
+  const cause = incident.resolution ? undefined : causeOf(incident.diagnosis);
+  const columns = {
+    resolution: incident.resolution ?? null,
+    resolved_at: incident.resolvedAt ?? null,
+    cause: cause ? subjectKey(cause) : null,
+    due_at: dueAt(incident) ?? null,
+    summary: JSON.stringify(summaryOf(incident)),
+  };
+  await db
+    .insertInto("incidents")
+    .values({ id: incident.id, position, ...columns })
+    .onConflict((conflict) => conflict.column("id").doUpdateSet(columns))
+    .execute();
+}
+
+function summaryOf(incident: Incident): IncidentSummary {
+  const { id, title, phase, severity, onsetAt, openedAt, updatedAt, resolvedAt, resolution } = incident;
+  const { acknowledgedBy, assignee, snoozedUntil } = incident;
+  const times = { onsetAt, openedAt, updatedAt, resolvedAt };
+  return {
+    id,
+    ...refOf(incident),
+    title,
+    phase,
+    severity,
+    ...times,
+    resolution,
+    acknowledgedBy,
+    assignee,
+    snoozedUntil,
+  };
+}
+
+/** Newest first. */
+export async function listIncidents(
+  db: StateDatabase,
+  { status, limit, cursor }: PageRequest & { readonly status?: "open" | "resolved" },
+): Promise<Page<IncidentSummary>> {
+  let query = db.selectFrom("incidents").select(["position", "summary"]);
+  if (status) query = query.where("resolution", status === "open" ? "is" : "is not", null);
+  if (cursor !== undefined) query = query.where("position", "<", cursor);
+  const rows = await query
+    .orderBy("position", "desc")
+    .limit(limit + 1)
+    .execute();
+  return pageOfRows(rows, limit, (row) => JSON.parse(row.summary));
+}
+
+/** Oldest first. */
+export async function openIncidents(db: StateDatabase): Promise<Incident[]> {
+  const rows = await db
+    .selectFrom("incidents")
+    .select("id")
+    .where("resolution", "is", null)
+    .orderBy("position")
+    .execute();
+  return Promise.all(rows.map(({ id }) => getIncident(db, id)));
+}
+
+export async function dueIncidents(db: StateDatabase, now: number): Promise<string[]> {
+  const rows = await db.selectFrom("incidents").select("id").where("due_at", "<=", toInstant(now)).execute();
+  return rows.map(({ id }) => id);
+}
+
+export async function incidentBlaming(db: StateDatabase, cause: SubjectRef): Promise<string | undefined> {
+  return (await db.selectFrom("incidents").select("id").where("cause", "=", subjectKey(cause)).executeTakeFirst())?.id;
+}
+
+export async function attemptsOn(db: StateDatabase, target: SubjectRef, since: Instant): Promise<number> {
+  const query = db.selectFrom("attempts").select("approval_id").where("target", "=", subjectKey(target));
+  return (await query.where("started_at", ">=", since).execute()).length;
+}
+
+export function expectationsIn({ resolution, resolvedAt, signals }: Incident): Expectation[] {
+  if (resolution !== "expected" || resolvedAt === undefined) return [];
+  return signals.map(({ key, onsetAt }) => ({ signalKey: key, onsetAt, at: resolvedAt }));
+}
+
+/** Every level that people have called expected, oldest first. */
+export async function pastExpectations(db: StateDatabase): Promise<Expectation[]> {
+  const query = db.selectFrom("incidents").select("id").where("resolution", "=", "expected").orderBy("resolved_at");
+  const incidents = await Promise.all((await query.execute()).map(({ id }) => getIncident(db, id)));
+  return incidents.flatMap(expectationsIn);
+}

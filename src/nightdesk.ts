@@ -1,0 +1,104 @@
+import { EventEmitter } from "node:events";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { Credentials, type FixedTokens } from "./access/credentials.ts";
+import type { Config } from "./config/schema.ts";
+import { randomId } from "./core/digest.ts";
+import { messageOf, Refusal } from "./core/errors.ts";
+import { createRedactor, type Redact } from "./core/redact.ts";
+import { repeat } from "./core/repeat.ts";
+import { type Clock, SECOND } from "./core/time.ts";
+import { createDetection } from "./detect/detection.ts";
+import type { Detection } from "./detect/signal.ts";
+import { Desk } from "./incidents/desk.ts";
+import { pastExpectations } from "./incidents/store.ts";
+import { openState } from "./state/database.ts";
+import { Journal } from "./state/journal.ts";
+import { openTelemetryStore } from "./telemetry/duckdb/open.ts";
+import type { TelemetryStore } from "./telemetry/store.ts";
+
+export interface NightdeskOptions {
+  readonly dataDir: string;
+  readonly config: Config;
+  readonly tokens: FixedTokens;
+  readonly clock: Clock;
+  log(message: string): void;
+}
+
+/** A running Nightdesk, less its ports. */
+export interface Nightdesk {
+  readonly config: Config;
+  readonly clock: Clock;
+  readonly redact: Redact;
+  readonly telemetry: TelemetryStore;
+  readonly journal: Journal;
+  readonly detection: Detection;
+  readonly desk: Desk;
+  readonly credentials: Credentials;
+  /** Emits "tick" each time that a bucket has been folded in. */
+  readonly ticks: EventEmitter<{ tick: [] }>;
+  onError(error: unknown): void;
+  /** Lets running steps end, then closes the stores. */
+  close(): Promise<void>;
+}
+
+const PULSE_MS = SECOND / 2;
+
+/** The one place where the parts are put together. */
+export async function startNightdesk({ dataDir, config, tokens, clock, log }: NightdeskOptions): Promise<Nightdesk> {
+  const secrets = [...config.secrets, ...Object.values(tokens).filter((token) => token !== undefined)];
+  const redact = createRedactor(secrets);
+  const onError = (error: unknown): void => log(redact(messageOf(error)));
+  await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error) => {
+    throw new Refusal("invalid", `Cannot use ${dataDir} as the data folder: ${messageOf(error)}`);
+  });
+
+  // Telemetry opens first: its lock keeps a second server from touching the journal.
+  const { bucket: bucketMs, lateness: latenessMs } = config.detection;
+  const telemetry = await openTelemetryStore({
+    directory: dataDir,
+    bucketMs,
+    latenessMs,
+    retention: config.retention,
+    clock,
+  });
+  try {
+    const db = await openState(join(dataDir, "state.sqlite"));
+    const credentials = new Credentials(db, tokens, clock);
+    const journal = new Journal(db);
+    const expectations = await pastExpectations(db);
+    const detection = createDetection({ source: telemetry, settings: config.detection, expectations });
+    const desk = new Desk({
+      journal,
+      source: telemetry,
+      detection,
+      config: { ...config, secrets },
+      clock,
+      newId: randomId,
+      onError,
+    });
+    const ticks = new EventEmitter<{ tick: [] }>().setMaxListeners(0);
+
+    // Steps read how far detection has got, so it catches up before any of them runs.
+    await desk.watch();
+    const watch = async (): Promise<void> => {
+      const before = detection.through();
+      await desk.watch();
+      if (detection.through() === before) return;
+      await desk.wake();
+      ticks.emit("tick");
+    };
+    const loops = [repeat(watch, PULSE_MS, onError), repeat(() => desk.wake(), PULSE_MS, onError)];
+
+    const close = async (): Promise<void> => {
+      await Promise.all(loops.map((loop) => loop.stop()));
+      await desk.idle();
+      await telemetry.close();
+      await db.destroy();
+    };
+    return { config, clock, redact, telemetry, journal, detection, desk, credentials, ticks, onError, close };
+  } catch (error) {
+    await telemetry.close();
+    throw error;
+  }
+}

@@ -1,0 +1,73 @@
+import { subjectKey } from "../core/subject.ts";
+import { DAY, type Instant, SECOND, toInstant } from "../core/time.ts";
+import type { Detection, Health } from "../detect/signal.ts";
+import type { Incident } from "../incidents/incident.ts";
+import { involvedIn } from "../incidents/status.ts";
+import type { RequestSeries, Source, SubjectInfo } from "../sources/source.ts";
+
+export interface SubjectView {
+  readonly name: string;
+  readonly environment: string;
+  readonly namespace: string;
+  readonly kind: SubjectInfo["kind"];
+  readonly version: string;
+  readonly health: Health;
+  readonly lastSeenAt: Instant;
+  /** Over the last few closed buckets. Null when it served no request in them. */
+  readonly traffic: Traffic | null;
+  readonly incidentId?: string;
+}
+
+export interface Traffic {
+  readonly perSecond: number;
+  readonly errorRate: number;
+  readonly p95Ms: number;
+}
+
+const RECENT_BUCKETS = 3;
+
+/** Every subject that the source still knows, by name, with how it is doing now. */
+export async function describeSubjects(
+  source: Source,
+  detection: Detection,
+  open: readonly Incident[],
+  { now, bucketMs }: { readonly now: number; readonly bucketMs: number },
+): Promise<SubjectView[]> {
+  const to = detection.through();
+  const recentMs = RECENT_BUCKETS * bucketMs;
+  const [subjects, recent] = await Promise.all([
+    source.subjects({ from: 0, to: now + DAY }),
+    source.series({ from: to - recentMs, to, families: ["requests"] }),
+  ]);
+  const health = new Map(detection.health().map((one) => [subjectKey(one), one.health]));
+  const incidents = new Map(open.flatMap((one) => involvedIn(one).map((ref) => [subjectKey(ref), one.id] as const)));
+  const requests = new Map<string, RequestSeries[]>();
+  for (const series of recent.items) {
+    if (series.family === "requests")
+      requests.set(subjectKey(series), [...(requests.get(subjectKey(series)) ?? []), series]);
+  }
+  const views = subjects.items.map((info): SubjectView => {
+    const { subject: name, environment, namespace, kind, version } = info;
+    const key = subjectKey(info);
+    const traffic = trafficOf(requests.get(key) ?? [], recentMs);
+    const unjudged = info.lastSeen >= to - recentMs ? "learning" : "stale";
+    const state = { health: health.get(key) ?? unjudged, traffic, incidentId: incidents.get(key) };
+    return { name, environment, namespace, kind, version, lastSeenAt: toInstant(info.lastSeen), ...state };
+  });
+  const order = ({ name, environment, namespace }: SubjectView): string => `${name}\n${environment}\n${namespace}`;
+  return views.sort((a, b) => (order(a) < order(b) ? -1 : 1));
+}
+
+function trafficOf(operations: readonly RequestSeries[], spanMs: number): Traffic | null {
+  let [count, errors, weightedP95] = [0, 0, 0];
+  for (const { values } of operations) {
+    for (const [index, requests] of values.count.entries()) {
+      count += requests ?? 0;
+      errors += values.errors[index] ?? 0;
+      weightedP95 += (requests ?? 0) * (values.p95Ms[index] ?? 0);
+    }
+  }
+  return count === 0
+    ? null
+    : { perSecond: (count * SECOND) / spanMs, errorRate: errors / count, p95Ms: weightedP95 / count };
+}

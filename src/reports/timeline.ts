@@ -1,0 +1,110 @@
+import type { Approval } from "../approvals/approval.ts";
+import { plural } from "../core/format.ts";
+import type { Signal } from "../detect/signal.ts";
+import type { Recorded, Resolution, Trigger, Verification } from "../incidents/events.ts";
+import type { Incident } from "../incidents/incident.ts";
+
+/** An event with the sentence that the feed, the CLI and the postmortem all show for it. */
+export type TimelineEntry = Recorded & { readonly text: string; readonly evidence: readonly string[] };
+
+const SIGNALS_SPELLED_OUT = 2;
+
+const TRIGGERS: Readonly<Record<Trigger, string>> = {
+  opened: "Investigating.",
+  "new-signals": "Checking the diagnosis against the new signals.",
+  recheck: "Checking the diagnosis against newer data.",
+  redirect: "Investigating again.",
+  "stale-proposal": "Investigating again, since the proposal no longer fits.",
+  relapse: "Investigating again, since the trouble is back.",
+};
+
+const VERDICTS: Readonly<Record<Verification["verdict"], string>> = {
+  recovered: "Recovered.",
+  "still-failing": "Still failing.",
+  "no-data": "No data.",
+};
+
+export const RESOLUTIONS: Readonly<Record<Resolution, string>> = {
+  recovered: "Recovered after the fix",
+  healed: "Healed by itself",
+  expected: "Marked as expected",
+  closed: "Closed",
+  merged: "Merged",
+};
+
+/** `incident` is the state at or after the event; it supplies what the event only refers to. */
+export function toTimelineEntry(event: Recorded, incident: Incident): TimelineEntry {
+  return { ...event, text: sentenceOf(event, incident), evidence: evidenceIn(event) };
+}
+
+function sentenceOf(event: Recorded, incident: Incident): string {
+  const titleOf = (id: string): string =>
+    `"${incident.approvals.find((one) => one.id === id)?.request.proposal.title ?? id}"`;
+  switch (event.type) {
+    case "incident.opened":
+      return `Opened. ${spellOut(event.signals)}`;
+    case "signals.raised":
+      return spellOut(event.signals);
+    case "signals.cleared": {
+      const cleared = incident.signals.filter(({ key }) => event.keys.includes(key));
+      const names = [...new Set(cleared.map(({ kind, subject }) => `${kind} of ${subject}`))];
+      const more = names.length > 4 ? `, and ${names.length - 4} more` : "";
+      return `No longer firing: ${names.slice(0, 4).join(", ")}${more}.`;
+    }
+    case "investigation.started":
+      return event.note ? `Investigating again, as ${event.actor} asked: "${event.note}"` : TRIGGERS[event.trigger];
+    case "investigation.noted":
+      return event.text;
+    case "investigation.finished":
+      return `Diagnosis: ${event.diagnosis.summary}`;
+    case "investigation.failed":
+      return `The investigation failed: ${event.reason}`;
+    case "approval.requested": {
+      const { purpose, title } = event.approval.request.proposal;
+      return `${purpose === "undo" ? "Offered to undo the fix" : "Proposed"}: "${title}". Waiting for a person.`;
+    }
+    case "approval.settled":
+      return settledSentence(event, titleOf(event.approvalId));
+    case "action.started":
+      return `Running ${titleOf(event.approvalId)}.`;
+    case "action.finished": {
+      const how = { done: "is done", failed: "failed", refused: "was not run", unknown: "has an unknown outcome" };
+      return `${titleOf(event.approvalId)} ${how[event.outcome.kind]}. ${event.outcome.detail}`;
+    }
+    case "verification.started":
+      return "Verifying on fresh traffic.";
+    case "verification.finished":
+      return `${VERDICTS[event.verification.verdict]} ${event.verification.summary}`;
+    case "incident.escalated":
+      return `Needs a person. ${event.reason}`;
+    case "incident.acknowledged":
+      return `${event.actor} acknowledged it.`;
+    case "incident.assigned":
+      return event.assignee ? `${event.actor} assigned it to ${event.assignee}.` : `${event.actor} unassigned it.`;
+    case "incident.snoozed":
+      return event.until ? `${event.actor} snoozed it until ${event.until}.` : "The snooze is over.";
+    case "incident.resolved":
+      if (event.resolution === "merged") return `Merged into ${event.note}, which is the same outage.`;
+      if (event.resolution === "recovered" || event.resolution === "healed") return `${RESOLUTIONS[event.resolution]}.`;
+      return `${RESOLUTIONS[event.resolution]} by ${event.actor}${event.note ? `: "${event.note}"` : "."}`;
+  }
+}
+
+function settledSentence(event: { status: Approval["status"]; actor: string; note?: string }, title: string): string {
+  if (event.status === "expired") return `The proposal ${title} expired.`;
+  if (event.status === "withdrawn") return `Withdrew ${title}. ${event.note}`;
+  const note = event.note && event.status !== "redirected" ? `: "${event.note}"` : ".";
+  return `${event.actor} ${event.status} ${title}${note}`;
+}
+
+function spellOut(signals: readonly Signal[]): string {
+  const rest = signals.length - SIGNALS_SPELLED_OUT;
+  const first = signals.slice(0, SIGNALS_SPELLED_OUT).map(({ summary }) => summary);
+  return [...first, ...(rest > 0 ? [`And ${plural(rest, "more signal")}.`] : [])].join(" ");
+}
+
+function evidenceIn(event: Recorded): readonly string[] {
+  if (event.type === "investigation.noted") return event.evidence;
+  if (event.type === "verification.finished") return event.verification.evidence;
+  return event.type === "approval.requested" ? event.approval.request.proposal.evidence : [];
+}
