@@ -70,6 +70,8 @@ function examplesOf(claim: Claim, evidence: readonly Evidence[]): string[] {
 
 function describeRecord(record: Span | LogLine): string {
   if ("body" in record) return `For example: ${record.body}`;
-  const ending = record.failed ? `failed${record.error && `: ${record.error}`}` : `took ${formatDuration(record.durationMs)}`;
+  const ending = record.failed
+    ? `failed${record.error && `: ${record.error}`}`
+    : `took ${formatDuration(record.durationMs)}`;
   return `For example, in trace ${record.traceId}, ${record.name} ${ending}`;
 }

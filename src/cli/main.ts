@@ -2,12 +2,21 @@
 import { Command } from "commander";
 import { Refusal } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
+import * as decide from "./decide.ts";
+import * as diagnose from "./diagnose.ts";
+import * as incidents from "./incidents.ts";
+import * as login from "./login.ts";
 import { printError, red } from "./output.ts";
+import * as serve from "./serve.ts";
+
+const COMMANDS = [serve, diagnose, incidents, decide, login];
 
 const program = new Command("nightdesk")
   .description("The on-call supervisor for services and AI agents.")
   .version(VERSION)
   .showHelpAfterError("Add --help to see how it is used.");
+
+for (const { register } of COMMANDS) register(program);
 
 // A reader such as `head` may close the pipe early, which is no fault.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -1,0 +1,72 @@
+import { createInterface } from "node:readline/promises";
+import type { Command } from "commander";
+import type { Approval } from "../approvals/approval.ts";
+import { Refusal } from "../core/errors.ts";
+import type { Incident } from "../incidents/incident.ts";
+import { pendingApproval } from "../incidents/status.ts";
+import { Client } from "./client.ts";
+import { proposalText } from "./incident-text.ts";
+import { incidentPath } from "./incidents.ts";
+import { print, printJson } from "./output.ts";
+import { type RemoteOptions, remoteCommand } from "./remote.ts";
+
+const isApprovalId = (id: string): boolean => /^\s*apr-/i.test(id);
+
+export function register(program: Command): void {
+  remoteCommand(program, "approve <id> [note]", "approve a proposal, by its id or its incident's")
+    .option("-y, --yes", "do not ask first")
+    .action(async (id: string, note: string | undefined, options: RemoteOptions & { yes?: boolean }) => {
+      const client = await Client.connect(options);
+      const approval = await findApproval(client, id);
+      if (!options.json) print(proposalText(approval));
+      // An incident's proposal may have changed since the person read it; an approval's own id cannot.
+      const ask = !options.yes && !options.json && !isApprovalId(id) && process.stdin.isTTY;
+      if (ask && !(await confirm("Approve?"))) throw new Refusal("conflict", "Nothing was approved.");
+      await decide(client, approval, "approve", note, options);
+    });
+
+  remoteCommand(program, "reject <id> [note]", "reject a proposal, by its id or its incident's").action(
+    async (id: string, note: string | undefined, options: RemoteOptions) => {
+      const client = await Client.connect(options);
+      await decide(client, await findApproval(client, id), "reject", note, options);
+    },
+  );
+
+  remoteCommand(program, "redirect <id> <note...>", "send an incident back to be investigated, with a note")
+    .addHelpText("after", '\nExample:\n  nightdesk redirect inc-3f9a01c2d4e5 "not orders, look at payments"')
+    .action(async (id: string, words: string[], options: RemoteOptions) => {
+      const client = await Client.connect(options);
+      const note = words.join(" ");
+      if (isApprovalId(id)) return decide(client, await findApproval(client, id), "redirect", note, options);
+      const incident = await client.post<Incident>(`${incidentPath(id)}/redirect`, { note });
+      if (options.json) printJson(incident);
+      else print(`Redirected. Follow it with: nightdesk incidents ${incident.id}`);
+    });
+}
+
+async function findApproval(client: Client, id: string): Promise<Approval> {
+  if (isApprovalId(id)) return client.get(`/approvals/${encodeURIComponent(id.trim().toLowerCase())}`);
+  const incident = await client.get<Incident>(incidentPath(id));
+  const pending = pendingApproval(incident);
+  if (!pending) throw new Refusal("conflict", `${incident.id} is ${incident.phase}, and has no proposal waiting.`);
+  return pending;
+}
+
+async function decide(
+  client: Client,
+  { id, digest }: Approval,
+  verb: string,
+  note: string | undefined,
+  { json }: RemoteOptions,
+): Promise<void> {
+  const approval = await client.post<Approval>(`/approvals/${id}/${verb}`, { digest, note });
+  if (json) printJson(approval);
+  else print(`${approval.id} is ${approval.status}. Follow it with: nightdesk incidents ${approval.owner}`);
+}
+
+export async function confirm(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  const answer = await terminal.question(`${question} [y/N] `).catch(() => "");
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}

@@ -1,0 +1,41 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { FastifyBaseLogger, FastifyInstance, RawServerDefault } from "fastify";
+import type { ZodTypeProvider } from "fastify-type-provider-zod";
+import { z } from "zod";
+import type { Principal } from "../access/credentials.ts";
+
+/** What every file of routes shares. */
+
+export type Api = FastifyInstance<
+  RawServerDefault,
+  IncomingMessage,
+  ServerResponse,
+  FastifyBaseLogger,
+  ZodTypeProvider
+>;
+
+declare module "fastify" {
+  interface FastifyRequest {
+    principal: Principal;
+  }
+  interface FastifyContextConfig {
+    /** Who besides an administrator may call the route. */
+    allow?: "anyone" | "ingest";
+  }
+}
+
+export const byId = z.object({ id: z.string() });
+
+export const paging = z.object({
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  cursor: z.coerce.number({ error: "expected the nextCursor of an earlier page" }).int().min(0).optional(),
+});
+
+export const note = z.string().trim().min(1).max(2000);
+
+export const personName = z.string().trim().min(1).max(100);
+
+/** For a body whose fields are all optional, so that a bare POST works. */
+export function optionalBody<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  return z.preprocess((body) => body ?? {}, z.strictObject(shape));
+}

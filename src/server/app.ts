@@ -1,0 +1,81 @@
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import fastifyStatic from "@fastify/static";
+import fastifySwagger from "@fastify/swagger";
+import Fastify, { type FastifyInstance } from "fastify";
+import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
+import type { z } from "zod";
+import { Refusal } from "../core/errors.ts";
+import { parseInput } from "../core/schemas.ts";
+import { VERSION } from "../core/version.ts";
+import type { Nightdesk } from "../nightdesk.ts";
+import { authoriseIngest, requireCredential } from "./auth.ts";
+import { errorHandler } from "./errors.ts";
+import { otlpHttp } from "./otlp-http.ts";
+import { approvalRoutes } from "./routes/approvals.ts";
+import { incidentRoutes } from "./routes/incidents.ts";
+import { readRoutes } from "./routes/reads.ts";
+import { sessionRoutes } from "./routes/sessions.ts";
+import { streamRoutes } from "./routes/stream.ts";
+import { systemRoutes } from "./routes/system.ts";
+
+const ROUTES = [sessionRoutes, systemRoutes, incidentRoutes, approvalRoutes, readRoutes, streamRoutes];
+
+const SECURITY_HEADERS = {
+  "content-security-policy":
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+  "x-content-type-options": "nosniff",
+  "referrer-policy": "no-referrer",
+};
+
+/** The console, the API and OTLP over HTTP. `host` is where it will listen, which decides who may send telemetry. */
+export async function buildApp(nightdesk: Nightdesk, host: string): Promise<FastifyInstance> {
+  const app = Fastify({ forceCloseConnections: "idle" });
+  app.setErrorHandler(errorHandler(nightdesk));
+  app.addHook("onRequest", async ({ url, headers }, reply) => {
+    reply.headers(SECURITY_HEADERS);
+    // Loopback is open to the host's programs, but not to whatever page the host's browser has open.
+    if (headers.origin !== undefined && headers.authorization === undefined && url.startsWith("/v1/")) {
+      throw new Refusal("forbidden", "Telemetry from a web page needs a token.");
+    }
+  });
+  app.get("/health", () => ({ status: "ok" }));
+  await app.register(otlpHttp, { store: nightdesk.telemetry, authorise: authoriseIngest(nightdesk.credentials, host) });
+  await app.register(serveApi, { prefix: "/api/v1", nightdesk });
+  await app.register(serveConsole);
+  return app;
+}
+
+async function serveApi(api: FastifyInstance, { nightdesk }: { nightdesk: Nightdesk }): Promise<void> {
+  api.setValidatorCompiler<z.ZodType>(({ schema }) => (input) => {
+    try {
+      return { value: parseInput(schema, input) };
+    } catch (error) {
+      return { error: error as Refusal };
+    }
+  });
+  api.decorateRequest("principal");
+  api.addHook("onRequest", requireCredential(nightdesk.credentials));
+  api.addHook("onRequest", async (_request, reply) => void reply.header("cache-control", "no-store"));
+  await api.register(fastifySwagger, {
+    openapi: {
+      info: { title: "Nightdesk", version: VERSION },
+      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
+      security: [{ token: [] }],
+    },
+    transform: jsonSchemaTransform,
+  });
+  api.get("/openapi.json", { schema: { summary: "This API, as OpenAPI" } }, () => api.swagger());
+  for (const routes of ROUTES) routes(api.withTypeProvider<ZodTypeProvider>(), nightdesk);
+}
+
+/** The console's files hold no data; everything that it shows comes from the API, with a credential. */
+async function serveConsole(app: FastifyInstance): Promise<void> {
+  const root = join(dirname(createRequire(import.meta.url).resolve("#package")), "dist", "console");
+  await app.register(fastifyStatic, { root, wildcard: false });
+  app.setNotFoundHandler(({ method, url }, reply) => {
+    const isPage = method === "GET" && !/^\/(api|v1|assets)\//.test(url);
+    if (isPage) return reply.sendFile("index.html");
+    throw new Refusal("not-found", `There is no route ${method} ${url.split("?")[0]}.`);
+  });
+}

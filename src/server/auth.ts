@@ -1,0 +1,40 @@
+import type { FastifyRequest } from "fastify";
+import type { Credentials, Principal } from "../access/credentials.ts";
+import { Refusal } from "../core/errors.ts";
+
+/** Tokens travel in a header and never in a cookie, which a browser would hand to every port of the same host. */
+export function tokenIn(authorization: string | undefined): string {
+  const [, token] = /^Bearer +(\S+) *$/i.exec(authorization ?? "") ?? [];
+  if (token === undefined) {
+    throw new Refusal("unauthenticated", "This needs a credential. Sign in, or send `Authorization: Bearer TOKEN`.");
+  }
+  return token;
+}
+
+export function requireCredential(credentials: Credentials): (request: FastifyRequest) => Promise<void> {
+  return async (request) => {
+    const { allow } = request.routeOptions.config;
+    if (allow === "anyone") return;
+    const principal: Principal = await credentials.identify(tokenIn(request.headers.authorization));
+    if (principal.role !== "administrator" && principal.role !== allow) {
+      throw new Refusal("forbidden", "An ingest token can only send telemetry and post changes.");
+    }
+    request.principal = principal;
+  };
+}
+
+export function isLoopback(host: string): boolean {
+  return /^(localhost|::1|127(\.\d{1,3}){3})$/i.test(host);
+}
+
+/** On loopback, telemetry may come with no credential. It is then marked, and nothing automatic is done on it. */
+export function authoriseIngest(
+  credentials: Credentials,
+  host: string,
+): (authorization: string | undefined) => Promise<{ authenticated: boolean }> {
+  return async (authorization) => {
+    if (authorization === undefined && isLoopback(host)) return { authenticated: false };
+    await credentials.identify(tokenIn(authorization));
+    return { authenticated: true };
+  };
+}

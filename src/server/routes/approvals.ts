@@ -1,0 +1,31 @@
+import { z } from "zod";
+import { getApproval, listApprovals } from "../../approvals/store.ts";
+import type { Nightdesk } from "../../nightdesk.ts";
+import { type Api, byId, note, paging } from "../api.ts";
+
+const VERDICTS = { approve: "approved", reject: "rejected", redirect: "redirected" } as const;
+
+export function approvalRoutes(api: Api, { journal: { db }, desk }: Nightdesk): void {
+  const status = z.enum(["pending", "approved", "rejected", "redirected", "expired", "withdrawn"]).optional();
+  api.get(
+    "/approvals",
+    { schema: { summary: "List approvals, newest first", querystring: paging.extend({ status }) } },
+    ({ query }) => listApprovals(db, query),
+  );
+
+  api.get("/approvals/:id", { schema: { summary: "Get an approval", params: byId } }, ({ params }) =>
+    getApproval(db, params.id),
+  );
+
+  for (const [verb, verdict] of Object.entries(VERDICTS)) {
+    const body = z.strictObject({
+      digest: z.string({ error: "expected the approval's digest, to show what was read" }),
+      note: verdict === "redirected" ? note : note.optional(),
+    });
+    api.post(
+      `/approvals/:id/${verb}`,
+      { schema: { summary: `Mark it as ${verdict}`, params: byId, body } },
+      (request) => desk.decide(request.params.id, { verdict, ...request.body }, request.principal.actor),
+    );
+  }
+}

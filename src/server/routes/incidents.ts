@@ -1,0 +1,81 @@
+import { z } from "zod";
+import { pageOfList } from "../../core/page.ts";
+import { positiveDuration } from "../../core/schemas.ts";
+import { DAY } from "../../core/time.ts";
+import type { Command } from "../../incidents/inputs.ts";
+import { getIncident, historyOf, listIncidents } from "../../incidents/store.ts";
+import { evidenceOf } from "../../investigate/evidence-store.ts";
+import type { Nightdesk } from "../../nightdesk.ts";
+import { writePostmortem } from "../../reports/postmortem.ts";
+import { toTimelineEntry } from "../../reports/timeline.ts";
+import { type Api, byId, note, optionalBody, paging, personName } from "../api.ts";
+
+const snoozeLength = positiveDuration.refine((ms) => ms <= 30 * DAY, "must be at most 30d");
+
+export function incidentRoutes(api: Api, { journal: { db }, desk, redact }: Nightdesk): void {
+  api.get(
+    "/incidents",
+    {
+      schema: {
+        summary: "List incidents, newest first",
+        querystring: paging.extend({ status: z.enum(["open", "resolved"]).optional() }),
+      },
+    },
+    ({ query }) => listIncidents(db, query),
+  );
+
+  api.get("/incidents/:id", { schema: { summary: "Get an incident", params: byId } }, ({ params }) =>
+    getIncident(db, params.id),
+  );
+
+  api.get(
+    "/incidents/:id/events",
+    { schema: { summary: "List an incident's events, oldest first", params: byId, querystring: paging } },
+    async ({ params, query }) => {
+      const { incident, events } = await historyOf(db, params.id);
+      const page = pageOfList(events, query);
+      return { ...page, items: page.items.map((event) => toTimelineEntry(event, incident)) };
+    },
+  );
+
+  api.get(
+    "/incidents/:id/postmortem",
+    { schema: { summary: "Get an incident's postmortem, as Markdown", params: byId } },
+    async ({ params }, reply) => {
+      const dossier = { ...(await historyOf(db, params.id)), evidence: await evidenceOf(db, params.id) };
+      return reply.type("text/markdown; charset=utf-8").send(writePostmortem(dossier, redact));
+    },
+  );
+
+  function command<Body>(
+    name: string,
+    summary: string,
+    body: z.ZodType<Body>,
+    toCommand: (body: Body) => Command,
+  ): void {
+    api.post(`/incidents/:id/${name}`, { schema: { summary, params: byId, body } }, (request) =>
+      desk.command(request.params.id, toCommand(request.body as Body), request.principal.actor),
+    );
+  }
+
+  const withNote = optionalBody({ note: note.optional() });
+  command("acknowledge", "Say that someone is on it", optionalBody({}), () => ({ kind: "acknowledge" }));
+  command("assign", "Assign it", z.strictObject({ assignee: personName.nullable() }), (body) => ({
+    kind: "assign",
+    ...body,
+  }));
+  command("snooze", "Snooze it, or wake it with null", z.strictObject({ for: snoozeLength.nullable() }), (body) => ({
+    kind: "snooze",
+    forMs: body.for,
+  }));
+  command("redirect", "Investigate again, with a note", z.strictObject({ note }), (body) => ({
+    kind: "redirect",
+    ...body,
+  }));
+  command("close", "Close it", withNote, (body) => ({ kind: "close", resolution: "closed", ...body }));
+  command("expected", "Close it, and make the new level the baseline", withNote, (body) => ({
+    kind: "close",
+    resolution: "expected",
+    ...body,
+  }));
+}

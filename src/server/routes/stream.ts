@@ -1,0 +1,73 @@
+import { once } from "node:events";
+import type { ServerResponse } from "node:http";
+import { z } from "zod";
+import { SECOND } from "../../core/time.ts";
+import type { IncidentEvent } from "../../incidents/events.ts";
+import type { Incident } from "../../incidents/incident.ts";
+import { getIncident } from "../../incidents/store.ts";
+import type { Nightdesk } from "../../nightdesk.ts";
+import { toTimelineEntry } from "../../reports/timeline.ts";
+import type { Journal } from "../../state/journal.ts";
+import type { Api } from "../api.ts";
+import { tokenIn } from "../auth.ts";
+
+const HEARTBEAT_MS = 10 * SECOND;
+const EVENTS_PER_READ = 200;
+
+const position = z.coerce.number().int().min(0).optional();
+
+export function streamRoutes(api: Api, { journal, ticks, credentials, onError }: Nightdesk): void {
+  const streams = new Set<ServerResponse>();
+  api.addHook("preClose", async () => {
+    for (const stream of streams) stream.destroy();
+  });
+
+  const schema = {
+    summary: "Follow the journal, as server-sent events",
+    headers: z.looseObject({ "last-event-id": position }),
+    querystring: z.object({ after: position.describe("A position to start after. Default: now") }),
+  };
+  api.get("/stream", { schema }, async ({ headers, query }, reply) => {
+    const head = await journal.head();
+    const start = Math.min(headers["last-event-id"] ?? query.after ?? head, head);
+    const stream = reply.hijack().raw;
+    stream.writeHead(200, {
+      "content-type": "text/event-stream",
+      "cache-control": "no-store",
+      "x-accel-buffering": "no",
+    });
+    // The id gives a client that has seen no event yet a place to resume from.
+    stream.write(`retry: 1000\nid: ${start}\nevent: tick\ndata: {}\n\n`);
+
+    const tick = (): void => void (stream.writableNeedDrain || stream.write("event: tick\ndata: {}\n\n"));
+    const heartbeat = setInterval(() => {
+      credentials.identify(tokenIn(headers.authorization as string)).then(tick, () => stream.destroy());
+    }, HEARTBEAT_MS);
+    const closed = new AbortController();
+    streams.add(stream.once("close", () => closed.abort()));
+    ticks.on("tick", tick);
+    try {
+      for await (const message of follow(journal, start, closed.signal)) {
+        if (!stream.write(message)) await once(stream, "drain", closed);
+      }
+    } catch (error) {
+      if (!closed.signal.aborted) onError(error);
+    } finally {
+      clearInterval(heartbeat);
+      ticks.off("tick", tick);
+      streams.delete(stream);
+      stream.destroy();
+    }
+  });
+}
+
+async function* follow(journal: Journal, start: number, signal: AbortSignal): AsyncGenerator<string> {
+  for await (const events of journal.follow<IncidentEvent>(start, EVENTS_PER_READ, signal)) {
+    const incidents = new Map<string, Incident>();
+    for (const event of events) {
+      const incident = incidents.get(event.stream) ?? (await getIncident(journal.db, event.stream));
+      incidents.set(event.stream, incident);
+      yield `id: ${event.position}\ndata: ${JSON.stringify(toTimelineEntry(event, incident))}\n\n`;
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { randomId } from "../../core/digest.ts";
+import { Refusal } from "../../core/errors.ts";
+import { pageOfList } from "../../core/page.ts";
+import { instant, subjectFields } from "../../core/schemas.ts";
+import { DAY, HOUR, toInstant, toMs } from "../../core/time.ts";
+import { openIncidents } from "../../incidents/store.ts";
+import type { Nightdesk } from "../../nightdesk.ts";
+import { describeSubjects } from "../../reports/subjects.ts";
+import { type Api, paging } from "../api.ts";
+import type { DrillView, Page } from "../views.ts";
+
+const postedChange = z.strictObject({
+  ...subjectFields,
+  kind: z.enum(["deployment", "config"]).default("deployment"),
+  version: z.string().max(255).default(""),
+  previousVersion: z.string().max(255).default(""),
+  description: z.string().max(2000).default(""),
+  at: instant.optional().describe("Default: now"),
+});
+
+/** The system being watched: what is in it, what changed, and the drills that test it. */
+export function systemRoutes(api: Api, { telemetry, detection, journal, config, clock, redact }: Nightdesk): void {
+  api.get(
+    "/subjects",
+    { schema: { summary: "List subjects, with their health", querystring: paging } },
+    async ({ query }) => {
+      const moment = { now: clock(), bucketMs: config.detection.bucket };
+      return pageOfList(await describeSubjects(telemetry, detection, await openIncidents(journal.db), moment), query);
+    },
+  );
+
+  api.get(
+    "/edges",
+    { schema: { summary: "List who called whom in the last day", querystring: paging } },
+    async ({ query }) => pageOfList((await telemetry.edges({ from: clock() - DAY, to: clock() })).items, query),
+  );
+
+  api.post(
+    "/changes",
+    {
+      config: { allow: "ingest" },
+      schema: { summary: "Record a deployment or configuration change", body: postedChange },
+    },
+    async ({ body: { at = toInstant(clock()), ...change } }, reply) => {
+      if (toMs(at) > clock() + HOUR)
+        throw new Refusal("invalid", `${at} is in the future. Post a change once it is made.`);
+      await telemetry.recordChange({ ...change, time: toMs(at) });
+      return reply.code(201).send({ ...change, at });
+    },
+  );
+
+  api.get(
+    "/drills",
+    { schema: { summary: "List fire drills" } },
+    (): Page<DrillView> => ({
+      items: config.drills.map(({ name, title, description }) => ({ name, title, description })),
+    }),
+  );
+
+  api.post(
+    "/drills/:name",
+    { schema: { summary: "Run a fire drill", params: z.object({ name: z.string() }) } },
+    async ({ params }) => {
+      const drill = config.drills.find(({ name }) => name === params.name);
+      if (!drill) throw new Refusal("not-found", `There is no drill called ${params.name}.`);
+      const { kind, detail } = await drill.effect.apply({}, randomId("drill"));
+      if (kind !== "done") throw new Refusal("conflict", detail);
+      return { detail: redact(detail) };
+    },
+  );
+}
