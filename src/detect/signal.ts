@@ -1,3 +1,4 @@
+import type { Conduct } from "../agents/conduct/conduct.ts";
 import type { SubjectRef } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
 import type { MetricSeries, SeriesRef } from "../sources/source.ts";
@@ -65,7 +66,7 @@ export interface Breach extends Baseline, Target {
 export interface Signal extends SubjectRef {
   /** The same for as long as the same thing is wrong, across restarts too. */
   readonly key: string;
-  readonly origin: "detector";
+  readonly origin: "detector" | "agents";
   readonly kind: SignalKind;
   readonly severity: Severity;
   /** When the data first went wrong, which is before the signal fired. */
@@ -75,6 +76,8 @@ export interface Signal extends SubjectRef {
   /** The series that went wrong, where there is one. */
   readonly series?: SeriesRef;
   readonly breach?: Breach;
+  /** Present when the origin is "agents". */
+  readonly conduct?: Conduct;
 }
 
 /** A signal that an incident holds or held. */

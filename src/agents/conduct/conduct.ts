@@ -1,0 +1,71 @@
+import { type SubjectRef, sameSubject } from "../../core/subject.ts";
+import { type Instant, toMs } from "../../core/time.ts";
+import type { ToolCall } from "../call.ts";
+import { type Gauge, namesOf, numbersOf, readGauge, signatureOf } from "./arguments.ts";
+
+/** The ways in which an agent goes wrong. */
+export const FAILURES = {
+  "outsized-amount": "it acts with amounts or quantities far above its normal",
+  "value-collapse": "a value that it sets has fallen far below its normal",
+  "one-beneficiary": "it repeats an action for one beneficiary",
+  "stuck-loop": "it repeats the same call without getting anywhere",
+  "rate-surge": "it calls a tool far more often than usual",
+  "error-surge": "its tool calls fail far more often than usual",
+  "token-surge": "it spends far more tokens than usual",
+  "limit-broken": "it broke a limit that the operator declared",
+  "guard-trips": "the guard keeps stopping its calls",
+} as const;
+
+export type Failure = keyof typeof FAILURES;
+
+/** Tells a tool's suspect calls from its innocent ones. It is plain data, so it is stored with the signal. */
+export type Selector =
+  | { readonly kind: "beyond"; readonly gauge: Gauge; readonly side: "above" | "below"; readonly limit: number }
+  | { readonly kind: "naming"; readonly argument: string; readonly value: string }
+  | { readonly kind: "identical"; readonly signature: string }
+  | { readonly kind: "listed"; readonly callIds: readonly string[] };
+
+/** What is wrong with an agent's behaviour. A signal that becomes severe also becomes critical, so it is raised again. */
+export interface Conduct {
+  readonly failure: Failure;
+  /** Absent when no one tool is at fault, as in a surge of tokens. */
+  readonly tool?: string;
+  /** A declared limit broken, repeated side effects far outside normal, or a runaway loop. */
+  readonly severe: boolean;
+  /** Whether the calls, and the normal that they were judged against, all came with a credential. */
+  readonly authenticated: boolean;
+  /** The time of the call that made it fire. */
+  readonly firedAt: Instant;
+  /** Absent when no call can be told from an innocent one, as in a surge. Then nothing is to be undone. */
+  readonly selector?: Selector;
+}
+
+/** The part of a signal that says which calls it is about. */
+export interface Accusation extends SubjectRef {
+  readonly onsetAt: Instant;
+  readonly conduct?: Conduct;
+}
+
+export type SelectableCall = Pick<ToolCall, "agent" | "callId" | "tool" | "args" | "time">;
+
+/** Whether a call is one of a signal's suspects, whether it came before the signal fired or after. */
+export function isSuspect(signal: Accusation, call: SelectableCall): boolean {
+  const { selector, tool = call.tool } = signal.conduct ?? {};
+  if (!selector || tool !== call.tool || !sameSubject(signal, call.agent)) return false;
+  return call.time >= toMs(signal.onsetAt) && selects(selector, call);
+}
+
+export function selects(selector: Selector, { args, callId }: Pick<ToolCall, "args" | "callId">): boolean {
+  switch (selector.kind) {
+    case "beyond": {
+      const levels = readGauge(selector.gauge, numbersOf(args));
+      return levels.some((level) => (selector.side === "above" ? level > selector.limit : level < selector.limit));
+    }
+    case "naming":
+      return namesOf(args).get(selector.argument) === selector.value;
+    case "identical":
+      return signatureOf(args) === selector.signature;
+    case "listed":
+      return selector.callIds.includes(callId);
+  }
+}
