@@ -2,11 +2,8 @@ import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { z } from "zod";
 import { SECOND } from "../../core/time.ts";
-import type { IncidentEvent } from "../../incidents/events.ts";
-import type { Incident } from "../../incidents/incident.ts";
-import { getIncident } from "../../incidents/store.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
-import { toTimelineEntry } from "../../reports/timeline.ts";
+import { narrate } from "../../reports/feed.ts";
 import type { Journal } from "../../state/journal.ts";
 import type { Api } from "../api.ts";
 import { tokenIn } from "../auth.ts";
@@ -62,12 +59,8 @@ export function streamRoutes(api: Api, { journal, ticks, credentials, onError }:
 }
 
 async function* follow(journal: Journal, start: number, signal: AbortSignal): AsyncGenerator<string> {
-  for await (const events of journal.follow<IncidentEvent>(start, EVENTS_PER_READ, signal)) {
-    const incidents = new Map<string, Incident>();
-    for (const event of events) {
-      const incident = incidents.get(event.stream) ?? (await getIncident(journal.db, event.stream));
-      incidents.set(event.stream, incident);
-      yield `id: ${event.position}\ndata: ${JSON.stringify(toTimelineEntry(event, incident))}\n\n`;
-    }
+  for await (const events of journal.follow<{ type: string }>(start, EVENTS_PER_READ, signal)) {
+    for (const entry of await narrate(journal.db, events))
+      yield `id: ${entry.position}\ndata: ${JSON.stringify(entry)}\n\n`;
   }
 }

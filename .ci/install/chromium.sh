@@ -1,0 +1,1 @@
+has chromium || from_debian chromium

@@ -1,0 +1,34 @@
+import type { Recorded } from "../incidents/events.ts";
+import { getIncident } from "../incidents/store.ts";
+import type { StateDatabase } from "../state/database.ts";
+import type { Entry } from "../state/journal.ts";
+import { toTimelineEntry } from "./timeline.ts";
+
+type AnyEntry = Entry<{ readonly type: string }>;
+
+/** An event of any stream, with the sentence that people see for it. */
+export type FeedEntry = AnyEntry & { readonly text: string; readonly evidence: readonly string[] };
+
+/** Loads what the sentences of one stream refer to. */
+type Narrator = (db: StateDatabase, stream: string) => Promise<(event: AnyEntry) => FeedEntry>;
+
+/** By the first word of a stream's name. */
+const NARRATORS: Readonly<Record<string, Narrator>> = {
+  async inc(db, id) {
+    const incident = await getIncident(db, id);
+    return (event) => toTimelineEntry(event as Recorded, incident);
+  },
+};
+
+export async function narrate(db: StateDatabase, events: readonly AnyEntry[]): Promise<FeedEntry[]> {
+  const tellers = new Map<string, (event: AnyEntry) => FeedEntry>();
+  const entries: FeedEntry[] = [];
+  for (const event of events) {
+    const { stream } = event;
+    const tell = tellers.get(stream) ?? (await NARRATORS[/^[a-z]*/.exec(stream)?.[0] ?? ""]?.(db, stream));
+    if (!tell) throw new Error(`Nothing describes the events of ${stream}.`);
+    tellers.set(stream, tell);
+    entries.push(tell(event));
+  }
+  return entries;
+}
