@@ -7,11 +7,11 @@ import { randomId } from "./core/digest.ts";
 import { messageOf, Refusal } from "./core/errors.ts";
 import { createRedactor, type Redact } from "./core/redact.ts";
 import { repeat } from "./core/repeat.ts";
-import { type Clock, SECOND } from "./core/time.ts";
+import { type Clock, DAY, SECOND, toInstant } from "./core/time.ts";
 import { createDetection } from "./detect/detection.ts";
 import type { Detection } from "./detect/signal.ts";
 import { Desk } from "./incidents/desk.ts";
-import { pastExpectations } from "./incidents/store.ts";
+import { pastExpectations, signalsSince } from "./incidents/store.ts";
 import { openState } from "./state/database.ts";
 import { Journal } from "./state/journal.ts";
 import { openTelemetryStore } from "./telemetry/duckdb/open.ts";
@@ -67,7 +67,8 @@ export async function startNightdesk({ dataDir, config, tokens, clock, log }: Ni
     const credentials = new Credentials(db, tokens, clock);
     const journal = new Journal(db);
     const expectations = await pastExpectations(db);
-    const detection = createDetection({ source: telemetry, settings: config.detection, expectations });
+    const past = await signalsSince(db, toInstant(clock() - DAY));
+    const detection = createDetection({ source: telemetry, settings: config.detection, expectations, past });
     const desk = new Desk({
       journal,
       source: telemetry,

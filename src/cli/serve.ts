@@ -1,4 +1,3 @@
-import { userInfo } from "node:os";
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { bold, dim, print, printError, red } from "./output.ts";
@@ -57,7 +56,7 @@ async function run(options: Options): Promise<void> {
     log: (message) => printError(`${new Date().toISOString()} ${red("error:")} ${message}`),
   });
   const stopping = untilStopped();
-  const link = await signInLink(server.nightdesk, server.url, userInfo().username);
+  const link = await signInLink(server.nightdesk, server.url, process.env.USER || process.env.USERNAME || "admin");
 
   print(`${bold("Nightdesk")} is watching.`);
   print(`  Sign in    ${link.url} ${dim("(works once)")}`);

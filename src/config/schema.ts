@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { actionSchema, needsOf, undoerOf } from "../actions/catalogue.ts";
 import { drillSchema } from "../actions/drills.ts";
+import { formatDuration } from "../core/format.ts";
+import { SECOND } from "../core/time.ts";
 import { detectionSchema } from "../detect/settings.ts";
 import { incidentSettingsSchema } from "../incidents/settings.ts";
 import { probeSchema } from "../investigate/probes.ts";
@@ -22,12 +24,26 @@ export const configSchema = sections.transform((config, context) => {
   const complain: Complain = (path, message) => context.addIssue({ code: "custom", path, message });
   checkNames(config, complain);
   checkReferences(config, complain);
+  checkTimes(config, complain);
   return config;
 });
 
 export interface Config extends Sections {
   /** Values that must appear in nothing that Nightdesk shows or sends. */
   readonly secrets: readonly string[];
+}
+
+/** A fix needs this many buckets to show in the data and then stay healthy. */
+const BUCKETS_TO_VERIFY = 12;
+
+function checkTimes({ detection, incidents }: Sections, complain: Complain): void {
+  const least = BUCKETS_TO_VERIFY * detection.bucket + detection.lateness;
+  if (incidents.verifyWithin >= least) return;
+  const mend = `set it to ${Math.ceil(least / SECOND)}s or more`;
+  complain(
+    ["incidents", "verifyWithin"],
+    `too short to judge a fix on buckets of ${formatDuration(detection.bucket)}; ${mend}`,
+  );
 }
 
 function checkNames(config: Sections, complain: Complain): void {

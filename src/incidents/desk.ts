@@ -69,7 +69,8 @@ export class Desk {
   async watch(): Promise<void> {
     const { detection, clock } = this.#options;
     await detection.advance(clock());
-    await reconcile("detector", detection.firing(), clock(), { ...this.#options, incidents: this.incidents });
+    const firing = { origin: "detector", signals: detection.firing(), lapsed: detection.lapsed() } as const;
+    await reconcile(firing, clock(), { ...this.#options, incidents: this.incidents });
   }
 
   /** Starts the steps that are due. */

@@ -21,6 +21,8 @@ export type IncidentEvent =
   | { readonly type: "incident.opened"; readonly signals: readonly [Signal, ...Signal[]] }
   | { readonly type: "signals.raised"; readonly signals: readonly Signal[] }
   | { readonly type: "signals.cleared"; readonly keys: readonly string[] }
+  /** Their series are gone for good, so they stopped firing with no sign of health. */
+  | { readonly type: "signals.lapsed"; readonly keys: readonly string[] }
   | { readonly type: "investigation.started"; readonly trigger: Trigger; readonly note?: string }
   | { readonly type: "investigation.noted"; readonly text: string; readonly evidence: readonly string[] }
   | { readonly type: "investigation.finished"; readonly diagnosis: Diagnosis; readonly recheckAt?: Instant }

@@ -52,9 +52,11 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
       for (const signal of event.signals) raised.set(signal.key, track(signal, raised.get(signal.key), event));
       return { signals: [...raised.values()] };
     }
-    case "signals.cleared": {
+    case "signals.cleared":
+    case "signals.lapsed": {
       const keys = new Set(event.keys);
-      return { signals: facts.signals.map((one) => (keys.has(one.key) ? { ...one, clearedAt: event.at } : one)) };
+      const end = { clearedAt: event.at, lapsed: event.type === "signals.lapsed" };
+      return { signals: facts.signals.map((one) => (keys.has(one.key) ? { ...one, ...end } : one)) };
     }
     case "investigation.started":
       return {

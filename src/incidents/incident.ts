@@ -12,6 +12,8 @@ export type Phase = "investigating" | "awaiting-approval" | "acting" | "verifyin
 export interface TrackedSignal extends Signal {
   readonly raisedAt: Instant;
   readonly clearedAt?: Instant;
+  /** It stopped firing because its series is gone, and not because it is healthy. */
+  readonly lapsed?: boolean;
 }
 
 /** One approved action, from its approval to its verdict. */

@@ -64,7 +64,7 @@ export class Incidents {
     const { signals } = await getIncident(db, id);
     if ((await this.reportIn(db, id, { kind: "merged", into })).length === 0) return false;
     const raised = signals.filter((signal) => !signal.clearedAt).map(({ raisedAt: _, ...signal }) => signal);
-    await this.reportIn(db, into, { kind: "signals", raised, cleared: [] });
+    await this.reportIn(db, into, { kind: "signals", raised });
     return true;
   }
 

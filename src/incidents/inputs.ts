@@ -17,7 +17,12 @@ export type Plan = { readonly proposal: Proposal } | { readonly proposal?: undef
 
 /** What detection, timers and steps report. One that comes late or twice changes nothing. */
 export type Report =
-  | { readonly kind: "signals"; readonly raised: readonly Signal[]; readonly cleared: readonly string[] }
+  | {
+      readonly kind: "signals";
+      readonly raised?: readonly Signal[];
+      readonly cleared?: readonly string[];
+      readonly lapsed?: readonly string[];
+    }
   | { readonly kind: "merged"; readonly into: string }
   | { readonly kind: "timer" }
   | { readonly kind: "noted"; readonly round: number; readonly text: string; readonly evidence: readonly string[] }

@@ -13,13 +13,20 @@ export interface IntakeContext {
   readonly source: Source;
 }
 
+/** What one origin of signals says is wrong at present. */
+export interface Firing {
+  readonly origin: Signal["origin"];
+  readonly signals: readonly Signal[];
+  /** Keys that stopped firing for want of data. */
+  readonly lapsed?: ReadonlySet<string>;
+}
+
 /**
  * Brings incidents into line with everything that one origin says is firing. It compares states and not changes,
  * so calling it twice, or missing a call to a crash, makes no difference.
  */
 export async function reconcile(
-  origin: Signal["origin"],
-  firing: readonly Signal[],
+  { origin, signals: firing, lapsed }: Firing,
   now: number,
   { journal, incidents, source }: IntakeContext,
 ): Promise<void> {
@@ -37,6 +44,7 @@ export async function reconcile(
     await clear(
       db,
       gone.map(({ key }) => key),
+      lapsed ?? new Set(),
       incidents,
     );
   });
@@ -55,16 +63,24 @@ async function raise(
       if (first) await incidents.openIn(db, [first, ...rest]);
       continue;
     }
-    await incidents.reportIn(db, into, { kind: "signals", raised: signals, cleared: [] });
+    await incidents.reportIn(db, into, { kind: "signals", raised: signals });
     for (const other of others) await incidents.mergeIn(db, other, into);
   }
 }
 
-async function clear(db: StateDatabase, keys: readonly string[], incidents: Incidents): Promise<void> {
+async function clear(
+  db: StateDatabase,
+  keys: readonly string[],
+  lapsed: ReadonlySet<string>,
+  incidents: Incidents,
+): Promise<void> {
   const byIncident = new Map<string, string[]>();
   for (const key of keys) {
     const row = await db.deleteFrom("held_signals").where("key", "=", key).returning("incident_id").executeTakeFirst();
     if (row) byIncident.set(row.incident_id, [...(byIncident.get(row.incident_id) ?? []), key]);
   }
-  for (const [id, cleared] of byIncident) await incidents.reportIn(db, id, { kind: "signals", raised: [], cleared });
+  for (const [id, ended] of byIncident) {
+    const cleared = ended.filter((key) => !lapsed.has(key));
+    await incidents.reportIn(db, id, { kind: "signals", cleared, lapsed: ended.filter((key) => lapsed.has(key)) });
+  }
 }

@@ -55,9 +55,14 @@ export function canMerge(incident: Incident): boolean {
   return incident.phase !== "acting" && !(incident.phase === "verifying" && standingFix(incident));
 }
 
-function onSignals(incident: Incident, { raised, cleared }: Of<"signals">, moment: Moment): IncidentEvent[] {
+function onSignals(
+  incident: Incident,
+  { raised = [], cleared = [], lapsed = [] }: Of<"signals">,
+  moment: Moment,
+): IncidentEvent[] {
   const events: IncidentEvent[] = [];
   if (cleared.length > 0) events.push({ type: "signals.cleared", keys: cleared });
+  if (lapsed.length > 0) events.push({ type: "signals.lapsed", keys: lapsed });
   if (raised.length > 0) events.push({ type: "signals.raised", signals: raised });
   const stamp = { stream: incident.id, at: toInstant(moment.now), actor: "" };
   const quiet = isQuiet(events.reduce((state, event) => evolve(state, { ...event, ...stamp }), incident));
@@ -69,7 +74,11 @@ function onSignals(incident: Incident, { raised, cleared }: Of<"signals">, momen
   }
   if (isBusy(incident)) return events;
   if (quiet && !isQuiet(incident)) {
-    return [...events, ...withdraw(incident, "The symptoms have cleared."), verify(moment)];
+    return [
+      ...events,
+      ...withdraw(incident, lapsed.length > 0 ? "The failing traffic is gone." : "The symptoms have cleared."),
+      verify(moment),
+    ];
   }
   if (quiet || raised.length === 0 || incident.investigating) return events;
   return [...events, investigate(isQuiet(incident) ? "relapse" : "new-signals")];

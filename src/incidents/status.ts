@@ -21,10 +21,17 @@ export function standingFix(incident: Incident): Attempt | undefined {
   return stands ? last : undefined;
 }
 
-/** What recovery is judged on. Once users have felt it, a harmless leftover such as high traffic does not count. */
+/**
+ * What recovery is judged on. Once users have felt it, a harmless leftover such as high traffic does not count.
+ * Nor does a series that is gone for good, while there are others to go by.
+ */
 export function symptomsOf(incident: Incident): readonly TrackedSignal[] {
-  const felt = incident.signals.filter((signal) => signal.severity !== "low");
-  return felt.length > 0 ? felt : incident.signals;
+  const felt = unlessNone(incident.signals, ({ severity }) => severity !== "low");
+  return unlessNone(felt, ({ lapsed }) => !lapsed);
+}
+
+function unlessNone<Item>(items: readonly Item[], isWanted: (item: Item) => boolean): readonly Item[] {
+  return items.some(isWanted) ? items.filter(isWanted) : items;
 }
 
 export function isQuiet(incident: Incident): boolean {

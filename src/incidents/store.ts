@@ -8,7 +8,7 @@ import type { StateDatabase } from "../state/database.ts";
 import { append, readStream, type Stamp } from "../state/journal.ts";
 import type { IncidentEvent, Recorded } from "./events.ts";
 import { evolve, fold } from "./evolve.ts";
-import type { Incident, IncidentSummary } from "./incident.ts";
+import type { Incident, IncidentSummary, TrackedSignal } from "./incident.ts";
 import { causeOf, unfinishedAttempt } from "./status.ts";
 import { dueAt } from "./work.ts";
 
@@ -144,4 +144,15 @@ export async function pastExpectations(db: StateDatabase): Promise<Expectation[]
   const query = db.selectFrom("incidents").select("id").where("resolution", "=", "expected").orderBy("resolved_at");
   const incidents = await Promise.all((await query.execute()).map(({ id }) => getIncident(db, id)));
   return incidents.flatMap(expectationsIn);
+}
+
+/** The signals of incidents that are open, or that ended since a time. */
+export async function signalsSince(db: StateDatabase, since: Instant): Promise<TrackedSignal[]> {
+  const rows = await db
+    .selectFrom("incidents")
+    .select("id")
+    .where((where) => where.or([where("resolution", "is", null), where("resolved_at", ">=", since)]))
+    .where((where) => where.or([where("resolution", "is", null), where("resolution", "!=", "merged")]))
+    .execute();
+  return (await Promise.all(rows.map(({ id }) => getIncident(db, id)))).flatMap(({ signals }) => signals);
 }

@@ -45,11 +45,12 @@ function sentenceOf(event: Recorded, incident: Incident): string {
       return `Opened. ${spellOut(event.signals)}`;
     case "signals.raised":
       return spellOut(event.signals);
-    case "signals.cleared": {
+    case "signals.cleared":
+    case "signals.lapsed": {
       const cleared = incident.signals.filter(({ key }) => event.keys.includes(key));
       const names = [...new Set(cleared.map(({ kind, subject }) => `${kind} of ${subject}`))];
       const more = names.length > 4 ? `, and ${names.length - 4} more` : "";
-      return `No longer firing: ${names.slice(0, 4).join(", ")}${more}.`;
+      return `${event.type === "signals.lapsed" ? "No more data on" : "No longer firing"}: ${names.slice(0, 4).join(", ")}${more}.`;
     }
     case "investigation.started":
       return event.note ? `Investigating again, as ${event.actor} asked: "${event.note}"` : TRIGGERS[event.trigger];
