@@ -7,9 +7,10 @@ import * as diagnose from "./diagnose.ts";
 import * as incidents from "./incidents.ts";
 import * as login from "./login.ts";
 import { printError, red } from "./output.ts";
+import * as replay from "./replay.ts";
 import * as serve from "./serve.ts";
 
-const COMMANDS = [serve, diagnose, incidents, decide, login];
+const COMMANDS = [serve, diagnose, replay, incidents, decide, login];
 
 const program = new Command("nightdesk")
   .description("The on-call supervisor for services and AI agents.")

@@ -173,3 +173,13 @@ export interface Change extends SubjectRef {
 export function seriesKey(ref: SeriesRef): string {
   return JSON.stringify([ref.environment, ref.namespace, ref.subject, ref.family, ref.name, ref.detail]);
 }
+
+/** The same source, with whatever else it offers, but with some of its reads replaced. */
+export function overriding<Inner extends Source>(source: Inner, reads: Partial<Source>): Inner {
+  return new Proxy(source, {
+    get(target, key): unknown {
+      const member: unknown = Reflect.get(reads, key) ?? Reflect.get(target, key);
+      return typeof member === "function" ? member.bind(target) : member;
+    },
+  });
+}

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { refOf, type SubjectRef, subjectKey } from "../core/subject.ts";
 import type { Window } from "../core/time.ts";
-import type { Edge, Reading, Source } from "./source.ts";
+import { type Edge, overriding, type Reading, type Source } from "./source.ts";
 
 const name = z.string().trim().min(1);
 const topologySchema = z.object({ edges: z.array(z.tuple([name, name])) });
@@ -29,12 +29,7 @@ export function withTopology<Inner extends Source>(source: Inner, topology: Topo
     for (const edge of observed.items) all.set(edgeKey(edge), edge);
     return { ...observed, items: [...all.values()], truncated: observed.truncated || subjects.truncated };
   }
-  return new Proxy(source, {
-    get(target, key): unknown {
-      const member: unknown = key === "edges" ? edges : Reflect.get(target, key);
-      return typeof member === "function" ? member.bind(target) : member;
-    },
-  });
+  return overriding(source, { edges });
 }
 
 /** The declared names that match none of `subjects`. */

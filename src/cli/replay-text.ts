@@ -1,0 +1,33 @@
+import { formatDuration, plural } from "../core/format.ts";
+import { describeSubject } from "../core/subject.ts";
+import { type Instant, toInstant, toMs, type Window } from "../core/time.ts";
+import type { ReplayedIncident } from "../replay/result.ts";
+import { bold, dim, red, yellow } from "./output.ts";
+
+const SHOWN_SIGNALS = 3;
+
+const toSecond = (instant: Instant): string => instant.replace(/\.\d+Z$/, "Z");
+
+export function incidentsText(incidents: readonly ReplayedIncident[], { from, to }: Window): string {
+  const pages = incidents.filter(({ severity }) => severity !== "low").length;
+  const count =
+    incidents.length === 0 ? "No incidents" : `${plural(incidents.length, "incident")}, of which ${pages} would page,`;
+  const summary = `${count} in the ${formatDuration(to - from)} from ${toSecond(toInstant(from))}.`;
+  return [...incidents.map(incidentText), summary].join("\n\n");
+}
+
+function incidentText(incident: ReplayedIncident): string {
+  const { openedAt, severity, title, diagnosis, signals, resolvedAt, resolution } = incident;
+  const level = severity === "low" ? yellow("low, no page") : red(severity);
+  const worstFirst = signals.toSorted((a, b) => Number(a.severity === "low") - Number(b.severity === "low"));
+  const hidden = signals.length - SHOWN_SIGNALS;
+  const lasted = resolvedAt && formatDuration(toMs(resolvedAt) - toMs(openedAt));
+  const details = [
+    ...(diagnosis ? [diagnosis.summary] : []),
+    ...worstFirst.slice(0, SHOWN_SIGNALS).map(({ summary }) => `- ${summary}`),
+    ...(hidden > 0 ? [dim(`and ${plural(hidden, "more signal")}`)] : []),
+    dim(lasted ? `Ended after ${lasted}: ${resolution}.` : "Still open at the end."),
+  ];
+  const heading = `${toSecond(openedAt)}  ${level}  ${bold(describeSubject(incident))}  ${title}`;
+  return [heading, ...details].map((line) => line.replace(/\s*\n\s*/g, " ")).join("\n    ");
+}

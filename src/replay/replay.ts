@@ -1,0 +1,61 @@
+import type { Config } from "../config/schema.ts";
+import { ceilTo, floorTo, type Window } from "../core/time.ts";
+import { createDetection } from "../detect/detection.ts";
+import { Desk } from "../incidents/desk.ts";
+import { overriding, type Source } from "../sources/source.ts";
+import { openState } from "../state/database.ts";
+import { Journal } from "../state/journal.ts";
+import { ReadAhead } from "./read-ahead.ts";
+import { type ReplayedIncident, replayedIncidents } from "./result.ts";
+
+export interface ReplayOptions {
+  readonly source: Source;
+  readonly config: Config;
+  readonly window: Window;
+  /** Told the share that is done, from 0 to 1. */
+  readonly onProgress?: (share: number) => void;
+}
+
+/** Runs the desk over a stretch of the past, a bucket at a time, and returns the incidents that it would have opened. */
+export async function replayIncidents({
+  source,
+  config,
+  window,
+  onProgress,
+}: ReplayOptions): Promise<ReplayedIncident[]> {
+  const { bucket, lateness } = config.detection;
+  const [from, to] = [floorTo(window.from, bucket), ceilTo(window.to, bucket)];
+  const ahead = new ReadAhead(source, bucket, to);
+  const db = await openState();
+  const errors: unknown[] = [];
+  let now = from + lateness;
+  let ids = 0;
+  const desk = new Desk({
+    journal: new Journal(db),
+    source,
+    detection: createDetection({
+      source: overriding(source, { series: (query) => ahead.series(query) }),
+      settings: config.detection,
+      expectations: [],
+    }),
+    // Probes and actions would reach today's systems, and say nothing about the past.
+    config: { ...config, probes: [], actions: [] },
+    clock: () => now,
+    newId: (prefix) => `${prefix}-${++ids}`,
+    onError: (error) => errors.push(error),
+  });
+  try {
+    for (let through = from; through < to; ) {
+      through = Math.min(to, (await ahead.nextBusy(through)) + bucket);
+      now = through + lateness;
+      await desk.watch();
+      await desk.wake();
+      await desk.idle();
+      if (errors.length > 0) throw errors[0];
+      onProgress?.((through - from) / (to - from));
+    }
+    return await replayedIncidents(db);
+  } finally {
+    await db.destroy();
+  }
+}
