@@ -29,9 +29,9 @@ export async function startServer(processes: Processes, { port, dataDir, env }: 
   const serveOn = async (chosen: number): Promise<Server> => {
     const { url } = await processes.start({
       name: "Nightdesk server",
-      file: "src/cli/main.js",
+      file: "demo/serve.js",
       args: ["serve", "--port", String(chosen), "--data-dir", dataDir, "--config", CONFIG_FILE],
-      env: { ...env, NIGHTDESK_TOKEN: token, NIGHTDESK_INGEST_TOKEN: ingestToken },
+      env: { ...env, DEMO_DATA_DIR: dataDir, NIGHTDESK_TOKEN: token, NIGHTDESK_INGEST_TOKEN: ingestToken },
     });
     return { url, token, ingestToken };
   };

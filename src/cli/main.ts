@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { Refusal } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
 import * as decide from "./decide.ts";
+import * as demo from "./demo.ts";
 import * as diagnose from "./diagnose.ts";
 import * as incidents from "./incidents.ts";
 import * as login from "./login.ts";
@@ -10,7 +11,7 @@ import { printError, red } from "./output.ts";
 import * as replay from "./replay.ts";
 import * as serve from "./serve.ts";
 
-const COMMANDS = [serve, diagnose, replay, incidents, decide, login];
+const COMMANDS = [serve, demo, diagnose, replay, incidents, decide, login];
 
 const program = new Command("nightdesk")
   .description("The on-call supervisor for services and AI agents.")

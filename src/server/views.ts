@@ -23,4 +23,6 @@ export interface DrillView {
   readonly name: string;
   readonly title: string;
   readonly description: string;
+  /** Since the server started. */
+  readonly lastRun?: { readonly at: string; readonly by: string };
 }

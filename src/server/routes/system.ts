@@ -50,22 +50,29 @@ export function systemRoutes(api: Api, { telemetry, detection, journal, config, 
     },
   );
 
+  const lastRuns = new Map<string, DrillView["lastRun"]>();
   api.get(
     "/drills",
     { schema: { summary: "List fire drills" } },
     (): Page<DrillView> => ({
-      items: config.drills.map(({ name, title, description }) => ({ name, title, description })),
+      items: config.drills.map(({ name, title, description }) => ({
+        name,
+        title,
+        description,
+        lastRun: lastRuns.get(name),
+      })),
     }),
   );
 
   api.post(
     "/drills/:name",
     { schema: { summary: "Run a fire drill", params: z.object({ name: z.string() }) } },
-    async ({ params }) => {
+    async ({ params, principal }) => {
       const drill = config.drills.find(({ name }) => name === params.name);
       if (!drill) throw new Refusal("not-found", `There is no drill called ${params.name}.`);
       const { kind, detail } = await drill.effect.apply({}, randomId("drill"));
       if (kind !== "done") throw new Refusal("conflict", detail);
+      lastRuns.set(drill.name, { at: toInstant(clock()), by: principal.actor });
       return { detail: redact(detail) };
     },
   );

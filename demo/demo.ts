@@ -1,0 +1,103 @@
+import { rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Client } from "../src/cli/client.ts";
+import { randomId } from "../src/core/digest.ts";
+import { Refusal } from "../src/core/errors.ts";
+import { formatDuration } from "../src/core/format.ts";
+import { MINUTE, SECOND } from "../src/core/time.ts";
+import type { DrillView, SignInLink, SubjectView } from "../src/server/views.ts";
+import { Processes } from "./processes.ts";
+import { startServer } from "./server.ts";
+import { launchShop } from "./shop/launch.ts";
+import { SERVICES } from "./shop/protocol.ts";
+
+const POLL_MS = SECOND / 2;
+const PATIENCE_MS = 4 * MINUTE;
+
+export interface DemoOptions {
+  readonly port?: number;
+  /** Ends the demo early. */
+  readonly signal: AbortSignal;
+}
+
+/** A running Nightdesk with the shop reporting to it, seen only through the API. */
+export class Demo {
+  /** Signed in as "the demo", so that what it does is not put down to the person. */
+  readonly api: Client;
+  readonly #signal: AbortSignal;
+
+  constructor(api: Client, signal: AbortSignal) {
+    this.api = api;
+    this.#signal = signal;
+  }
+
+  /** Throws once the demo has been told to end. */
+  pause(ms = POLL_MS): Promise<void> {
+    return sleep(ms, undefined, { signal: this.#signal });
+  }
+
+  /** Polls until `read` has an answer. `what` completes "waiting for". */
+  async until<Found>(what: string, read: () => Promise<Found | undefined | false>): Promise<Found> {
+    for (let waited = 0; waited < PATIENCE_MS; waited += POLL_MS) {
+      const found = await read();
+      if (found) return found;
+      await this.pause();
+    }
+    throw new Refusal("busy", `The demo gave up waiting for ${what} after ${formatDuration(PATIENCE_MS)}.`);
+  }
+
+  async learned(): Promise<void> {
+    await this.until("a baseline", async () => {
+      const subjects = await this.api.all<SubjectView>("/subjects");
+      return SERVICES.every((service) =>
+        subjects.some(({ name, health }) => name === service && health !== "learning"),
+      );
+    });
+  }
+
+  drills(): Promise<DrillView[]> {
+    return this.api.all("/drills");
+  }
+
+  async runDrill(name: string): Promise<DrillView> {
+    await this.api.post(`/drills/${name}`);
+    return (await this.drills()).find((drill) => drill.name === name) as DrillView;
+  }
+}
+
+/** Starts everything, plays `script`, and leaves nothing behind, however it ends. */
+export async function withDemo({ port, signal }: DemoOptions, script: (demo: Demo) => Promise<void>): Promise<void> {
+  const crash = new AbortController();
+  const ended = AbortSignal.any([signal, crash.signal]);
+  const processes = new Processes((error) => crash.abort(error));
+  const dataDir = join(tmpdir(), randomId("nightdesk-demo"));
+
+  async function play(): Promise<void> {
+    const shop = await launchShop(processes);
+    const { url, token, ingestToken } = await startServer(processes, { port, dataDir, env: shop.env });
+    await shop.open({ url, token: ingestToken });
+    await script(new Demo(await signInAs(new Client(url, token), "the demo"), ended));
+  }
+
+  try {
+    await new Promise((resolve, reject) => {
+      ended.addEventListener("abort", () => (signal.aborted ? resolve(undefined) : reject(crash.signal.reason)));
+      play().then(resolve, reject);
+    });
+  } finally {
+    await processes.stop();
+    await rm(dataDir, { recursive: true, force: true });
+  }
+}
+
+export async function signInLink(api: Client, name: string): Promise<string> {
+  return (await api.post<SignInLink>("/sign-in-links", { name })).url;
+}
+
+export async function signInAs(api: Client, name: string): Promise<Client> {
+  const code = new URLSearchParams(new URL(await signInLink(api, name)).hash.slice(1)).get("code");
+  const { token } = await api.post<{ token: string }>("/sessions", { code });
+  return new Client(api.url, token);
+}

@@ -1,0 +1,60 @@
+import { constants } from "node:os";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { FAULTS, type Fault } from "../../demo/faults.ts";
+import { Refusal } from "../core/errors.ts";
+import { bold, print } from "./output.ts";
+import { parsePort } from "./serve.ts";
+
+interface Options {
+  readonly inject?: Fault;
+  readonly approve?: boolean;
+  readonly deny?: boolean;
+  readonly calm?: boolean;
+  readonly port?: number;
+}
+
+function parseFault(text: string): Fault {
+  const name = text
+    .trim()
+    .toLowerCase()
+    .replace(/[\s_]+/g, "-");
+  const fault = FAULTS.find((known) => known === name);
+  if (!fault) throw new InvalidArgumentError(`The faults are ${FAULTS.join(", ")}.`);
+  return fault;
+}
+
+export function register(program: Command): void {
+  program
+    .command("demo")
+    .description("run Nightdesk on a small shop that you can break")
+    .option("--inject <fault>", `play one fault in the terminal: ${FAULTS.join(", ")}`, parseFault)
+    .addOption(new Option("--approve", "with --inject, approve the proposed fix").conflicts("deny"))
+    .option("--deny", "with --inject, reject it")
+    .addOption(new Option("--calm", "break nothing until a button is pressed").conflicts("inject"))
+    .option("--port <n>", "port for the console (default: 4318, or a free one if that is busy)", parsePort)
+    .addHelpText("after", "\nExamples:\n  nightdesk demo\n  nightdesk demo --inject bad-release --approve")
+    .action(run);
+}
+
+async function run({ inject, approve, deny, calm, port }: Options): Promise<void> {
+  const answer = approve ? "approve" : deny ? "reject" : undefined;
+  if (answer && !inject) {
+    throw new Refusal("invalid", `--${approve ? "approve" : "deny"} needs a fault, such as --inject ${FAULTS[0]}.`);
+  }
+  const stop = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM"] as const) {
+    process.on(signal, () => {
+      // This is how the console's demo ends, but a drill that is cut short has not passed.
+      if (inject) process.exitCode = 128 + constants.signals[signal];
+      stop.abort();
+    });
+  }
+  print(`Starting ${bold("Nightdesk")} and a small shop for it to watch.`);
+  const [{ withDemo }, { play }, { tour }] = await Promise.all([
+    import("../../demo/demo.ts"),
+    import("../../demo/play.ts"),
+    import("../../demo/tour.ts"),
+  ]);
+  if (stop.signal.aborted) return;
+  await withDemo({ port, signal: stop.signal }, (demo) => (inject ? play(demo, inject, answer) : tour(demo, { calm })));
+}
