@@ -1,19 +1,23 @@
 import type { Proposal } from "../actions/proposal.ts";
+import type { HeldCall } from "../agents/guard/held-call.ts";
 import { Refusal } from "../core/errors.ts";
 import { type Instant, toMs } from "../core/time.ts";
 
-/** What a person is asked to allow. */
+/** What an incident asks a person to allow. */
 export type ApprovalRequest = { readonly kind: "action"; readonly proposal: Proposal };
+
+/** Whatever may be in the inbox. */
+export type InboxRequest = ApprovalRequest | HeldCall;
 
 export type Verdict = "approved" | "rejected" | "redirected";
 export type Lapse = "expired" | "withdrawn";
 
 /** The one record of a question put to a person, whatever it is about. */
-export interface Approval {
+export interface Approval<Request extends InboxRequest = ApprovalRequest> {
   readonly id: string;
   /** The journal stream that it belongs to, such as an incident's id. */
   readonly owner: string;
-  readonly request: ApprovalRequest;
+  readonly request: Request;
   /** Of the request. A decision must quote it, which binds the decision to what the person saw. */
   readonly digest: string;
   readonly requestedAt: Instant;
@@ -25,14 +29,16 @@ export interface Approval {
   readonly note?: string;
 }
 
+export type InboxApproval = Approval<InboxRequest>;
+
 export interface Decision {
   readonly verdict: Verdict;
   readonly digest: string;
   readonly note?: string;
 }
 
-export type ApprovalEvent =
-  | { readonly type: "approval.requested"; readonly approval: Approval }
+export type ApprovalEvent<Request extends InboxRequest = ApprovalRequest> =
+  | { readonly type: "approval.requested"; readonly approval: Approval<Request> }
   | {
       readonly type: "approval.settled";
       readonly approvalId: string;
@@ -42,7 +48,7 @@ export type ApprovalEvent =
 
 type Settled = Extract<ApprovalEvent, { type: "approval.settled" }>;
 
-export function decideApproval(approval: Approval, decision: Decision, now: number): Settled {
+export function decideApproval(approval: InboxApproval, decision: Decision, now: number): Settled {
   if (approval.status !== "pending") {
     const by = approval.status === "expired" || approval.status === "withdrawn" ? "" : ` by ${approval.settledBy}`;
     throw new Refusal("conflict", `${approval.id} was already ${approval.status}${by} at ${approval.settledAt}.`);
@@ -56,6 +62,9 @@ export function decideApproval(approval: Approval, decision: Decision, now: numb
   return { type: "approval.settled", approvalId: approval.id, status: decision.verdict, note: decision.note };
 }
 
-export function settle(approval: Approval, event: Settled & { at: Instant; actor: string }): Approval {
+export function settle<Kind extends InboxApproval>(
+  approval: Kind,
+  event: Settled & { at: Instant; actor: string },
+): Kind {
   return { ...approval, status: event.status, note: event.note, settledAt: event.at, settledBy: event.actor };
 }

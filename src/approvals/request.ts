@@ -1,6 +1,6 @@
 import { digestOf } from "../core/digest.ts";
 import { toInstant } from "../core/time.ts";
-import type { ApprovalEvent, ApprovalRequest } from "./approval.ts";
+import type { ApprovalEvent, InboxRequest } from "./approval.ts";
 
 export interface Terms {
   readonly id: string;
@@ -9,7 +9,10 @@ export interface Terms {
   readonly expiryMs: number;
 }
 
-export function requestApproval(request: ApprovalRequest, { id, owner, now, expiryMs }: Terms): ApprovalEvent {
+export function requestApproval<Request extends InboxRequest>(
+  request: Request,
+  { id, owner, now, expiryMs }: Terms,
+): ApprovalEvent<Request> {
   const times = { requestedAt: toInstant(now), expiresAt: toInstant(now + expiryMs) };
   return {
     type: "approval.requested",

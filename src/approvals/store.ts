@@ -2,10 +2,10 @@ import { Refusal } from "../core/errors.ts";
 import { type Page, type PageRequest, pageOfRows } from "../core/page.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { Entry } from "../state/journal.ts";
-import { type Approval, type ApprovalEvent, settle } from "./approval.ts";
+import { type Approval, type ApprovalEvent, type InboxApproval, type InboxRequest, settle } from "./approval.ts";
 
 /** Keeps the one inbox in step with an approval's event, in the same transaction, whichever stream it is in. */
-export async function projectApproval(db: StateDatabase, event: Entry<ApprovalEvent>): Promise<void> {
+export async function projectApproval(db: StateDatabase, event: Entry<ApprovalEvent<InboxRequest>>): Promise<void> {
   if (event.type === "approval.requested") {
     const { id, owner, status } = event.approval;
     const row = { id, owner, status, position: event.position, data: JSON.stringify(event.approval) };
@@ -16,7 +16,7 @@ export async function projectApproval(db: StateDatabase, event: Entry<ApprovalEv
   await db.updateTable("approvals").set({ status: event.status, data }).where("id", "=", event.approvalId).execute();
 }
 
-export async function getApproval(db: StateDatabase, id: string): Promise<Approval> {
+export async function getApproval(db: StateDatabase, id: string): Promise<InboxApproval> {
   const row = await db.selectFrom("approvals").select("data").where("id", "=", id).executeTakeFirst();
   if (!row) throw new Refusal("not-found", `There is no approval ${id}.`);
   return JSON.parse(row.data);
@@ -26,7 +26,7 @@ export async function getApproval(db: StateDatabase, id: string): Promise<Approv
 export async function listApprovals(
   db: StateDatabase,
   { status, limit, cursor }: PageRequest & { readonly status?: Approval["status"] },
-): Promise<Page<Approval>> {
+): Promise<Page<InboxApproval>> {
   let query = db.selectFrom("approvals").select(["position", "data"]);
   if (status) query = query.where("status", "=", status);
   if (cursor !== undefined) query = query.where("position", "<", cursor);

@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { actionSchema, needsOf, undoerOf } from "../actions/catalogue.ts";
 import { drillSchema } from "../actions/drills.ts";
+import { agentsSchema, guardSchema } from "../agents/settings.ts";
 import { formatDuration } from "../core/format.ts";
+import { priceSchema } from "../core/prices.ts";
 import { SECOND } from "../core/time.ts";
 import { detectionSchema } from "../detect/settings.ts";
 import { incidentSettingsSchema } from "../incidents/settings.ts";
@@ -15,6 +17,9 @@ const sections = z.strictObject({
   probes: z.array(probeSchema).default([]),
   actions: z.array(actionSchema).default([]),
   drills: z.array(drillSchema).default([]),
+  agents: agentsSchema.default([]),
+  guard: guardSchema.prefault({}),
+  prices: z.array(priceSchema).default([]),
 });
 
 type Sections = z.output<typeof sections>;

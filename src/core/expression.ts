@@ -1,4 +1,5 @@
 import { type CelFunc, type CelInput, CelScalar, celEnv, celFunc, isCelError, parse, plan } from "@bufbuild/cel";
+import Big from "big.js";
 import { z } from "zod";
 import { messageOf } from "./errors.ts";
 import type { JsonObject } from "./json.ts";
@@ -20,20 +21,29 @@ function numberOf(value: unknown): number {
   throw new Error("expected a number");
 }
 
+/** In decimal, since amounts of money are computed here: 0.1 * 3 is 0.3. */
+function inDecimal(method: "plus" | "minus" | "times" | "div", inFloats: (a: number, b: number) => number) {
+  return (a: number, b: number): number => {
+    const rough = inFloats(a, b);
+    return [a, b, rough].every(Number.isFinite) ? Big(a)[method](b).toNumber() : rough;
+  };
+}
+
 // JSON numbers are all doubles to CEL, which would refuse `load * 2`.
-const mixedArithmetic: CelFunc[] = Object.entries({
-  "_+_": (a: number, b: number) => a + b,
-  "_-_": (a: number, b: number) => a - b,
-  "_*_": (a: number, b: number) => a * b,
-  "_/_": (a: number, b: number) => a / b,
+const arithmetic: CelFunc[] = Object.entries({
+  "_+_": inDecimal("plus", (a, b) => a + b),
+  "_-_": inDecimal("minus", (a, b) => a - b),
+  "_*_": inDecimal("times", (a, b) => a * b),
+  "_/_": inDecimal("div", (a, b) => a / b),
 }).flatMap(([operator, apply]) => [
+  celFunc(operator, [DOUBLE, DOUBLE], DOUBLE, apply),
   celFunc(operator, [DOUBLE, INT], DOUBLE, (a, b) => apply(a, Number(b))),
   celFunc(operator, [INT, DOUBLE], DOUBLE, (a, b) => apply(Number(a), b)),
 ]);
 
 const environment = celEnv({
   funcs: [
-    ...mixedArithmetic,
+    ...arithmetic,
     ...(["ceil", "floor", "round", "abs"] as const).map((name) =>
       celFunc(name, [DYN], DOUBLE, (value) => Math[name](numberOf(value))),
     ),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Refusal } from "./errors.ts";
+import { isCurrency, moneyOf, parseMoney } from "./money.ts";
 import { DAY, HOUR, MINUTE, SECOND, toInstant, toMs } from "./time.ts";
 
 function quantity(units: Record<string, number>, example: string): z.ZodType<number, string> {
@@ -24,6 +25,25 @@ export const byteSize = quantity(
   { KB: 1e3, MB: 1e6, GB: 1e9, TB: 1e12, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30, TiB: 2 ** 40 },
   "10GB",
 );
+
+export const currencyCode = z.string().trim().toUpperCase().refine(isCurrency, "expected a currency code, such as USD");
+
+/** 12.5 or "12.50", and not negative: parses to exact decimal text. */
+export const decimal = z.union([z.number(), z.string()]).transform((given, context) => {
+  const amount = moneyOf(given, "XXX")?.amount;
+  if (amount && !amount.startsWith("-")) return amount;
+  context.addIssue(`"${given}": expected an amount with no sign, comma or currency, such as 1250.50`);
+  return z.NEVER;
+});
+
+const EXPECTED_MONEY = "expected an amount with no sign or comma, and a currency code, such as 1250.50 USD";
+
+export const money = z.string({ error: EXPECTED_MONEY }).transform((text, context) => {
+  const parsed = parseMoney(text);
+  if (parsed && !parsed.amount.startsWith("-")) return parsed;
+  context.addIssue(`"${text}": ${EXPECTED_MONEY}`);
+  return z.NEVER;
+});
 
 const isoWithZone = z.iso.datetime({ offset: true });
 

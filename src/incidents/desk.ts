@@ -1,5 +1,5 @@
 import { Actions } from "../actions/actions.ts";
-import type { Approval, Decision } from "../approvals/approval.ts";
+import type { Decision, InboxApproval } from "../approvals/approval.ts";
 import { getApproval } from "../approvals/store.ts";
 import type { Config } from "../config/schema.ts";
 import type { IdMaker } from "../core/digest.ts";
@@ -90,7 +90,7 @@ export class Desk {
     return incident;
   }
 
-  async decide(approvalId: string, decision: Decision, actor: string): Promise<Approval> {
+  async decide(approvalId: string, decision: Decision, actor: string): Promise<InboxApproval> {
     const { db } = this.#options.journal;
     await this.command((await getApproval(db, approvalId)).owner, { kind: "decide", approvalId, decision }, actor);
     return getApproval(db, approvalId);

@@ -1,3 +1,4 @@
+import { describeSwitch } from "../agents/state.ts";
 import type { Recorded } from "../incidents/events.ts";
 import { getIncident } from "../incidents/store.ts";
 import type { StateDatabase } from "../state/database.ts";
@@ -12,8 +13,15 @@ export type FeedEntry = AnyEntry & { readonly text: string; readonly evidence: r
 /** Loads what the sentences of one stream refer to. */
 type Narrator = (db: StateDatabase, stream: string) => Promise<(event: AnyEntry) => FeedEntry>;
 
+/** For a stream whose events say all that there is to say. */
+function plainly<Event>(describe: (event: Event) => string): Narrator {
+  return async () => (event) => ({ ...event, text: describe(event as Event), evidence: [] });
+}
+
 /** By the first word of a stream's name. */
 const NARRATORS: Readonly<Record<string, Narrator>> = {
+  agent: plainly(describeSwitch),
+  guard: plainly(describeSwitch),
   async inc(db, id) {
     const incident = await getIncident(db, id);
     return (event) => toTimelineEntry(event as Recorded, incident);

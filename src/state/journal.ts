@@ -82,6 +82,12 @@ export async function readStream<Event>(db: StateDatabase, stream: string): Prom
   return rows.map(toEntry<Event>);
 }
 
+export async function lastIn<Event>(db: StateDatabase, stream: string): Promise<Entry<Event> | undefined> {
+  const query = db.selectFrom("events").selectAll().where("stream", "=", stream);
+  const row = await query.orderBy("seq", "desc").limit(1).executeTakeFirst();
+  return row && toEntry<Event>(row);
+}
+
 function toEntry<Event>({ data, ...envelope }: Selectable<Tables["events"]>): Entry<Event> {
   return { ...JSON.parse(data), ...envelope };
 }

@@ -1,7 +1,8 @@
 import type { Kysely, Migration } from "kysely";
+import { createAgentTables } from "../agents/tables.ts";
 import { createIncidentTables } from "./incident-tables.ts";
 
-const FIRST_FORMAT = [createIncidentTables];
+const FIRST_FORMAT = [createIncidentTables, createAgentTables];
 
 async function createFirstFormat(db: Kysely<unknown>): Promise<void> {
   for (const createTables of FIRST_FORMAT) await createTables(db);

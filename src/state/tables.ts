@@ -1,11 +1,12 @@
 import type { Generated } from "kysely";
+import type { AgentTables } from "../agents/tables.ts";
 import type { Instant } from "../core/time.ts";
 import type { Severity } from "../detect/signal.ts";
 
 type JsonText = string;
 
 /** `events` and `evidence` are the record. The other tables of incidents and approvals are derived from `events`. */
-export interface Tables {
+export interface Tables extends AgentTables {
   events: {
     position: Generated<number>;
     stream: string;

@@ -1,0 +1,70 @@
+import type { Effect as Target } from "../actions/effect.ts";
+import { httpEffect } from "../actions/http.ts";
+import type { Arguments } from "../actions/proposal.ts";
+import type { Expression, Scalar } from "../core/expression.ts";
+import type { Json, JsonObject } from "../core/json.ts";
+import { type Money, moneyOf } from "../core/money.ts";
+import type { ToolCall } from "./call.ts";
+import type { AgentSettings } from "./settings.ts";
+import { classifyTool, type ToolClass } from "./tools.ts";
+
+/** A call and, once there is one, its result. */
+export type Appraisable = Pick<ToolCall, "agent" | "tool" | "args" | "description" | "annotations"> & {
+  readonly result?: Json;
+};
+
+/** What the operator's declarations make of one call. */
+export interface Appraisal extends ToolClass {
+  /** Undefined is unknown, and never zero. */
+  readonly value?: Money;
+  readonly beneficiary?: string;
+}
+
+/** The request that takes a call back. */
+export interface CallUndo {
+  /** Send it with `target.apply(values, idempotencyKey)`. */
+  readonly target: Target;
+  readonly values: Arguments;
+  /** Exactly what will be sent. Redact it before it is stored or shown. */
+  readonly preview: string;
+}
+
+function variablesOf({ args, result }: Appraisable): JsonObject {
+  return { ...(args !== undefined && { args }), ...(result !== undefined && { result }) };
+}
+
+/** Arguments come from a model, so one that is missing or of the wrong type is ordinary, and means "unknown". */
+function evaluated(expression: Expression | undefined, call: Appraisable): Scalar | undefined {
+  try {
+    return expression?.evaluate(variablesOf(call));
+  } catch {
+    return undefined;
+  }
+}
+
+export function appraise(call: Appraisable, settings: AgentSettings): Appraisal {
+  const tool = settings.tools.get(call.tool);
+  return {
+    ...classifyTool(call, tool),
+    value: moneyOf(String(evaluated(tool?.value, call)), String(evaluated(tool?.currency, call))),
+    beneficiary: evaluated(tool?.beneficiary, call)?.toString(),
+  };
+}
+
+/**
+ * Undefined when no undo is declared, or the call lacks something that it needs. An undo names a real system, so it
+ * serves only the environment that its entry names: a staging agent's calls are never undone in production.
+ */
+export function undoOf(call: Appraisable, settings: AgentSettings): CallUndo | undefined {
+  const undo = settings.tools.get(call.tool)?.undo;
+  if (!undo || (settings.environment ?? "") !== call.agent.environment) return undefined;
+  try {
+    const values = Object.fromEntries(
+      Object.entries(undo.arguments).map(([name, value]) => [name, value.evaluate(variablesOf(call))]),
+    );
+    const target = httpEffect(undo.http);
+    return { target, values, preview: target.preview(values) };
+  } catch {
+    return undefined;
+  }
+}
