@@ -20,6 +20,8 @@ export interface Appraisal extends ToolClass {
   readonly beneficiary?: string;
 }
 
+export type AppraisedCall = ToolCall & Appraisal;
+
 /** The request that takes a call back. */
 export interface CallUndo {
   /** Send it with `target.apply(values, idempotencyKey)`. */

@@ -2,8 +2,11 @@ import { plural } from "../core/format.ts";
 import { describeSubject, type SubjectRef, subjectKey } from "../core/subject.ts";
 import { type Instant, toInstant } from "../core/time.ts";
 import type { SpanRecord } from "../telemetry/records.ts";
+import { appraise } from "./appraise.ts";
+import { chargesOf, Spending } from "./budgets.ts";
 import { EMPTY_PROFILE, learn, observe, type Profile } from "./provenance/profile.ts";
 import { type Ruling, rule } from "./ruling.ts";
+import { type AgentSettings, settingsOf } from "./settings.ts";
 import { readActivity } from "./spans/read.ts";
 import { callsInContext } from "./spans/runs.ts";
 
@@ -22,15 +25,21 @@ export interface ReplayedDecision extends SubjectRef, Ruling {
 export function* replayDecisions(
   spans: Iterable<SpanRecord>,
   baseline: Iterable<SpanRecord> | undefined,
+  agents: readonly AgentSettings[] = [],
 ): Generator<ReplayedDecision> {
   const profiles = new Map<string, Profile>();
+  const spending = new Spending();
   const profileOf = (agent: SubjectRef): Profile => profiles.get(subjectKey(agent)) ?? EMPTY_PROFILE;
   for (const { call, run } of callsInContext(readActivity(baseline ?? []))) {
     profiles.set(subjectKey(call.agent), learn(profileOf(call.agent), call, run));
   }
   for (const { call, run, spanId } of callsInContext(readActivity(spans))) {
     const profile = profileOf(call.agent);
-    const ruling = rule(call, run, { tools: new Map(), profile });
+    const settings = settingsOf(agents, call.agent);
+    const appraised = { ...call, ...appraise(call, settings) };
+    const charges = chargesOf(appraised, settings);
+    const ruling = rule(appraised, run, { ...settings, spent: spending.spent(charges, call.time), profile });
+    if (ruling.decision === "allow") spending.charge(charges, call.time);
     const absorb = ruling.decision === "allow" ? learn : observe;
     if (!baseline) profiles.set(subjectKey(call.agent), absorb(profile, call, run));
     const { runId: traceId, agent, tool, time } = call;

@@ -22,7 +22,7 @@ export async function replayFiles(files: readonly string[], options: ReplayComma
     const { first, last } = (await source.extent()) ?? { first: 0, last: 0 };
     const window = { from: first, to: last + 1 };
     const incidents = await replayIncidents({ source, config, window });
-    const decisions = replayDecisions(await agentSpansOf(source), baseline);
+    const decisions = replayDecisions(await agentSpansOf(source), baseline, config.agents);
     if (options.json) {
       for (const incident of incidents) printJson(incident);
       for (const decision of decisions) printJson(decision);
