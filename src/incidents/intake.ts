@@ -26,28 +26,33 @@ export interface Firing {
  * so calling it twice, or missing a call to a crash, makes no difference.
  */
 export async function reconcile(
-  { origin, signals: firing, lapsed }: Firing,
+  firing: Firing,
   now: number,
   { journal, incidents, source }: IntakeContext,
 ): Promise<void> {
-  const held = await journal.db.selectFrom("held_signals").selectAll().where("origin", "=", origin).execute();
-  const heldAt = new Map(held.map(({ key, severity }) => [key, SEVERITIES.indexOf(severity)]));
-  const fresh = firing.filter(({ key, severity }) => SEVERITIES.indexOf(severity) > (heldAt.get(key) ?? -1));
-  const firingKeys = new Set(firing.map(({ key }) => key));
-  const gone = held.filter(({ key }) => !firingKeys.has(key));
-  if (fresh.length === 0 && gone.length === 0) return;
-
-  const edges = fresh.length > 0 ? (await source.edges({ from: now - HOUR, to: now })).items : [];
+  const glance = await differences(journal.db, firing);
+  if (glance.fresh.length === 0 && glance.gone.length === 0) return;
+  const edges = glance.fresh.length > 0 ? (await source.edges({ from: now - HOUR, to: now })).items : [];
   await journal.transact(async (db) => {
+    // Another call may have got there first.
+    const { fresh, gone } = await differences(db, firing);
     // Raising comes first, so that one symptom giving way to another never looks like a recovery.
     if (fresh.length > 0) await raise(db, fresh, edges, incidents);
-    await clear(
-      db,
-      gone.map(({ key }) => key),
-      lapsed ?? new Set(),
-      incidents,
-    );
+    await clear(db, gone, firing.lapsed ?? new Set(), incidents);
   });
+}
+
+async function differences(
+  db: StateDatabase,
+  { origin, signals }: Firing,
+): Promise<{ fresh: Signal[]; gone: string[] }> {
+  const held = await db.selectFrom("held_signals").selectAll().where("origin", "=", origin).execute();
+  const heldAt = new Map(held.map(({ key, severity }) => [key, SEVERITIES.indexOf(severity)]));
+  const firingKeys = new Set(signals.map(({ key }) => key));
+  return {
+    fresh: signals.filter(({ key, severity }) => SEVERITIES.indexOf(severity) > (heldAt.get(key) ?? -1)),
+    gone: [...heldAt.keys()].filter((key) => !firingKeys.has(key)),
+  };
 }
 
 async function raise(
