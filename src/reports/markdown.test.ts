@@ -14,7 +14,15 @@ function tagsIn(markdown: string): string[] {
   return [...html.matchAll(/<(\w+)/g)].map(([, tag]) => tag);
 }
 
-const pieces = [..."*_`[]()<>|~#+-=!\\&\n 1.a", "http://a.example", "www.a.example", "<img src=x>", "![a](b)", "---"];
+const pieces = [
+  ..."*_`[]()<>|~#+-=!\\&\n 1.a",
+  "http://a.example",
+  "www.a.example",
+  "a@b.example",
+  "<img src=x>",
+  "![a](b)",
+  "---",
+];
 const markup = fc.array(fc.constantFrom(...pieces), { maxLength: 8 }).map((parts) => parts.join(""));
 
 test("outside text never becomes markup", () => {

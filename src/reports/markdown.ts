@@ -6,6 +6,10 @@ export interface Markdown {
   code(value: string): string;
 }
 
+const MARKUP = /[\\`*[\]<>|~&]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|^[#+=-]|(?<=^\d+)[.)](?= |$)/gu;
+/** Renderers turn bare addresses into links, and telemetry must not plant one. */
+const ADDRESS = /((?:https?:\/\/|www\.|[\w.+-]{1,64}@(?=[\w-]+\.\w))[^\s`|]*)/i;
+
 export function createMarkdown(redact: Redact): Markdown {
   const oneLine = (value: string): string =>
     redact(value)
@@ -14,9 +18,9 @@ export function createMarkdown(redact: Redact): Markdown {
   return {
     text: (value) =>
       oneLine(value)
-        .replace(/[\\`*[\]<>|~&]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|^[#+=-]|(?<=^\d+)[.)](?= )/gu, "\\$&")
-        // Renderers turn bare addresses into links, and telemetry must not plant one.
-        .replace(/\b(?:https?:\/\/|www\.)[^\s\\]+/gi, "`$&`"),
+        .split(ADDRESS)
+        .map((part, index) => (index % 2 === 1 ? `\`${part}\`` : part.replace(MARKUP, "\\$&")))
+        .join(""),
     code: (value) => {
       const line = oneLine(value);
       const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
