@@ -22,9 +22,11 @@ export interface Prompt {
   readonly instructions?: string;
 }
 
-/** `callId` is the library's own or, where it has none, the span's id. */
+/** `callId` is unique in its trace: the guard's, else the library's, else the span's id. */
 export interface ToolExecution extends FromSpan, ToolCall {
   readonly kind: "tool";
+  /** Whether the span carries the id under which the guard ruled on the call. */
+  readonly guarded: boolean;
   readonly result: Json | undefined;
 }
 

@@ -31,7 +31,10 @@ export function argumentsOf(attributes: JsonObject): JsonObject | undefined {
 
 export function resultOf(attributes: JsonObject): Json | undefined {
   const result = factOf(attributes, "result");
-  return result === "{}" ? undefined : decoded(result);
+  const value = result === "{}" ? undefined : decoded(result);
+  // OpenInference records ADK's whole function response.
+  const enveloped = isObject(value) && "response" in value && value.name === factOf(attributes, "tool");
+  return enveloped ? value.response : value;
 }
 
 /** MCP reports a tool's failure in `isError`, and ADK in `error`, on a span whose status is fine. */
@@ -43,11 +46,14 @@ export function reportsFailure(result: Json | undefined): boolean {
 export function tokensOf(attributes: JsonObject): Tokens {
   const output = countOf(attributes, "outputTokens");
   const thoughts = countOf(attributes, "adkThoughtTokens");
+  const input = countOf(attributes, "inputTokens");
+  const cached = countOf(attributes, "cachedTokens");
   return {
-    input: countOf(attributes, "inputTokens"),
+    // A part cannot exceed the whole, so this provider reported only the tokens that were not cached.
+    input: input !== undefined && cached !== undefined && cached > input ? input + cached : input,
     // Only ADK leaves thinking out of the output.
     output: thoughts === undefined ? output : (countOf(attributes, "adkAnswerTokens") ?? output ?? 0) + thoughts,
-    cached: countOf(attributes, "cachedTokens"),
+    cached,
     reasoning: countOf(attributes, "reasoningTokens") ?? thoughts,
   };
 }
@@ -81,7 +87,8 @@ function numberedMessages(attributes: JsonObject): JsonObject[] {
 }
 
 function messagesIn(value: Json | undefined): readonly JsonObject[] {
-  const content = isObject(value) ? (value.messages ?? value.prompt) : value;
+  if (isObject(value) && isObject(value.new_message)) return [value.new_message];
+  const content = isObject(value) ? (value.messages ?? value.contents ?? value.prompt) : value;
   if (typeof content === "string" && !/^\s*[[{]/.test(content)) return [{ role: "user", content }];
   return listOf(content).filter((message): message is JsonObject => isObject(message) && "role" in message);
 }

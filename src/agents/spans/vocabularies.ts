@@ -45,6 +45,7 @@ const PLACES = {
   entity: ["traceloop.entity.name"],
   tool: ["gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name"],
   description: ["gen_ai.tool.description", "tool.description"],
+  guardCallId: ["nightdesk.call.id"],
   callId: ["gen_ai.tool.call.id", "tool.id", "ai.toolCall.id"],
   args: ["gen_ai.tool.call.arguments", "ai.toolCall.args", "input.value"],
   adkArgs: ["gcp.vertex.agent.tool_call_args"],
@@ -56,7 +57,7 @@ const PLACES = {
     "traceloop.entity.output",
     "gcp.vertex.agent.tool_response",
   ],
-  messages: ["gen_ai.input.messages", "ai.prompt.messages", "ai.prompt", [ADK_REQUEST, "contents"]],
+  messages: ["gen_ai.input.messages", "ai.prompt.messages", "ai.prompt", ADK_REQUEST],
   input: ["input.value", "traceloop.entity.input"],
   instructions: [
     "gen_ai.system_instructions",
