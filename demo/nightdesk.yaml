@@ -71,7 +71,7 @@ actions:
         type: string
         pattern: &version ^\d+\.\d+\.\d+$
         value: probes.orders_state.previousVersion
-    http:
+    http: &release-orders
       method: POST
       url: ${ORDERS_URL}/admin/release
       headers: *admin
@@ -79,6 +79,7 @@ actions:
     applied: probes.orders_state.version == args.version
     idempotent: true
     undo:
+      action: release-orders
       arguments: { version: probes.orders_state.version }
 
   - name: roll-back-payments
@@ -92,7 +93,7 @@ actions:
         type: string
         pattern: *version
         value: probes.payments_state.previousVersion
-    http:
+    http: &release-payments
       method: POST
       url: ${PAYMENTS_URL}/admin/release
       headers: *admin
@@ -100,7 +101,29 @@ actions:
     applied: probes.payments_state.version == args.version
     idempotent: true
     undo:
+      action: release-payments
       arguments: { version: probes.payments_state.version }
+
+  # These suit no fault, so they are only ever offered as an undo.
+  - name: release-orders
+    title: Release Orders {version} again
+    target: *orders
+    suits: []
+    arguments:
+      version: { type: string, pattern: *version, value: probes.orders_state.version }
+    http: *release-orders
+    applied: probes.orders_state.version == args.version
+    idempotent: true
+
+  - name: release-payments
+    title: Release payments {version} again
+    target: *payments
+    suits: []
+    arguments:
+      version: { type: string, pattern: *version, value: probes.payments_state.version }
+    http: *release-payments
+    applied: probes.payments_state.version == args.version
+    idempotent: true
 
   # A restart has no undo, and the proposal says so.
   - name: restart-orders

@@ -5,12 +5,12 @@ import { describeSubject } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
 import type { Recorded } from "../incidents/events.ts";
 import type { Incident } from "../incidents/incident.ts";
-import { causeOf, sameFinding, symptomsOf } from "../incidents/status.ts";
+import { causeOf, symptomsOf } from "../incidents/status.ts";
 import { type Claim, type Diagnosis, FAULT_CLASSES } from "../investigate/diagnosis.ts";
 import type { Evidence } from "../investigate/evidence.ts";
 import { figuresOf } from "./figures.ts";
 import { createMarkdown, type Markdown, markdownTable } from "./markdown.ts";
-import { RESOLUTIONS, toTimelineEntry } from "./timeline.ts";
+import { isRoutine, RESOLUTIONS, toTimelineEntry } from "./timeline.ts";
 
 export interface Dossier {
   readonly incident: Incident;
@@ -133,14 +133,6 @@ function timeline(incident: Incident, events: readonly Recorded[], md: Markdown)
     ["When", "What"],
     told.map((event) => [utc(event.at), md.text(toTimelineEntry(event, incident).text)]),
   );
-}
-
-/** A second look that found what the one before it found. */
-function isRoutine(event: Recorded, events: readonly Recorded[]): boolean {
-  if (event.type === "investigation.started") return event.trigger === "recheck" || event.trigger === "new-signals";
-  if (event.type !== "investigation.finished") return false;
-  const before = events.findLast((one) => one.type === event.type && one.seq < event.seq);
-  return before?.type === event.type && sameFinding(before.diagnosis, event.diagnosis);
 }
 
 function appendix(cited: readonly string[], evidence: readonly Evidence[], md: Markdown): string {

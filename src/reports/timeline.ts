@@ -3,6 +3,7 @@ import { plural } from "../core/format.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Recorded, Resolution, Trigger, Verification } from "../incidents/events.ts";
 import type { Incident } from "../incidents/incident.ts";
+import { sameFinding } from "../incidents/status.ts";
 
 /** An event with the sentence that the feed, the CLI and the postmortem all show for it. */
 export type TimelineEntry = Recorded & { readonly text: string; readonly evidence: readonly string[] };
@@ -35,6 +36,17 @@ export const RESOLUTIONS: Readonly<Record<Resolution, string>> = {
 /** `incident` is the state at or after the event; it supplies what the event only refers to. */
 export function toTimelineEntry(event: Recorded, incident: Incident): TimelineEntry {
   return { ...event, text: sentenceOf(event, incident), evidence: evidenceIn(event) };
+}
+
+/** A second look that nobody asked for, and that found what the one before it found. */
+export function isRoutine(event: Recorded, events: readonly Recorded[]): boolean {
+  if (event.type === "investigation.started") return event.trigger === "recheck" || event.trigger === "new-signals";
+  if (event.type !== "investigation.finished") return false;
+  const last = (type: Recorded["type"]): Recorded | undefined =>
+    events.findLast((one) => one.type === type && one.seq < event.seq);
+  const [start, before] = [last("investigation.started"), last(event.type)];
+  if (start?.type === "investigation.started" && start.trigger === "redirect") return false;
+  return before?.type === event.type && sameFinding(before.diagnosis, event.diagnosis);
 }
 
 function sentenceOf(event: Recorded, incident: Incident): string {

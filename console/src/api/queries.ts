@@ -1,9 +1,10 @@
 import { type UseMutationResult, type UseQueryResult, useMutation, useQuery } from "@tanstack/react-query";
-import type { Approval } from "../../../src/approvals/approval.ts";
+import type { InboxApproval } from "../../../src/approvals/approval.ts";
 import type { Incident, IncidentSummary } from "../../../src/incidents/incident.ts";
 import type { Evidence, Outcome } from "../../../src/investigate/evidence.ts";
 import type { ReadInput, ReadName, ReadResult } from "../../../src/investigate/reads.ts";
-import type { DrillView, SessionView, SubjectView, TimelineEntry } from "../../../src/server/views.ts";
+import type { FeedEntry } from "../../../src/reports/feed.ts";
+import type { DrillView, Page, SessionView, SubjectView, TimelineEntry } from "../../../src/server/views.ts";
 import type { Edge } from "../../../src/sources/source.ts";
 import { useStore } from "../ui/store.ts";
 import { FIXED, JOURNAL, refreshJournal, TELEMETRY } from "./cache.ts";
@@ -23,7 +24,7 @@ export function useSession(): UseQueryResult<SessionView> {
 }
 
 export function useDrills(): UseQueryResult<DrillView[]> {
-  return useFixed("/drills", getAll<DrillView>);
+  return useQuery({ queryKey: [TELEMETRY, "/drills"], queryFn: () => getAll<DrillView>("/drills") });
 }
 
 export function useEvidence(ids: readonly string[]): UseQueryResult<Evidence[]> {
@@ -34,8 +35,16 @@ export function useOpenIncidents(): UseQueryResult<IncidentSummary[]> {
   return useJournal("/incidents", (path) => getAll<IncidentSummary>(path, { status: "open" }));
 }
 
-export function usePendingApprovals(): UseQueryResult<Approval[]> {
-  return useJournal("/approvals", (path) => getAll<Approval>(path, { status: "pending" }));
+export function usePendingApprovals(): UseQueryResult<InboxApproval[]> {
+  return useJournal("/approvals", (path) => getAll<InboxApproval>(path, { status: "pending" }));
+}
+
+export function useApprovalQuestion(id: string): UseQueryResult<FeedEntry> {
+  return useFixed(route`/approvals/${id}/question`, get<FeedEntry>);
+}
+
+export function useRecentlyResolved(): UseQueryResult<Page<IncidentSummary>> {
+  return useJournal("/incidents?status=resolved&limit=200", get<Page<IncidentSummary>>);
 }
 
 export function useIncident(id: string): UseQueryResult<Incident> {

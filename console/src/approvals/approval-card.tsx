@@ -1,16 +1,14 @@
-import { Check, CornerUpLeft, Hand, Timer, Undo2, X } from "lucide-react";
+import { Check, CornerUpLeft, Hand, Timer, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Proposal } from "../../../src/actions/proposal.ts";
-import type { Approval, ApprovalRequest } from "../../../src/approvals/approval.ts";
+import type { InboxApproval } from "../../../src/approvals/approval.ts";
 import { toMs } from "../../../src/core/time.ts";
 import { route } from "../api/client.ts";
 import { type Command, useCommand } from "../api/queries.ts";
-import { EvidenceLink } from "../evidence/evidence-link.tsx";
-import { SubjectName } from "../ui/badges.tsx";
 import { Button } from "../ui/controls.tsx";
 import { type Question, useQuestion } from "../ui/dialog.tsx";
-import { Card, Fact, Failure } from "../ui/layout.tsx";
+import { Card, Failure } from "../ui/layout.tsx";
 import { Elapsed, formatTime, useNow } from "../ui/time.tsx";
+import { present } from "./requests.tsx";
 
 export function redirectQuestion(command: (note: string) => Command): Question {
   return {
@@ -23,20 +21,9 @@ export function redirectQuestion(command: (note: string) => Command): Question {
   };
 }
 
-/** Each kind of request has its own heading and body. The deadline and the decision are common to all. */
-function present(request: ApprovalRequest): { heading: string; body: ReactNode } {
-  switch (request.kind) {
-    case "action":
-      return {
-        heading: request.proposal.purpose === "undo" ? "Approve this undo?" : "Approve this fix?",
-        body: <ProposalBody proposal={request.proposal} />,
-      };
-  }
-}
-
 /** `children` say what the request belongs to, where the page does not. */
-export function ApprovalCard({ approval, children }: { approval: Approval; children?: ReactNode }): ReactNode {
-  const { heading, body } = present(approval.request);
+export function ApprovalCard({ approval, children }: { approval: InboxApproval; children?: ReactNode }): ReactNode {
+  const { heading, body, ifRejected } = present(approval);
   const command = useCommand();
   const [dialog, ask] = useQuestion();
   const expired = useNow() >= toMs(approval.expiresAt);
@@ -47,8 +34,8 @@ export function ApprovalCard({ approval, children }: { approval: Approval; child
   }
 
   const reject: Question = {
-    title: "Reject this proposal",
-    explanation: "Nothing will be changed. The incident stays open, and Nightdesk keeps watching it.",
+    title: "Reject this request",
+    explanation: ifRejected,
     label: "Reason",
     required: false,
     submit: "Reject",
@@ -73,48 +60,13 @@ export function ApprovalCard({ approval, children }: { approval: Approval; child
         <Button icon={X} onClick={() => ask(reject)}>
           Reject
         </Button>
-        <Button icon={CornerUpLeft} onClick={() => ask(redirectQuestion((note) => decision("redirect", note)))}>
-          Redirect
-        </Button>
+        {approval.owner.startsWith("inc-") && (
+          <Button icon={CornerUpLeft} onClick={() => ask(redirectQuestion((note) => decision("redirect", note)))}>
+            Redirect
+          </Button>
+        )}
       </fieldset>
       {dialog}
     </Card>
-  );
-}
-
-function ProposalBody({ proposal }: { proposal: Proposal }): ReactNode {
-  return (
-    <>
-      <h3 className="headline">{proposal.title}</h3>
-      <dl className="facts">
-        <Fact name="Target">
-          <SubjectName of={proposal} />
-        </Fact>
-        <Fact name="Change">
-          <pre>{proposal.preview}</pre>
-        </Fact>
-        <Fact name="Exposure">{proposal.exposure}</Fact>
-        <Fact name="Undo">
-          <WayBack proposal={proposal} />
-        </Fact>
-        <Fact name="Why this">
-          {proposal.rationale} <EvidenceLink ids={proposal.evidence} />
-        </Fact>
-      </dl>
-    </>
-  );
-}
-
-export function WayBack({ proposal }: { proposal: Proposal }): ReactNode {
-  if (!proposal.undo)
-    return (
-      <strong data-tone="warn" className="toned">
-        This cannot be undone.
-      </strong>
-    );
-  return (
-    <>
-      <Undo2 className="muted" /> {proposal.undo.title}
-    </>
   );
 }

@@ -1,7 +1,7 @@
 import { Inbox } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Approval } from "../../../src/approvals/approval.ts";
+import type { InboxApproval } from "../../../src/approvals/approval.ts";
 import { useOpenIncidents, usePendingApprovals } from "../api/queries.ts";
 import { EvidenceDrawer } from "../evidence/evidence-drawer.tsx";
 import { Badge, SEVERITY } from "../ui/badges.tsx";
@@ -29,7 +29,7 @@ export function InboxPage(): ReactNode {
 }
 
 /** Oldest first, so that a new arrival never moves a button from under a finger. */
-export function PendingApprovals({ approvals }: { approvals: readonly Approval[] }): ReactNode {
+export function PendingApprovals({ approvals }: { approvals: readonly InboxApproval[] }): ReactNode {
   const incidents = new Map(useOpenIncidents().data?.map((incident) => [incident.id, incident]));
   return (
     <div className="tiles">

@@ -4,15 +4,15 @@ import { Link } from "wouter";
 import type { Claim } from "../../../src/investigate/diagnosis.ts";
 import { formatValue } from "../charts/lines.ts";
 
-export function evidenceSearch(ids: readonly string[], measure?: string): string {
+function evidenceSearch(ids: readonly string[], measure?: string): string {
   return `?${new URLSearchParams({ evidence: ids.join(","), ...(measure && { measure }) })}`;
 }
 
 /** Opens the page's `EvidenceDrawer`. */
-export function EvidenceLink({ ids }: { ids: readonly string[] }): ReactNode {
+export function EvidenceLink({ ids, measure }: { ids: readonly string[]; measure?: string }): ReactNode {
   if (ids.length === 0) return null;
   return (
-    <Link className="small" href={evidenceSearch(ids)}>
+    <Link className="small" href={evidenceSearch(ids, measure)}>
       Evidence
     </Link>
   );

@@ -2,12 +2,13 @@ import { History } from "lucide-react";
 import type { ReactNode } from "react";
 import { NIGHTDESK } from "../../../src/incidents/events.ts";
 import type { Incident } from "../../../src/incidents/incident.ts";
+import { isRoutine } from "../../../src/reports/timeline.ts";
 import type { TimelineEntry } from "../../../src/server/views.ts";
 import { useTimeline } from "../api/queries.ts";
 import { EvidenceLink } from "../evidence/evidence-link.tsx";
 import type { Tone } from "../ui/badges.tsx";
 import { Card, Loaded } from "../ui/layout.tsx";
-import { Time } from "../ui/time.tsx";
+import { Time, zoneName } from "../ui/time.tsx";
 
 function toneOf(entry: TimelineEntry): Tone {
   switch (entry.type) {
@@ -30,20 +31,23 @@ function toneOf(entry: TimelineEntry): Tone {
 
 export function Feed({ incident }: { incident: Incident }): ReactNode {
   return (
-    <Card title="Timeline" icon={History} aside="Newest first">
+    <Card title="Timeline" icon={History} aside={`Newest first, ${zoneName()}`}>
       <Loaded query={useTimeline(incident.id)}>
         {(entries) => (
           <div className="feed" role="log" aria-label="Events">
             <ol>
-              {entries.toReversed().map((entry) => (
-                <li key={entry.position} data-tone={toneOf(entry)}>
-                  <Time at={entry.at} short />
-                  <span className="dot" />
-                  <p>
-                    {entry.text} <EvidenceLink ids={entry.evidence} />
-                  </p>
-                </li>
-              ))}
+              {entries
+                .filter((entry) => !isRoutine(entry, entries))
+                .toReversed()
+                .map((entry) => (
+                  <li key={entry.position} data-tone={toneOf(entry)}>
+                    <Time at={entry.at} short />
+                    <span className="dot" />
+                    <p>
+                      {entry.text} <EvidenceLink ids={entry.evidence} />
+                    </p>
+                  </li>
+                ))}
             </ol>
           </div>
         )}

@@ -1,14 +1,17 @@
 import { ListChecks, ScanSearch } from "lucide-react";
 import type { ReactNode } from "react";
-import { subjectKey } from "../../../src/core/subject.ts";
+import { sameSubject, subjectKey } from "../../../src/core/subject.ts";
+import { SEVERITIES } from "../../../src/detect/signal.ts";
 import type { Incident } from "../../../src/incidents/incident.ts";
 import { type Claim, FAULT_CLASSES } from "../../../src/investigate/diagnosis.ts";
 import { Claims, EvidenceLink } from "../evidence/evidence-link.tsx";
-import { Badge, SEVERITY, SubjectName } from "../ui/badges.tsx";
-import { Card, Notice } from "../ui/layout.tsx";
+import { Badge, SubjectName } from "../ui/badges.tsx";
+import { Card, Folded, Notice } from "../ui/layout.tsx";
 import { Time } from "../ui/time.tsx";
+import { Severity } from "./incident-rows.tsx";
 
-const FIRST_CLAIMS = 3;
+const FIRST_CLAIMS = 4;
+const FIRST_ITEMS = 3;
 
 export function claimsOf({ diagnosis }: Incident): Claim[] {
   return diagnosis ? [...diagnosis.suspects.flatMap((suspect) => suspect.claims), ...diagnosis.symptoms] : [];
@@ -22,27 +25,15 @@ export function Cause({ incident: { diagnosis } }: { incident: Incident }): Reac
       </Card>
     );
   }
-  const { confidence, suspects, symptoms, gaps } = diagnosis;
+  const { confidence, suspects, gaps } = diagnosis;
   const [suspect] = suspects;
   const sure = confidence === "high" || confidence === "medium";
-  const text = confidence === "inconclusive" ? "Inconclusive" : `Confidence: ${confidence}`;
+  const inconclusive = confidence === "inconclusive";
+  const title = suspect ? `${inconclusive ? "Best guess" : "Cause"}: ${suspect.subject}` : "Cause";
+  const text = inconclusive ? "Inconclusive" : `Confidence: ${confidence}`;
   return (
-    <Card title="Cause" icon={ScanSearch} aside={<Badge text={text} tone={sure ? "neutral" : "warn"} />}>
-      {suspect && (
-        <div>
-          <p>
-            {confidence === "inconclusive" && "Best guess: "}
-            <strong>{suspect.subject}</strong>: {FAULT_CLASSES[suspect.faultClass]}.
-          </p>
-          <FoldedClaims claims={suspect.claims} />
-        </div>
-      )}
-      {symptoms.length > 0 && (
-        <div>
-          <h3 className="eyebrow">What users feel</h3>
-          <FoldedClaims claims={symptoms} />
-        </div>
-      )}
+    <Card title={title} icon={ScanSearch} aside={<Badge text={text} tone={sure ? "neutral" : "warn"} />}>
+      {suspect ? <FoldedClaims claims={suspect.claims} /> : <p className="muted">Nothing stands out.</p>}
       {gaps.length > 0 && (
         <Notice tone="warn">
           <strong>Not everything could be checked.</strong>
@@ -56,40 +47,35 @@ export function Cause({ incident: { diagnosis } }: { incident: Incident }): Reac
 }
 
 function FoldedClaims({ claims }: { claims: readonly Claim[] }): ReactNode {
-  const rest = claims.slice(FIRST_CLAIMS);
+  return <Folded items={claims} first={FIRST_CLAIMS} show={(some) => <Claims claims={some} />} />;
+}
+
+/** How badly, in one line under the answer. */
+export function Impact({ incident: { diagnosis } }: { incident: Incident }): ReactNode {
+  const [worst] = diagnosis?.symptoms ?? [];
   return (
-    <>
-      <Claims claims={claims.slice(0, FIRST_CLAIMS)} />
-      {rest.length > 0 && (
-        <details>
-          <summary>{rest.length} more</summary>
-          <Claims claims={rest} />
-        </details>
-      )}
-    </>
+    worst && (
+      <p className="lead">
+        <strong>Impact:</strong> {worst.text} <EvidenceLink ids={worst.evidence} measure={worst.shift?.measure} />
+      </p>
+    )
   );
 }
 
-export function Alternatives({ incident: { diagnosis, signals } }: { incident: Incident }): ReactNode {
-  const others = diagnosis?.suspects.slice(1) ?? [];
-  const ruledOut = diagnosis?.ruledOut ?? [];
+export function Alternatives({ incident }: { incident: Incident }): ReactNode {
+  const { ruledOut = [], suspects = [], symptoms = [] } = incident.diagnosis ?? {};
+  const others = suspects.slice(1).filter((suspect) => !ruledOut.some((cleared) => sameSubject(cleared, suspect)));
+  const signals = incident.signals.toSorted((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
   return (
     <Card title="The wider picture" icon={ListChecks}>
       <div className="columns">
-        <Group title="Signals">
-          {signals.map((signal) => (
-            <li key={signal.key}>
-              <p className="row">
-                <SubjectName of={signal} />
-                {signal.clearedAt ? (
-                  <span className="small muted">
-                    cleared at <Time at={signal.clearedAt} />
-                  </span>
-                ) : (
-                  <Badge {...SEVERITY[signal.severity]} />
-                )}
+        <Group title="Ruled out">
+          {ruledOut.map((cleared) => (
+            <li key={subjectKey(cleared)} className="muted">
+              <p>
+                <SubjectName of={cleared} />
               </p>
-              {signal.summary}
+              {cleared.reason} <EvidenceLink ids={cleared.evidence} />
             </li>
           ))}
         </Group>
@@ -105,13 +91,27 @@ export function Alternatives({ incident: { diagnosis, signals } }: { incident: I
             </li>
           ))}
         </Group>
-        <Group title="Ruled out">
-          {ruledOut.map((cleared) => (
-            <li key={subjectKey(cleared)} className="muted">
-              <p>
-                <SubjectName of={cleared} />
+        <Group title="What users feel">
+          {symptoms.map(({ text, evidence, shift }) => (
+            <li key={text}>
+              {text} <EvidenceLink ids={evidence} measure={shift?.measure} />
+            </li>
+          ))}
+        </Group>
+        <Group title="Signals">
+          {signals.map((signal) => (
+            <li key={signal.key}>
+              <p className="row">
+                <SubjectName of={signal} />
+                {signal.clearedAt ? (
+                  <span className="small muted">
+                    cleared at <Time at={signal.clearedAt} />
+                  </span>
+                ) : (
+                  <Severity incident={{ ...incident, severity: signal.severity }} />
+                )}
               </p>
-              {cleared.reason} <EvidenceLink ids={cleared.evidence} />
+              {signal.summary}
             </li>
           ))}
         </Group>
@@ -125,7 +125,7 @@ function Group({ title, children }: { title: string; children: readonly ReactNod
   return (
     <div>
       <h3 className="eyebrow">{title}</h3>
-      <ul className="divided">{children}</ul>
+      <Folded items={children} first={FIRST_ITEMS} show={(some) => <ul className="divided">{some}</ul>} />
     </div>
   );
 }

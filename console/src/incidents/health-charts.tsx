@@ -98,7 +98,7 @@ function LiveCharts({ health, marks }: { health: Health; marks: readonly Mark[] 
         return (
           <TimeChart
             key={measure}
-            title={measureName(measure)}
+            title={measure === "perSecond" ? "Traffic" : measureName(measure)}
             unit={unitOf(measure)}
             height={last ? 104 : 88}
             timeAxis={last}

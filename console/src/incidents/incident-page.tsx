@@ -5,8 +5,9 @@ import { EvidenceDrawer } from "../evidence/evidence-drawer.tsx";
 import { Badge, statusOf } from "../ui/badges.tsx";
 import { Loaded, useTitle } from "../ui/layout.tsx";
 import { Controls } from "./controls.tsx";
+import { Earlier } from "./earlier.tsx";
 import { Feed } from "./feed.tsx";
-import { Alternatives, Cause, claimsOf } from "./findings.tsx";
+import { Alternatives, Cause, claimsOf, Impact } from "./findings.tsx";
 import { HealthCharts, useHealth } from "./health-charts.tsx";
 import { marksOf } from "./history.ts";
 import { Particulars, Severity } from "./incident-rows.tsx";
@@ -36,6 +37,7 @@ function WarRoom({ incident }: { incident: Incident }): ReactNode {
       <header className="answer">
         <h1>{incident.title}</h1>
         <p className="lead">{diagnosis?.summary ?? incident.signals[0]?.summary}</p>
+        <Impact incident={incident} />
         <Particulars incident={incident} />
       </header>
       <NextStep incident={incident} />
@@ -45,6 +47,7 @@ function WarRoom({ incident }: { incident: Incident }): ReactNode {
       <Feed incident={incident} />
       <div className="whole stack">
         <Alternatives incident={incident} />
+        <Earlier incident={incident} />
         <Suspense>{resolvedAt && <Postmortem id={incident.id} />}</Suspense>
       </div>
       <EvidenceDrawer claims={claimsOf(incident)} marks={marks} />

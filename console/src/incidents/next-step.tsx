@@ -2,7 +2,8 @@ import { Activity, CircleCheck, CornerUpLeft, Search, UserRound, Wrench } from "
 import type { ReactNode } from "react";
 import type { Resolution } from "../../../src/incidents/events.ts";
 import type { Incident } from "../../../src/incidents/incident.ts";
-import { ApprovalCard, redirectQuestion, WayBack } from "../approvals/approval-card.tsx";
+import { ApprovalCard, redirectQuestion } from "../approvals/approval-card.tsx";
+import { WayBack } from "../approvals/requests.tsx";
 import { EvidenceLink } from "../evidence/evidence-link.tsx";
 import { statusOf } from "../ui/badges.tsx";
 import { Button } from "../ui/controls.tsx";

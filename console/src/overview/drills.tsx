@@ -1,62 +1,81 @@
 import { Flame, Play } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Redirect } from "wouter";
+import { MINUTE, toMs } from "../../../src/core/time.ts";
 import type { IncidentSummary } from "../../../src/incidents/incident.ts";
-import type { DrillView, SubjectView } from "../../../src/server/views.ts";
+import type { SubjectView } from "../../../src/server/views.ts";
+import { refreshTelemetry } from "../api/cache.ts";
 import { route } from "../api/client.ts";
-import { useCommand, useDrills } from "../api/queries.ts";
+import { useCommand, useDrills, useSession } from "../api/queries.ts";
 import { Button } from "../ui/controls.tsx";
-import { Card, Failure, Working } from "../ui/layout.tsx";
+import { Card, Failure, Notice, Working } from "../ui/layout.tsx";
+import { Elapsed, useNow } from "../ui/time.tsx";
 import { incidentHref } from "../ui/url.ts";
+
+/** How long after a drill an incident is taken for its result. */
+const EFFECT_MS = 2 * MINUTE;
 
 interface DrillsProps {
   readonly subjects: readonly SubjectView[];
   readonly incidents: readonly IncidentSummary[];
 }
 
+/** Tells everyone that the trouble is on purpose, and takes whoever just asked for it to the incident. */
+export function DrillNotice({ incidents }: Pick<DrillsProps, "incidents">): ReactNode {
+  const now = useNow();
+  const me = useSession().data?.actor;
+  const runs = useDrills().data?.flatMap(({ title, lastRun }) => (lastRun ? { title, ...lastRun } : []));
+  const run = runs?.sort((a, b) => a.at.localeCompare(b.at)).at(-1);
+  const [onArrival, setOnArrival] = useState<{ at?: string }>();
+  if (runs && !onArrival) setOnArrival({ at: run?.at });
+  if (!run || !onArrival) return null;
+
+  const isFresh = run.at !== onArrival.at;
+  const result = incidents.find(({ openedAt }) => openedAt > run.at && toMs(openedAt) < toMs(run.at) + EFFECT_MS);
+  if (result && isFresh && run.by === me) return <Redirect to={incidentHref(result.id)} />;
+  if (!result && (!isFresh || now > toMs(run.at) + EFFECT_MS)) return null;
+  return (
+    <Notice tone="accent" icon={Flame}>
+      Fire drill: <strong>{run.title}</strong>, started by {run.by === me ? "you" : run.by} <Elapsed from={run.at} />{" "}
+      ago. {!result && "Nightdesk was not told, and has only the telemetry to go by."}
+    </Notice>
+  );
+}
+
 export function Drills({ subjects, incidents }: DrillsProps): ReactNode {
   const drills = useDrills().data ?? [];
   const command = useCommand();
-  const [started, setStarted] = useState<{ drill: DrillView; alreadyOpen: ReadonlySet<string> }>();
   if (drills.length === 0) return null;
 
-  const opened = started && incidents.find(({ id }) => !started.alreadyOpen.has(id));
-  if (opened) return <Redirect to={incidentHref(opened.id)} />;
-
-  function start(drill: DrillView): void {
-    setStarted({ drill, alreadyOpen: new Set(incidents.map(({ id }) => id)) });
-    command.mutate({ path: route`/drills/${drill.name}`, body: {} }, { onError: () => setStarted(undefined) });
-  }
-
   const learning = subjects.length === 0 || subjects.some(({ health }) => health === "learning");
-  const calm = incidents.length === 0;
+  const untried = incidents.length === 0 && drills.every(({ lastRun }) => !lastRun);
   return (
-    <Card title={calm ? "Start here: break something" : "Fire drills"} icon={Flame} tone={calm ? "accent" : undefined}>
-      {started ? (
-        <Working>
-          <strong>{started.drill.title}</strong> is under way. If the telemetry shows trouble, you are taken to the
-          incident.
-        </Working>
-      ) : learning ? (
+    <Card
+      title={untried ? "Start here: break something" : "Fire drills"}
+      icon={Flame}
+      tone={untried ? "accent" : undefined}
+    >
+      {learning && untried ? (
         <Working>Nightdesk is still learning what normal looks like. The drills unlock when it has a baseline.</Working>
       ) : (
         <p className="muted">
-          A drill causes a real fault. Nightdesk is not told which: it has to notice, find the cause and ask you to
-          approve a fix.
+          A drill causes a real fault. Nightdesk has to notice it, find the cause and ask you to approve a fix.
         </p>
       )}
       <ul className="drills">
-        {drills.map((drill, index) => (
-          <li key={drill.name}>
+        {drills.map(({ name, title, description }, index) => (
+          <li key={name}>
             <Button
-              kind={calm && !started && index === 0 ? "primary" : undefined}
+              kind={untried && index === 0 ? "primary" : undefined}
               icon={Play}
-              disabled={learning || command.isPending}
-              onClick={() => start(drill)}
+              disabled={(learning && untried) || command.isPending}
+              onClick={() =>
+                command.mutate({ path: route`/drills/${name}`, body: {} }, { onSuccess: refreshTelemetry })
+              }
             >
-              {drill.title}
+              {title}
             </Button>
-            <p className="small muted">{drill.description}</p>
+            <p className="small muted">{description}</p>
           </li>
         ))}
       </ul>

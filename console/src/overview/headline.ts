@@ -1,4 +1,4 @@
-import type { Approval } from "../../../src/approvals/approval.ts";
+import type { InboxApproval } from "../../../src/approvals/approval.ts";
 import { plural } from "../../../src/core/format.ts";
 import type { Health } from "../../../src/detect/signal.ts";
 import type { IncidentSummary } from "../../../src/incidents/incident.ts";
@@ -8,7 +8,7 @@ import type { Label } from "../ui/badges.tsx";
 interface System {
   readonly subjects: readonly SubjectView[];
   readonly incidents: readonly IncidentSummary[];
-  readonly approvals: readonly Approval[];
+  readonly approvals: readonly InboxApproval[];
 }
 
 export const WORST_FIRST: readonly Health[] = ["failing", "degraded", "stale", "learning", "healthy"];

@@ -8,7 +8,7 @@ import { IncidentRows } from "../incidents/incident-rows.tsx";
 import { Card, Failure, Loaded, useTitle } from "../ui/layout.tsx";
 import { useStore } from "../ui/store.ts";
 import { Connect } from "./connect.tsx";
-import { Drills } from "./drills.tsx";
+import { DrillNotice, Drills } from "./drills.tsx";
 import { headline } from "./headline.ts";
 import { SystemHealth } from "./system-health.tsx";
 
@@ -27,6 +27,7 @@ export function OverviewPage(): ReactNode {
     <Loaded query={{ data, error }}>
       {(system) => {
         const { text, detail, tone } = headline(system, connected && !error);
+        const calm = system.incidents.length === 0;
         return (
           <>
             <header className="verdict" data-tone={tone}>
@@ -35,14 +36,16 @@ export function OverviewPage(): ReactNode {
               <p className="muted">{detail}</p>
             </header>
             {connected && <Failure error={error} />}
+            <DrillNotice incidents={system.incidents} />
             {system.approvals.length > 0 && <PendingApprovals approvals={system.approvals} />}
             {system.incidents.length > 0 && (
               <Card title="Open incidents" icon={Siren}>
                 <IncidentRows incidents={system.incidents} />
               </Card>
             )}
-            <Drills subjects={system.subjects} incidents={system.incidents} />
-            {system.subjects.length > 0 ? <SystemHealth subjects={system.subjects} /> : <Connect />}
+            {calm && <Drills {...system} />}
+            {system.subjects.length > 0 ? <SystemHealth {...system} /> : <Connect />}
+            {!calm && <Drills {...system} />}
           </>
         );
       }}

@@ -2,7 +2,7 @@ import { Bot, Box, Database } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { Link as Anchor } from "wouter";
 import { describeSubject } from "../../../src/core/subject.ts";
-import type { SubjectView } from "../../../src/server/views.ts";
+import type { SubjectView, Traffic } from "../../../src/server/views.ts";
 import { formatValue } from "../charts/lines.ts";
 import { HEALTH } from "../ui/badges.tsx";
 import { mediaStore, useStore } from "../ui/store.ts";
@@ -16,13 +16,21 @@ export function subjectHref(subject: SubjectView): string {
   return `/?${new URLSearchParams({ subject: keyOf(subject) })}`;
 }
 
+/** The one number that says most about how it is doing. */
+function figureOf(subject: SubjectView, { perSecond, errorRate, p95Ms }: Traffic): string {
+  if (!inTrouble(subject)) return formatValue(perSecond, "/s");
+  return errorRate >= 0.01 ? `${Math.round(errorRate * 100)}% fail` : formatValue(p95Ms, "ms");
+}
+
 interface SubjectMapProps {
   readonly subjects: readonly SubjectView[];
   readonly visible: { readonly keys: readonly string[]; readonly links: readonly Link[] };
   readonly chosen: string;
+  /** The keys of the open incidents' first suspects. */
+  readonly suspects: readonly string[];
 }
 
-export function SubjectMap({ subjects, visible, chosen }: SubjectMapProps): ReactNode {
+export function SubjectMap({ subjects, visible, chosen, suspects }: SubjectMapProps): ReactNode {
   const downwards = useStore(narrow);
   // Health changes with every tick, and the layout only with the graph's shape.
   const shape = JSON.stringify(visible);
@@ -76,8 +84,9 @@ export function SubjectMap({ subjects, visible, chosen }: SubjectMapProps): Reac
               <strong className="clip">{name}</strong>
               <span className="small clip">
                 <span className="toned">{HEALTH[health].text}</span>
-                {traffic && <span className="muted figure"> · {formatValue(traffic.perSecond, "/s")}</span>}
+                {traffic && <span className="muted figure"> · {figureOf(subject, traffic)}</span>}
               </span>
+              {suspects.includes(key) && <span className="flag">First suspect</span>}
             </Anchor>
           );
         })}

@@ -1,7 +1,8 @@
 import { Network } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { describeSubject } from "../../../src/core/subject.ts";
+import { describeSubject, subjectKey } from "../../../src/core/subject.ts";
+import type { IncidentSummary } from "../../../src/incidents/incident.ts";
 import type { SubjectView } from "../../../src/server/views.ts";
 import { useEdges } from "../api/queries.ts";
 import { formatValue } from "../charts/lines.ts";
@@ -12,11 +13,17 @@ import { useUrlState } from "../ui/url.ts";
 import { chooseVisible, keyOf, MAP_LIMIT, worstFirst } from "./map-layout.ts";
 import { SubjectMap, subjectHref } from "./subject-map.tsx";
 
-export function SystemHealth({ subjects }: { subjects: readonly SubjectView[] }): ReactNode {
+interface SystemHealthProps {
+  readonly subjects: readonly SubjectView[];
+  readonly incidents: readonly IncidentSummary[];
+}
+
+export function SystemHealth({ subjects, incidents }: SystemHealthProps): ReactNode {
   const edges = useEdges();
   const [chosen] = useUrlState("subject");
   const [filter, setFilter] = useUrlState("filter");
   const visible = chooseVisible(subjects, edges.data ?? [], chosen);
+  const suspects = incidents.filter(({ phase }) => phase !== "investigating").map(subjectKey);
   const matches = worstFirst(subjects).filter((subject) =>
     describeSubject({ ...subject, subject: subject.name })
       .toLowerCase()
@@ -25,7 +32,7 @@ export function SystemHealth({ subjects }: { subjects: readonly SubjectView[] })
   return (
     <Card title="Services and agents" icon={Network} aside="Arrows point from caller to callee">
       <Failure error={edges.data ? null : edges.error} />
-      <SubjectMap subjects={subjects} visible={visible} chosen={chosen} />
+      <SubjectMap subjects={subjects} visible={visible} chosen={chosen} suspects={suspects} />
       {(subjects.length > MAP_LIMIT || filter) && (
         <div className="spread">
           <p className="small muted">

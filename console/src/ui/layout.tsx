@@ -53,6 +53,27 @@ export function Fact({ name, children }: { name: string; children: ReactNode }):
   );
 }
 
+interface FoldedProps<Item> {
+  readonly items: readonly Item[];
+  readonly first: number;
+  show(items: readonly Item[]): ReactNode;
+}
+
+/** Shows the first few, and the rest on request. */
+export function Folded<Item>({ items, first, show }: FoldedProps<Item>): ReactNode {
+  return (
+    <div>
+      {show(items.slice(0, first))}
+      {items.length > first && (
+        <details>
+          <summary>{items.length - first} more</summary>
+          {show(items.slice(first))}
+        </details>
+      )}
+    </div>
+  );
+}
+
 interface EmptyProps {
   readonly icon: LucideIcon;
   readonly title: string;
@@ -69,10 +90,16 @@ export function Empty({ icon: Icon, title, children }: EmptyProps): ReactNode {
   );
 }
 
-export function Notice({ tone, children }: { tone: Tone; children: ReactNode }): ReactNode {
+interface NoticeProps {
+  readonly tone: Tone;
+  readonly icon?: LucideIcon;
+  readonly children: ReactNode;
+}
+
+export function Notice({ tone, icon: Icon = TriangleAlert, children }: NoticeProps): ReactNode {
   return (
     <div className="notice" data-tone={tone} role={tone === "bad" ? "alert" : "status"}>
-      <TriangleAlert />
+      <Icon />
       <div>{children}</div>
     </div>
   );

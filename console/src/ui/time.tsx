@@ -30,6 +30,10 @@ export function formatTime(ms: number): string {
   return (new Date(ms).toDateString() === new Date().toDateString() ? withZone : withDate).format(ms);
 }
 
+export function zoneName(): string | undefined {
+  return withZone.formatToParts().find(({ type }) => type === "timeZoneName")?.value;
+}
+
 /** `short` is for dense lists, whose heading gives the zone. */
 export function Time({ at, short }: { at: Instant | number; short?: boolean }): ReactNode {
   const ms = typeof at === "number" ? at : toMs(at);

@@ -1,6 +1,9 @@
 import { z } from "zod";
+import type { ApprovalEvent } from "../../approvals/approval.ts";
 import { getApproval, listApprovals } from "../../approvals/store.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
+import { narrate } from "../../reports/feed.ts";
+import { readStream } from "../../state/journal.ts";
 import { type Api, byId, note, paging } from "../api.ts";
 
 const VERDICTS = { approve: "approved", reject: "rejected", redirect: "redirected" } as const;
@@ -15,6 +18,16 @@ export function approvalRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
 
   api.get("/approvals/:id", { schema: { summary: "Get an approval", params: byId } }, ({ params }) =>
     getApproval(db, params.id),
+  );
+
+  api.get(
+    "/approvals/:id/question",
+    { schema: { summary: "Get the event that asked for an approval, with its sentence", params: byId } },
+    async ({ params: { id } }) => {
+      const events = await readStream<ApprovalEvent>(db, (await getApproval(db, id)).owner);
+      const asking = events.filter((event) => event.type === "approval.requested" && event.approval.id === id);
+      return (await narrate(db, asking))[0];
+    },
   );
 
   for (const [verb, verdict] of Object.entries(VERDICTS)) {
