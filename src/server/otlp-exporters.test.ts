@@ -94,11 +94,12 @@ test.each(Object.keys(EXPORTERS).flatMap((protocol) => ["none", "gzip"].map((com
       { traceId, spanId, name: "POST /orders", kind: "server", failed: true, error: "TypeError: no stock" },
     ]);
     expect((await store.logs(query)).items).toMatchObject([{ severity: 17, body: '{"order":7}' }]);
-    expect(points.filter(({ resource }) => resource.subject === subject.subject)).toMatchObject([
+    const sent = points.filter(({ resource }) => resource.subject === subject.subject);
+    expect(sent.sort((a, b) => a.name.localeCompare(b.name))).toMatchObject([
       { name: "heat", kind: "level", value: 0.5, labels: { room: "a" } },
       { name: "sales", kind: "counter", cumulative: true, value: 3 },
-      { name: "wait", unit: "s", count: 1, value: 1.5, distribution: { bounds: [1, 2], counts: [0, 1, 0] } },
       { name: "size", count: 4, distribution: { bounds: [0, 0.125, 0.25, 0.5], counts: [1, 0, 1, 2, 0] } },
+      { name: "wait", unit: "s", count: 1, value: 1.5, distribution: { bounds: [1, 2], counts: [0, 1, 0] } },
     ]);
     const { items } = await store.series({ ...query, families: ["metrics"], subjects: [subject], name: "heat" });
     expect(items).toMatchObject([{ detail: "room=a", values: { value: [0.5] } }]);

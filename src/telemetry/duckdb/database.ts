@@ -4,6 +4,7 @@ import {
   type DuckDBConnection,
   DuckDBDataChunk,
   DuckDBInstance,
+  type DuckDBPreparedStatement,
   type DuckDBType,
   type DuckDBValue,
   INTEGER,
@@ -11,8 +12,9 @@ import {
   listValue,
   VARCHAR,
 } from "@duckdb/node-api";
-import { messageOf, Refusal } from "../../core/errors.ts";
+import { Refusal } from "../../core/errors.ts";
 import { entryOf } from "../../core/maps.ts";
+import { attach, type DatabaseFile } from "./file.ts";
 import { FORMAT_VERSION, TABLES, type Table } from "./schema.ts";
 
 const CHUNK_ROWS = 2048;
@@ -26,13 +28,16 @@ interface Writer {
   readonly chunk: DuckDBDataChunk;
 }
 
-/** One connection, used by one job at a time. After a failed transaction it must be closed. */
+/** One connection, used by one job at a time. */
 export class Database {
+  /** Stays true when a transaction fails, after which the database must be closed. */
+  inTransaction = false;
   /** A generous estimate, before compression. */
   bytesAppended = 0;
   readonly #instance: DuckDBInstance;
   readonly #connection: DuckDBConnection;
   readonly #writers = new Map<Table, Writer>();
+  readonly #statements = new Map<string, DuckDBPreparedStatement>();
   readonly #waiting = new Map<Table, Row[]>();
   readonly #settings = new Map<Setting, number>();
 
@@ -42,21 +47,18 @@ export class Database {
   }
 
   /** With no `file` the data stays in memory, and what does not fit goes to `spillDirectory`. */
-  static async open(file: string | undefined, spillDirectory: string): Promise<Database> {
-    const instance = await DuckDBInstance.create(file, {
+  static async open(file: DatabaseFile | undefined, spillDirectory: string): Promise<Database> {
+    const instance = await DuckDBInstance.create(undefined, {
       autoinstall_known_extensions: "false",
       autoload_known_extensions: "false",
       memory_limit: "1GB",
       threads: "1",
       temp_directory: spillDirectory,
-    }).catch((error: unknown) => {
-      throw /\block\b/i.test(messageOf(error))
-        ? new Refusal("conflict", `${file} is in use by another Nightdesk. Stop it, or choose another data folder.`)
-        : new Refusal("invalid", `Cannot open ${file}: ${messageOf(error)}`);
     });
     const database = new Database(instance, await instance.connect());
     try {
-      await database.#prepare(file);
+      if (file) await attach(database.#connection, file);
+      await database.#prepare(file?.path);
       return database;
     } catch (error) {
       database.close();
@@ -66,9 +68,9 @@ export class Database {
 
   async #prepare(file: string | undefined): Promise<void> {
     await this.run("SET enable_external_access = false");
-    if ((await this.rows("SELECT 1 FROM duckdb_tables() WHERE table_name = 'settings'")).length === 0) {
+    if (!file || !(await this.number("SELECT 1 FROM duckdb_tables() WHERE table_name = 'settings'"))) {
       await this.transaction(async () => {
-        await this.run(
+        await this.#connection.run(
           Object.entries(TABLES)
             .map(([name, columns]) => `CREATE TABLE ${name} (${columns})`)
             .join(";"),
@@ -78,6 +80,7 @@ export class Database {
     }
     for (const [name, value] of await this.rows<[Setting, number]>("FROM settings")) this.#settings.set(name, value);
     if (this.get("format") > FORMAT_VERSION) {
+      await this.run("PRAGMA disable_checkpoint_on_shutdown");
       throw new Refusal(
         "conflict",
         `${file} was written by a newer Nightdesk. Upgrade, or choose another data folder.`,
@@ -104,7 +107,7 @@ export class Database {
   }
 
   async run(sql: string, parameters?: Parameters): Promise<void> {
-    await this.#connection.run(sql, ...bind(parameters));
+    await (await this.#bound(sql, parameters)).run();
   }
 
   async rows<Result extends Row>(sql: string, parameters?: Parameters): Promise<Result[]> {
@@ -124,7 +127,7 @@ export class Database {
     parameters: Parameters | undefined,
     visit: (row: Result) => void,
   ): Promise<void> {
-    for await (const chunk of await this.#connection.stream(sql, ...bind(parameters))) {
+    for await (const chunk of await (await this.#bound(sql, parameters)).stream()) {
       for (const row of chunk.getRows()) visit(row as Row as Result);
     }
   }
@@ -150,10 +153,12 @@ export class Database {
   }
 
   async transaction<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.inTransaction = true;
     await this.run("BEGIN");
     const result = await work();
     this.flush();
     await this.run("COMMIT");
+    this.inTransaction = false;
     return result;
   }
 
@@ -163,13 +168,21 @@ export class Database {
       appender.clear();
       appender.closeSync();
     }
+    for (const statement of this.#statements.values()) statement.destroySync();
     this.#connection.closeSync();
     this.#instance.closeSync();
   }
+
+  /** Statements are kept, since parsing one costs more than most take to run. So values never go into `sql`. */
+  async #bound(sql: string, parameters: Parameters | undefined): Promise<DuckDBPreparedStatement> {
+    const statement = this.#statements.get(sql) ?? (await this.#connection.prepare(sql));
+    this.#statements.set(sql, statement);
+    if (parameters) statement.bind(...typed(parameters));
+    return statement;
+  }
 }
 
-function bind(parameters?: Parameters): [Record<string, DuckDBValue>?, Record<string, DuckDBType>?] {
-  if (!parameters) return [];
+function typed(parameters: Parameters): [Record<string, DuckDBValue>, Record<string, DuckDBType>] {
   const values: Record<string, DuckDBValue> = {};
   const types: Record<string, DuckDBType> = {};
   for (const [name, value] of Object.entries(parameters)) {

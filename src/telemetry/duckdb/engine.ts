@@ -34,7 +34,7 @@ export class Engine {
   static async open(options: EngineOptions): Promise<Engine> {
     const { directory, bucketMs, served } = options;
     const database = await Database.open(
-      served && join(directory, "telemetry.duckdb"),
+      served && { path: join(directory, "telemetry.duckdb"), maxBytes: served.retention.size },
       join(directory, "telemetry.spill"),
     );
     try {
@@ -83,7 +83,17 @@ export class Engine {
     });
   }
 
-  readonly calls: Calls = {
+  /** A query that fails having changed nothing gets a refusal of its own, and the store goes on. */
+  async call(method: keyof Calls, args: readonly unknown[]): Promise<unknown> {
+    try {
+      return await Reflect.apply(this.#calls[method], undefined, args);
+    } catch (error) {
+      if (this.#parts.database.inTransaction) throw error;
+      return new Refusal("busy", `The telemetry store could not answer: ${messageOf(error)}`);
+    }
+  }
+
+  readonly #calls: Calls = {
     subjects: async (window) => {
       const { catalog, bucketMs } = this.#parts;
       const { from, to } = await this.#refresh(["spans"], window, bucketMs);
@@ -129,8 +139,9 @@ export class Engine {
       };
     },
     agentSpans: async (after, limit) => {
-      const sql = `SELECT span FROM agent_spans WHERE position > $after ORDER BY position LIMIT ${limitOf({ limit })}`;
-      return (await this.#parts.database.rows<[string]>(sql, { after })).map(([text]): AgentSpan => JSON.parse(text));
+      const sql = "SELECT span FROM agent_spans WHERE position > $after ORDER BY position LIMIT $limit::BIGINT";
+      const rows = await this.#parts.database.rows<[string]>(sql, { after, limit: limitOf({ limit }) });
+      return rows.map(([text]): AgentSpan => JSON.parse(text));
     },
   };
 

@@ -13,6 +13,8 @@ import { Receipts } from "./receipts.ts";
 import { RECORD_TABLES } from "./schema.ts";
 
 const MAX_CLOCK_SKEW = HOUR;
+/** A span that began before its clock was set must not date its subject back by years. */
+const LONGEST_SIGHTING = HOUR;
 const MAX_CACHED = 250_000;
 
 /** A resource, as far as one commit has seen it. */
@@ -100,7 +102,13 @@ export class Intake {
   #addSpan(span: SpanRecord): boolean {
     const durationMicros = Math.round(span.durationMs * 1000);
     const endMicros = Math.round(span.start * 1000) + durationMicros;
-    const sender = this.#accept(span.resource, span.start, endMicros / 1000, span.agentAttributes !== undefined);
+    const end = endMicros / 1000;
+    const sender = this.#accept(
+      span.resource,
+      Math.max(span.start, end - LONGEST_SIGHTING),
+      end,
+      span.agentAttributes !== undefined,
+    );
     if (!sender) return false;
     const { versions } = this.#catalog;
     sender.version ??= versions.admit(span.resource.version) ?? versions.force(OTHER);

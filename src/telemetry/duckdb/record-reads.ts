@@ -102,8 +102,8 @@ export async function readLogs(database: Database, catalog: Catalog, query: LogQ
     `SELECT series, time, severity, body, trace FROM logs
     WHERE ${IN_WINDOW} AND series IN (SELECT unnest($ids)) AND severity >= $minSeverity
       AND ($contains = '' OR contains(lower(body), lower($contains)))
-    ORDER BY time DESC, body LIMIT ${limit + 1}`,
-    { from, to, ids, minSeverity, contains },
+    ORDER BY time DESC, body LIMIT $limit::BIGINT`,
+    { from, to, ids, minSeverity, contains, limit: limit + 1 },
   );
   const lines = rows.map(([series, time, severity, body, traceId]) => ({
     ...catalog.subjects.get(catalog.series.get(series).subject),

@@ -57,7 +57,7 @@ export class Sweeper {
 
   async #usedBytes(): Promise<number> {
     await this.#parts.database.run("CHECKPOINT");
-    return this.#parts.database.number("SELECT used_blocks * block_size FROM pragma_database_size()");
+    return this.#parts.database.number("SELECT sum(used_blocks * block_size) FROM pragma_database_size()");
   }
 
   /** Drops a fifth of the records or, if rollups take more than half of the room, a fifth of those. */

@@ -32,16 +32,14 @@ async function runNext(engine: Engine, queue: Request[]): Promise<Reply[]> {
   const last = group.at(-1) ?? queue.shift();
   if (!last) return [];
   await engine.advanceTo(last.now);
-  if (last.kind === "call")
-    return [{ id: last.id, value: await Reflect.apply(engine.calls[last.method], undefined, last.args) }];
-  if (last.kind !== "ingest") return [{ id: last.id, value: undefined }];
+  if (last.kind === "call") return [replyOf(last.id, await engine.call(last.method, last.args))];
+  if (last.kind !== "ingest") return [replyOf(last.id, undefined)];
   const outcomes = await engine.ingest(group.map(({ payload }) => payload));
-  return group.map(({ id }, index) => {
-    const outcome = outcomes[index];
-    return outcome instanceof Refusal
-      ? { id, refusal: outcome.kind, message: outcome.message }
-      : { id, value: outcome };
-  });
+  return group.map(({ id }, index) => replyOf(id, outcomes[index]));
+}
+
+function replyOf(id: number, outcome: unknown): Reply {
+  return outcome instanceof Refusal ? { id, refusal: outcome.kind, message: outcome.message } : { id, value: outcome };
 }
 
 function takeIngests(queue: Request[]): Extract<Request, { kind: "ingest" }>[] {
