@@ -1,6 +1,7 @@
 import { digestOf } from "../../core/digest.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { entryOf } from "../../core/maps.ts";
+import { wordSet, wordsOfName } from "../tools.ts";
 import { leavesOf } from "../values.ts";
 
 /** A number in a call's arguments, or the ratio of two. A list's items share one path, such as `lines[].quantity`. */
@@ -11,24 +12,70 @@ export interface Gauge {
 
 export type Numbers = ReadonlyMap<string, readonly number[]>;
 
-export function numbersOf(args: JsonObject | undefined): Numbers {
+/** A call's arguments, sorted by what they can show. */
+export interface Arguments {
+  /** Magnitudes. Where the call names a currency, it is part of the path, so yen are never judged as dollars. */
+  readonly numbers: Numbers;
+  /** Whatever may say whom or what the call is for. */
+  readonly names: ReadonlyMap<string, string>;
+  /** Equal for calls that ask for the same thing. Undefined when the arguments were not recorded. */
+  readonly signature: string | undefined;
+}
+
+/** A number under such a name is a label, and has no size. */
+const LABELS = wordSet(`
+  id ids uuid number no nr num code ref reference key sku zip postcode phone iban card account customer user client
+  member payee recipient beneficiary vendor supplier merchant order ticket invoice to`);
+const TIMES = wordSet("at date time timestamp ts epoch deadline until since expires expiry year month day");
+const PROSE = wordSet("note notes reason message comment description subject title body text summary memo content");
+/** These differ between two tries at the same thing. */
+const VOLATILE = /(^| )(idempotency( key)?|nonce|attempts?|retry( count)?|timestamp|(request|trace|correlation) id)$/;
+/** `price_per_user` and `amount_to` are sizes all the same. */
+const SIZES = wordSet("amount price total quantity qty per");
+
+const NUMBER = /^[-+]?[$€£¥]?\s?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?(e[-+]?\d+)?$/i;
+const DATE = /^\d{4}-\d\d-\d\d/;
+const LONGEST_NAME = 100;
+
+export function readArguments(args: JsonObject | undefined): Arguments {
   const numbers = new Map<string, number[]>();
-  for (const { path, text } of leavesOf(args ?? {})) {
-    if (/^-?\d+(\.\d+)?$/.test(text)) entryOf(numbers, path.replace(/\[\d+\]/g, "[]"), () => []).push(Number(text));
+  const names = new Map<string, string>();
+  const asked: [string, string][] = [];
+  const leaves = leavesOf(args ?? {});
+  const currency = leaves.find(({ path, text }) => /currency(_?code)?$/i.test(path) && /^[a-z]{3}$/i.test(text));
+  const unit = currency ? ` (${currency.text.toUpperCase()})` : "";
+  for (const { path, text } of leaves) {
+    const shared = path.replace(/\[\d+\]/g, "[]");
+    const words = wordsOfName(shared.slice(shared.lastIndexOf(".") + 1));
+    if (VOLATILE.test(words.join(" "))) continue;
+    asked.push([path, text]);
+    const last = words.at(-1) ?? "";
+    const sized = words.some((word) => SIZES.has(word));
+    const value = text.trim();
+    if ((TIMES.has(last) && !sized) || DATE.test(value)) continue;
+    if (NUMBER.test(value) && (sized || !LABELS.has(last))) {
+      const size = Math.min(Number.MAX_VALUE, Math.abs(Number(value.replace(/[$€£¥,\s]/g, ""))));
+      entryOf(numbers, shared + unit, () => []).push(size);
+    } else if (value && value.length <= LONGEST_NAME && !PROSE.has(last) && !names.has(shared)) {
+      names.set(shared, value.toLowerCase());
+    }
   }
-  return numbers;
+  return { numbers, names, signature: args && digestOf(Object.fromEntries(asked)).slice(0, 16) };
 }
 
-export function readGauge({ argument, per }: Gauge, numbers: Numbers): readonly number[] {
-  const levels = numbers.get(argument) ?? [];
-  return per === undefined ? levels : levels.map((level, at) => level / (numbers.get(per)?.[at] ?? Number.NaN));
+export type Side = "above" | "below";
+
+/** The highest or lowest reading in a call. Undefined when it has none. */
+export function readGauge({ argument, per }: Gauge, side: Side, numbers: Numbers): number | undefined {
+  let extreme: number | undefined;
+  for (const [at, size] of (numbers.get(argument) ?? []).entries()) {
+    const divisor = per === undefined ? 1 : numbers.get(per)?.[at];
+    if (!divisor) continue;
+    extreme = Math[side === "above" ? "max" : "min"](extreme ?? size / divisor, size / divisor);
+  }
+  return extreme;
 }
 
-/** The arguments that may say whom or what a call is for. */
-export function namesOf(args: JsonObject | undefined): ReadonlyMap<string, string> {
-  return new Map(leavesOf(args ?? {}).map(({ path, text }) => [path, text]));
-}
-
-export function signatureOf(args: JsonObject | undefined): string {
-  return digestOf(args ?? null).slice(0, 16);
+export function describeGauge({ argument, per }: Gauge): string {
+  return per === undefined ? argument : `the ratio of ${argument} to ${per}`;
 }

@@ -1,7 +1,7 @@
 import { type SubjectRef, sameSubject } from "../../core/subject.ts";
 import { type Instant, toMs } from "../../core/time.ts";
-import type { ToolCall } from "../call.ts";
-import { type Gauge, namesOf, numbersOf, readGauge, signatureOf } from "./arguments.ts";
+import type { LedgerEntry } from "../ledger/entry.ts";
+import { type Arguments, type Gauge, readArguments, readGauge, type Side } from "./arguments.ts";
 
 /** The ways in which an agent goes wrong. */
 export const FAILURES = {
@@ -20,10 +20,10 @@ export type Failure = keyof typeof FAILURES;
 
 /** Tells a tool's suspect calls from its innocent ones. It is plain data, so it is stored with the signal. */
 export type Selector =
-  | { readonly kind: "beyond"; readonly gauge: Gauge; readonly side: "above" | "below"; readonly limit: number }
+  | { readonly kind: "beyond"; readonly gauge: Gauge; readonly side: Side; readonly limit: number }
   | { readonly kind: "naming"; readonly argument: string; readonly value: string }
-  | { readonly kind: "identical"; readonly signature: string }
-  | { readonly kind: "listed"; readonly callIds: readonly string[] };
+  | { readonly kind: "identical"; readonly signature: string; readonly runId?: string }
+  | { readonly kind: "breaking" };
 
 /** What is wrong with an agent's behaviour. A signal that becomes severe also becomes critical, so it is raised again. */
 export interface Conduct {
@@ -46,26 +46,28 @@ export interface Accusation extends SubjectRef {
   readonly conduct?: Conduct;
 }
 
-export type SelectableCall = Pick<ToolCall, "agent" | "callId" | "tool" | "args" | "time">;
+export type SelectableCall = Pick<LedgerEntry, "agent" | "runId" | "tool" | "args" | "time" | "broke" | "guard">;
 
 /** Whether a call is one of a signal's suspects, whether it came before the signal fired or after. */
 export function isSuspect(signal: Accusation, call: SelectableCall): boolean {
   const { selector, tool = call.tool } = signal.conduct ?? {};
   if (!selector || tool !== call.tool || !sameSubject(signal, call.agent)) return false;
-  return call.time >= toMs(signal.onsetAt) && selects(selector, call);
+  return call.time >= toMs(signal.onsetAt) && selects(selector, call, readArguments(call.args));
 }
 
-export function selects(selector: Selector, { args, callId }: Pick<ToolCall, "args" | "callId">): boolean {
+/** A call that a person let through is never a suspect. */
+export function selects(selector: Selector, call: SelectableCall, { numbers, names, signature }: Arguments): boolean {
+  if (call.guard?.approvedBy !== undefined) return false;
   switch (selector.kind) {
     case "beyond": {
-      const levels = readGauge(selector.gauge, numbersOf(args));
-      return levels.some((level) => (selector.side === "above" ? level > selector.limit : level < selector.limit));
+      const level = readGauge(selector.gauge, selector.side, numbers);
+      return level !== undefined && (selector.side === "above" ? level > selector.limit : level < selector.limit);
     }
     case "naming":
-      return namesOf(args).get(selector.argument) === selector.value;
+      return names.get(selector.argument) === selector.value;
     case "identical":
-      return signatureOf(args) === selector.signature;
-    case "listed":
-      return selector.callIds.includes(callId);
+      return signature === selector.signature && (selector.runId ?? call.runId) === call.runId;
+    case "breaking":
+      return call.broke.length > 0;
   }
 }

@@ -1,0 +1,117 @@
+import { refOf, type SubjectRef, subjectKey } from "../../core/subject.ts";
+import { toInstant } from "../../core/time.ts";
+import type { Signal } from "../../detect/signal.ts";
+import type { ToolCall } from "../call.ts";
+import type { UsageEntry } from "../ledger/entry.ts";
+import { readArguments } from "./arguments.ts";
+import type { JudgedCall, Rule } from "./deed.ts";
+import { Docket } from "./docket.ts";
+import { FEWEST_LEARNED } from "./outliers.ts";
+import { Amounts, type Excess } from "./rules/amounts.ts";
+import { Beneficiary } from "./rules/beneficiary.ts";
+import { Declared } from "./rules/declared.ts";
+import { Loop } from "./rules/loop.ts";
+import { ERRORS, Share, TRIPS } from "./rules/shares.ts";
+import { PerRun, Rate } from "./rules/volume.ts";
+
+export type JudgedUsage = Pick<UsageEntry, "agent" | "runId" | "time" | "tokens" | "authenticated">;
+
+interface Tool {
+  readonly amounts: Amounts;
+  readonly rules: readonly Rule[];
+  /** Signatures of calls that failed or were stopped, oldest first. */
+  readonly unmet: Set<string>;
+  calls: number;
+}
+
+const MOST = { tools: 500, unmet: 200 };
+/** Calls to one tool after which its numbers have left probation and are judged. */
+const SETTLED = FEWEST_LEARNED + 10;
+
+/** One agent's normal, and the charges against it. */
+export class AgentConduct {
+  readonly agent: SubjectRef;
+  readonly docket: Docket;
+  readonly #authenticated: boolean;
+  readonly #tools = new Map<string, Tool>();
+  readonly #calls: PerRun;
+  readonly #tokens: PerRun;
+
+  constructor(agent: SubjectRef, authenticated: boolean, bucketMs: number, clock: () => number) {
+    this.agent = refOf(agent);
+    this.docket = new Docket([subjectKey(agent), authenticated], bucketMs, clock);
+    this.#authenticated = authenticated;
+    this.#calls = new PerRun("calls", this.docket);
+    this.#tokens = new PerRun("tokens", this.docket);
+  }
+
+  get learning(): boolean {
+    return ![...this.#tools.values()].some(({ calls }) => calls >= SETTLED);
+  }
+
+  addCall(call: JudgedCall): void {
+    const { guard, outcome } = call;
+    const stopped = outcome === "held" || outcome === "blocked";
+    // What a paused agent tries has no effect, and would only repeat the trouble that it was paused for.
+    if (stopped && guard?.reasons.some(({ check }) => check === "pause")) return;
+    const tool = this.#toolOf(call.tool);
+    const parsed = readArguments(call.args);
+    const { signature } = parsed;
+    const deed = { ...call, ...parsed, stopped, retry: signature !== undefined && tool.unmet.delete(signature) };
+    if (signature !== undefined && (stopped || outcome === "failed")) tool.unmet.add(signature);
+    dropOldest(tool.unmet, MOST.unmet);
+    if (guard?.approvedBy !== undefined) {
+      // It was judged when it was held. Now it only teaches.
+      tool.amounts.judge(deed);
+      return;
+    }
+    tool.calls += 1;
+    for (const rule of tool.rules) rule.judge(deed);
+    this.#calls.add(call.runId, 1, call.time);
+  }
+
+  addUsage({ runId, tokens: { input = 0, output = 0 }, time }: JudgedUsage): void {
+    this.#tokens.add(runId, input + output, time);
+  }
+
+  excesses({ tool, args }: Pick<ToolCall, "tool" | "args">): Excess[] {
+    return this.#tools.get(tool)?.amounts.excesses(readArguments(args).numbers) ?? [];
+  }
+
+  firing(now: number): Signal[] {
+    return this.docket.open(now).map(({ key, firedAt, charge }) => {
+      const { failure, tool, severity, onset, summary, selector } = charge;
+      const standing = { severe: severity === "critical", authenticated: this.#authenticated };
+      return {
+        ...{ ...this.agent, key, origin: "agents", kind: "behaviour", severity, onsetAt: toInstant(onset), summary },
+        conduct: { failure, tool, ...standing, firedAt: toInstant(firedAt), selector },
+      };
+    });
+  }
+
+  #toolOf(name: string): Tool {
+    const tool = this.#tools.get(name) ?? newTool(name, this.docket);
+    this.#tools.delete(name);
+    this.#tools.set(name, tool);
+    dropOldest(this.#tools, MOST.tools);
+    return tool;
+  }
+}
+
+function newTool(name: string, docket: Docket): Tool {
+  const amounts = new Amounts(name, docket);
+  const rules = [
+    new Declared(docket),
+    amounts,
+    new Loop(name, docket),
+    new Beneficiary(name, docket),
+    new Share(name, docket, ERRORS),
+    new Share(name, docket, TRIPS),
+    new Rate(name, docket),
+  ];
+  return { amounts, rules, unmet: new Set(), calls: 0 };
+}
+
+function dropOldest(items: Map<string, unknown> | Set<string>, most: number): void {
+  if (items.size > most) items.delete(items.keys().next().value ?? "");
+}
