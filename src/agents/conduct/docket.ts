@@ -55,7 +55,8 @@ export class Docket {
     const alike = this.open(time).filter((one) => one.charge.failure === failure && one.charge.tool === tool);
     const same = alike.find((one) => one.key === key);
     if (same) {
-      if (charge.severity === "critical" && same.charge.severity !== "critical") this.escalate(same, charge.summary, time);
+      if (charge.severity === "critical" && same.charge.severity !== "critical")
+        this.escalate(same, charge.summary, time);
       same.charge = { ...same.charge, accept: charge.accept };
     }
     const standing = same ?? alike[MOST_OPEN_ALIKE - 1];

@@ -79,7 +79,10 @@ export class Amounts implements Rule {
   #renew(deed: Deed): boolean {
     const open = this.#docket
       .open(deed.time)
-      .find(({ charge: { tool, selector } }) => tool === this.#tool && selector?.kind === "beyond" && selects(selector, deed, deed));
+      .find(
+        ({ charge: { tool, selector } }) =>
+          tool === this.#tool && selector?.kind === "beyond" && selects(selector, deed, deed),
+      );
     if (!open) return false;
     this.#docket.renew(open, deed.time);
     const { severity, summary } = open.charge;
@@ -130,7 +133,8 @@ export class Amounts implements Rule {
   #charge(watched: Watched, { onset, count, mildest, worst }: Cluster, numbers: Numbers): Charge {
     const { gauge, side, outliers } = watched;
     const outlying = outliers.limit(OUTLYING);
-    const limit = side === "above" ? Math.max(outlying, mildest / MARGIN) : Math.min(outlying, mildest * MARGIN || outlying);
+    const limit =
+      side === "above" ? Math.max(outlying, mildest / MARGIN) : Math.min(outlying, mildest * MARGIN || outlying);
     const levels = [...new Set([mildest, worst].sort((a, b) => a - b).map(formatNumber))].join(" to ");
     return {
       failure: this.#fell(watched, numbers) ? "value-collapse" : "outsized-amount",

@@ -27,8 +27,13 @@ export class Beneficiary implements Rule {
     const [tool, docket] = [this.#tool, this.#docket];
     for (const [argument, value] of names) {
       const detail = `${argument}=${value}`;
-      if (this.#accepted.has(detail) || (this.#tallies.size >= MOST_ARGUMENTS && !this.#tallies.has(argument))) continue;
-      const tally = entryOf(this.#tallies, argument, () => new Tally(docket.bucketMs, true, (at) => docket.taints(tool, at)));
+      if (this.#accepted.has(detail) || (this.#tallies.size >= MOST_ARGUMENTS && !this.#tallies.has(argument)))
+        continue;
+      const tally = entryOf(
+        this.#tallies,
+        argument,
+        () => new Tally(docket.bucketMs, true, (at) => docket.taints(tool, at)),
+      );
       const excess = tally.add(value, time);
       if (tally.variety < VARIED || excess < Math.max(FEWEST, TIMES_HABIT * tally.habit)) continue;
       const { times, among } = tally.streakOf(value);

@@ -65,8 +65,16 @@ export class Rate implements Rule {
 }
 
 const PER_RUN = {
-  calls: { failure: "rate-surge", severity: "low", describe: (level: string) => `A run made ${level} tool calls on average` },
-  tokens: { failure: "token-surge", severity: "high", describe: (level: string) => `A run used ${level} tokens on average` },
+  calls: {
+    failure: "rate-surge",
+    severity: "low",
+    describe: (level: string) => `A run made ${level} tool calls on average`,
+  },
+  tokens: {
+    failure: "token-surge",
+    severity: "high",
+    describe: (level: string) => `A run used ${level} tokens on average`,
+  },
 } as const;
 
 /** A run is measured when it has been idle for so many buckets, or has gone on for so many. */
@@ -95,7 +103,8 @@ export class PerRun {
     this.#sweptAt = now;
     const ended = { runs: 0, total: 0, first: now };
     for (const [id, { first, last, total }] of this.#runs) {
-      if (now - last < RUN_BUCKETS.idle * this.#bucketMs && now - first < RUN_BUCKETS.longest * this.#bucketMs) continue;
+      if (now - last < RUN_BUCKETS.idle * this.#bucketMs && now - first < RUN_BUCKETS.longest * this.#bucketMs)
+        continue;
       this.#runs.delete(id);
       ended.runs += 1;
       ended.total += total;
