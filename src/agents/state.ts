@@ -27,7 +27,7 @@ export interface AgentState {
   readonly mode: Mode;
   /** What a pause can do. Only an "enforced" agent is stopped by one; an "observed" agent has never asked the guard. */
   readonly control: "enforced" | "shadow" | "observed";
-  /** When it last asked the guard, to the minute. */
+  /** When it last asked the guard. */
   readonly guardedAt?: Instant;
 }
 

@@ -7,13 +7,20 @@ type JsonText = string;
 /** `agent` is always a subject's key. Times are epoch milliseconds, and amounts decimal text. */
 export interface AgentTables {
   /** `state` is derived from the agent's events. */
-  agents: { agent: string; state: JsonText | null; guarded_at: number | null; profile: JsonText | null };
+  agents: {
+    agent: string;
+    state: JsonText | null;
+    first_seen: number | null;
+    last_seen: number | null;
+    guarded_at: number | null;
+    profile: JsonText | null;
+  };
   ledger: {
     row: Generated<number>;
     id: string;
     /** Its place in the feed, once it has one. */
     position: number | null;
-    /** The id that telemetry gives the call, where that is not `id`. */
+    /** The id that telemetry gives the call, where that is not `id` or the guard saw it too. */
     seen_as: string | null;
     agent: string;
     run_id: string;
@@ -42,6 +49,8 @@ export async function createAgentTables({ schema }: Kysely<unknown>): Promise<vo
       .createTable("agents")
       .addColumn("agent", "text", key)
       .addColumn("state", "text")
+      .addColumn("first_seen", TIME)
+      .addColumn("last_seen", TIME)
       .addColumn("guarded_at", TIME)
       .addColumn("profile", "text"),
     schema

@@ -1,0 +1,85 @@
+import { isDeepStrictEqual } from "node:util";
+import { LRUCache } from "lru-cache";
+import { type SubjectRef, subjectKey } from "../../core/subject.ts";
+import type { StateDatabase } from "../../state/database.ts";
+import type { Step, ToolCall } from "../call.ts";
+import type { LedgerEntry } from "../ledger/entry.ts";
+import { EMPTY_PROFILE, type Profile } from "../provenance/profile.ts";
+
+type RunRef = Pick<ToolCall, "agent" | "runId">;
+
+const MAX_STEPS = 500;
+const MAX_RUN_CHARACTERS = 32 * 1024 * 1024;
+const RUN_OVERHEAD = 500;
+
+interface Run {
+  readonly steps: readonly Step[];
+  readonly size: number;
+}
+
+const keyOf = ({ agent, runId }: RunRef): string => subjectKey(agent) + runId;
+const sizeOf = (steps: readonly Step[]): number => JSON.stringify(steps).length + RUN_OVERHEAD;
+
+/** The steps of recent runs. The same objects are given each time, so that each result is indexed once. */
+export class Runs {
+  readonly #runs = new LRUCache<string, Run>({ maxSize: MAX_RUN_CHARACTERS, sizeCalculation: ({ size }) => size });
+
+  /** The calls whose results were reported, from the ledger if the run is not at hand. */
+  async reported(db: StateDatabase, run: RunRef): Promise<readonly Step[]> {
+    const known = this.#runs.get(keyOf(run));
+    if (known) return known.steps;
+    const query = db.selectFrom("ledger").select(["agent", "data"]).where("run_id", "=", run.runId);
+    const rows = await query.orderBy("time", "desc").limit(MAX_STEPS).execute();
+    const steps = rows
+      .filter(({ agent }) => agent === subjectKey(run.agent))
+      .map(({ data }): LedgerEntry => JSON.parse(data))
+      .filter(({ outcome, authenticated }) => authenticated && (outcome === "ok" || outcome === "failed"))
+      .map(({ callId, tool, args, result }) => ({ callId, tool, args, result }))
+      .reverse();
+    this.#runs.set(keyOf(run), { steps, size: sizeOf(steps) });
+    return steps;
+  }
+
+  async add(db: StateDatabase, run: RunRef, step: Step): Promise<void> {
+    const before = await this.reported(db, run);
+    const steps = [...before.slice(1 - MAX_STEPS), step];
+    const size = this.#runs.peek(keyOf(run))?.size ?? MAX_RUN_CHARACTERS;
+    this.#runs.set(keyOf(run), { steps, size: size + sizeOf([step]) });
+  }
+
+  /** The steps that a client sent, as the objects that were used for them before. */
+  given(run: RunRef, sent: readonly Step[]): readonly Step[] {
+    const key = `given ${keyOf(run)}`;
+    const before = this.#runs.get(key)?.steps ?? [];
+    const steps = sent.map((step, at) => (isDeepStrictEqual(before[at], step) ? (before[at] ?? step) : step));
+    this.#runs.set(key, { steps, size: sizeOf(steps) });
+    return steps;
+  }
+}
+
+/** What the provenance check has learned of each agent. It is saved now and then: losing a little only holds more. */
+export class Profiles {
+  readonly #profiles = new Map<string, Profile>();
+  readonly #unsaved = new Set<string>();
+
+  async of(db: StateDatabase, agent: SubjectRef): Promise<Profile> {
+    const key = subjectKey(agent);
+    const known = this.#profiles.get(key);
+    if (known) return known;
+    const row = await db.selectFrom("agents").select("profile").where("agent", "=", key).executeTakeFirst();
+    return row?.profile ? JSON.parse(row.profile) : EMPTY_PROFILE;
+  }
+
+  set(agent: SubjectRef, profile: Profile): void {
+    this.#profiles.set(subjectKey(agent), profile);
+    this.#unsaved.add(subjectKey(agent));
+  }
+
+  async save(db: StateDatabase): Promise<void> {
+    for (const agent of [...this.#unsaved]) {
+      this.#unsaved.delete(agent);
+      const profile = JSON.stringify(this.#profiles.get(agent));
+      await db.updateTable("agents").set({ profile }).where("agent", "=", agent).execute();
+    }
+  }
+}

@@ -1,0 +1,220 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Decision, decideApproval, type InboxApproval, type Lapse } from "../../approvals/approval.ts";
+import { requestApproval } from "../../approvals/request.ts";
+import { getApproval } from "../../approvals/store.ts";
+import type { IdMaker } from "../../core/digest.ts";
+import { Refusal } from "../../core/errors.ts";
+import { type SubjectRef, sameSubject, subjectKey } from "../../core/subject.ts";
+import { MINUTE, toInstant, toMs } from "../../core/time.ts";
+import { NIGHTDESK } from "../../incidents/events.ts";
+import type { StateDatabase } from "../../state/database.ts";
+import { type AppraisedCall, appraise } from "../appraise.ts";
+import { chargesOf } from "../budgets.ts";
+import type { RunContext, Step, ToolCall } from "../call.ts";
+import { isBreach } from "../declared.ts";
+import { Accounts } from "../ledger/accounts.ts";
+import { Book } from "../ledger/book.ts";
+import type { GuardRecord, LedgerEntry } from "../ledger/entry.ts";
+import { requireEntry } from "../ledger/ledger.ts";
+import { withOutcome } from "../ledger/outcome.ts";
+import { learn, observe } from "../provenance/profile.ts";
+import type { Reason } from "../reason.ts";
+import { type Ruling, rule } from "../ruling.ts";
+import { settingsOf } from "../settings.ts";
+import { type AgentState, type AgentsConfig, agentState } from "../state.ts";
+import type { HeldCall } from "./held-call.ts";
+import { type HoldEvent, heldCallsOf, lapseOf, recordHold } from "./holds.ts";
+import type { Profiles, Runs } from "./memory.ts";
+import type { ResultReport, Verdict } from "./protocol.ts";
+import { fallbackOf, verdictOf } from "./verdict.ts";
+
+/** A call as a client put it. Without `steps`, those that were reported for the run are used. */
+export interface Question extends Omit<ToolCall, "time">, Omit<RunContext, "steps"> {
+  readonly traceId?: string;
+  readonly steps?: readonly Step[];
+}
+
+export interface RoundContext {
+  readonly config: AgentsConfig;
+  readonly newId: IdMaker;
+  readonly runs: Runs;
+  readonly profiles: Profiles;
+}
+
+/** After this, a call that has not reported has an unknown outcome. A later report still counts. */
+const REPORT_WITHIN_MS = 5 * MINUTE;
+/** How long an approval given at the last moment waits for its agent. */
+const COLLECT_WITHIN_MS = MINUTE;
+const MAX_HELD_CALLS = 50;
+const MAX_SHOWN_REQUEST = 2000;
+
+const TOO_MANY_HELD: Reason = {
+  check: "inbox",
+  decision: "deny",
+  message: `${MAX_HELD_CALLS} calls of this agent are already waiting for a person.`,
+};
+
+/** One transaction of the guard. Its jobs run in turn, each seeing what those before it decided and spent. */
+export class Round {
+  readonly book: Book;
+  readonly #db: StateDatabase;
+  readonly #now: number;
+  readonly #context: RoundContext;
+  readonly #accounts: Accounts;
+  readonly #states = new Map<string, AgentState>();
+  readonly #held = new Map<string, number>();
+
+  constructor(db: StateDatabase, now: number, context: RoundContext) {
+    this.book = new Book(db);
+    this.#db = db;
+    this.#now = now;
+    this.#context = context;
+    this.#accounts = new Accounts(db, "guarded");
+  }
+
+  async save(): Promise<void> {
+    await this.#accounts.save();
+    await this.book.save();
+  }
+
+  async check(id: string, question: Question): Promise<Verdict> {
+    const { agent, runId, callId, tool, args, traceId, request, instructions } = question;
+    const { config, runs, profiles } = this.#context;
+    const known = this.book.get(id);
+    if (known?.guard) {
+      if (sameSubject(known.agent, agent) && isDeepStrictEqual(known.args, JSON.parse(JSON.stringify(args)))) return this.ask(id);
+      throw new Refusal("conflict", `The call id ${callId} was already used with other arguments. Make a new one for each call.`);
+    }
+    const call = { agent, runId, callId, tool, args, time: this.#now, ...appraise(question, settingsOf(config.agents, agent)) };
+    const steps = question.steps ? runs.given(call, question.steps) : runId === callId ? [] : await runs.reported(this.#db, call);
+    const run = { request, instructions, steps };
+    const described = { ...question, ...call };
+    const enforced = (await this.#stateOf(agent)).mode === "enforce";
+    let { decision, reasons } = await this.#rule(described, run);
+    if (enforced && decision === "hold" && !(await this.#takeSeat(agent))) {
+      [decision, reasons] = ["deny", [TOO_MANY_HELD, ...reasons]];
+    }
+    profiles.set(agent, (decision === "allow" ? learn : observe)(await profiles.of(this.#db, agent), described, run));
+
+    const guard = { decision, reasons, enforced };
+    const facts = { at: toInstant(this.#now), traceId, broke: reasons.filter(isBreach), authenticated: true };
+    const entry: LedgerEntry = { id: known?.id ?? id, ...call, ...facts, guard, outcome: "blocked", reversible: false };
+    if (decision === "allow" || !enforced) await this.#letRun(entry);
+    else if (decision === "hold") await this.#hold(entry, guard, request);
+    else this.book.put(entry);
+    return this.ask(id);
+  }
+
+  /** The verdict as it stands. This is where an approved call is let through, since its agent is known to be there. */
+  async ask(id: string): Promise<Verdict> {
+    const before = requireEntry(this.book.get(id), id);
+    const approval = before.outcome === "held" ? await this.#review(before, true) : undefined;
+    const { mode } = await this.#stateOf(before.agent);
+    const fallback = fallbackOf(before.agent, before.effect, mode, this.#context.config);
+    return verdictOf(this.book.get(id) ?? before, fallback, approval?.expiresAt);
+  }
+
+  async report(id: string, { failed = false, result }: ResultReport): Promise<void> {
+    const entry = requireEntry(this.book.get(id), id);
+    const { agent, runId, callId, tool, args, outcome } = entry;
+    if (outcome === "held" || outcome === "blocked") throw new Refusal("conflict", `${id} is ${outcome}, so it can have no result.`);
+    if (outcome !== "running" && outcome !== "unknown") return;
+    if (runId !== callId) await this.#context.runs.add(this.#db, entry, { callId, tool, args, result });
+    this.book.put(withOutcome(entry, { failed, result }, settingsOf(this.#context.config.agents, agent)));
+  }
+
+  async decide({ id, owner }: InboxApproval, decision: Decision, actor: string): Promise<void> {
+    await this.#record(owner, decideApproval(await getApproval(this.#db, id), decision, this.#now), actor);
+    await this.#review(requireEntry(this.book.get(owner), owner), false);
+  }
+
+  /** For a call that is past its time. */
+  async giveUp(id: string): Promise<void> {
+    const entry = this.book.get(id);
+    if (entry?.outcome === "held") await this.#review(entry, false);
+    else if (entry?.outcome === "running" && this.book.dueOf(id) <= this.#now) this.book.put({ ...entry, outcome: "unknown" });
+  }
+
+  async #stateOf(agent: SubjectRef): Promise<AgentState> {
+    const key = subjectKey(agent);
+    const state = this.#states.get(key) ?? (await agentState(this.#db, agent, this.#context.config));
+    this.#states.set(key, state);
+    return state;
+  }
+
+  async #rule(call: AppraisedCall, run: RunContext): Promise<Ruling> {
+    const settings = settingsOf(this.#context.config.agents, call.agent);
+    return rule(call, run, {
+      ...settings,
+      pause: (await this.#stateOf(call.agent)).pause,
+      spent: await this.#accounts.spent(chargesOf(call, settings), this.#now),
+      profile: await this.#context.profiles.of(this.#db, call.agent),
+    });
+  }
+
+  /** Whatever runs is charged, also when a person or shadow mode lets it past a budget. */
+  async #letRun(entry: LedgerEntry, again = false): Promise<void> {
+    this.book.put({ ...entry, outcome: "running" }, { due: this.#now + REPORT_WITHIN_MS, again });
+    await this.#accounts.charge(chargesOf(entry, settingsOf(this.#context.config.agents, entry.agent)), this.#now);
+  }
+
+  /** An agent in a loop must not bury the inbox. */
+  async #takeSeat(agent: SubjectRef): Promise<boolean> {
+    const held = this.#held.get(subjectKey(agent)) ?? (await heldCallsOf(this.#db, agent));
+    this.#held.set(subjectKey(agent), held + 1);
+    return held < MAX_HELD_CALLS;
+  }
+
+  async #hold(entry: LedgerEntry, guard: GuardRecord, request: string | undefined): Promise<void> {
+    const { id: owner, agent, runId, tool, args = {}, value } = entry;
+    const userRequest = request?.slice(-MAX_SHOWN_REQUEST);
+    const held: HeldCall = { kind: "call", agent, runId, tool, args, value, userRequest, reasons: guard.reasons };
+    const terms = { id: this.#context.newId("apr"), owner, now: this.#now, expiryMs: this.#context.config.guard.holdExpiry };
+    await this.#record(owner, requestApproval(held, terms), NIGHTDESK);
+    this.book.put({ ...entry, outcome: "held", guard: { ...guard, approvalId: terms.id } }, { due: this.#now + terms.expiryMs });
+  }
+
+  /** Brings a held call into line with its approval and its agent's state. */
+  async #review(entry: LedgerEntry, asked: boolean): Promise<InboxApproval> {
+    const guard = entry.guard as GuardRecord;
+    const approval = await getApproval(this.#db, guard.approvalId ?? "");
+    const { status, expiresAt, settledBy } = approval;
+    const { pause, mode } = await this.#stateOf(entry.agent);
+    const block = (lapse: string): void => void this.book.put({ ...entry, outcome: "blocked", guard: { ...guard, lapse } });
+    const end = async (lapse: Lapse, note?: string): Promise<string> => {
+      await this.#record(entry.id, { type: "approval.settled", approvalId: approval.id, status: lapse, note }, NIGHTDESK);
+      return lapseOf({ ...approval, status: lapse, note });
+    };
+    if (status === "pending") {
+      if (this.#now >= toMs(expiresAt)) block(await end("expired"));
+      else if (mode === "enforce" && pause) block(await end("withdrawn", "The agent was paused."));
+      else if (mode === "shadow" && asked) {
+        await end("withdrawn", "The guard is now in shadow mode, so the call ran.");
+        await this.#letRun({ ...entry, guard: { ...guard, enforced: false } }, true);
+      }
+    } else if (status !== "approved") block(lapseOf(approval));
+    else if (this.#now >= toMs(expiresAt) + COLLECT_WITHIN_MS) block("It was approved, but the agent was no longer waiting.");
+    else if (!asked) this.book.put(entry, { due: toMs(expiresAt) + COLLECT_WITHIN_MS });
+    else {
+      const run = { request: (approval.request as HeldCall).userRequest, steps: [] };
+      const unseen = (await this.#rule(entry, run)).reasons.find((reason) => isNews(reason, guard.reasons));
+      if (unseen && mode === "enforce") block(`It was approved, but things have changed. ${unseen.message}`);
+      else {
+        const { profiles } = this.#context;
+        profiles.set(entry.agent, learn(await profiles.of(this.#db, entry.agent), entry, run));
+        await this.#letRun({ ...entry, guard: { ...guard, approvedBy: settledBy } }, true);
+      }
+    }
+    return approval;
+  }
+
+  #record(owner: string, event: HoldEvent, actor: string): Promise<void> {
+    return recordHold(this.#db, owner, event, { at: toInstant(this.#now), actor });
+  }
+}
+
+/** Whether the person who approved a call cannot have weighed this reason. A budget's figures move with each call. */
+function isNews(reason: Reason, shown: readonly Reason[]): boolean {
+  const same = ({ check, message }: Reason): boolean => check === reason.check && (check === "budget" || message === reason.message);
+  return reason.decision === "deny" || (isBreach(reason) && !shown.some(same));
+}

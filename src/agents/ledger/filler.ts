@@ -1,0 +1,139 @@
+import { setImmediate } from "node:timers/promises";
+import { loadPricing, type Price, type Pricing } from "../../core/prices.ts";
+import { sameSubject } from "../../core/subject.ts";
+import { type Clock, toInstant } from "../../core/time.ts";
+import type { StateDatabase } from "../../state/database.ts";
+import type { Journal } from "../../state/journal.ts";
+import type { TelemetryStore } from "../../telemetry/store.ts";
+import { appraise } from "../appraise.ts";
+import { chargesOf, checkBudgets } from "../budgets.ts";
+import type { RunContext } from "../call.ts";
+import { checkLimits, checkRules, isBreach } from "../declared.ts";
+import type { Reason } from "../reason.ts";
+import { type AgentSettings, settingsOf } from "../settings.ts";
+import type { ToolExecution } from "../spans/activity.ts";
+import { Accounts } from "./accounts.ts";
+import { Book, cursorOf, setCursor } from "./book.ts";
+import type { LedgerEntry } from "./entry.ts";
+import { matchGuarded } from "./matching.ts";
+import { isTooDeep, withOutcome } from "./outcome.ts";
+import { type Sighting, Traces } from "./traces.ts";
+
+export interface FillerOptions {
+  readonly journal: Journal;
+  readonly telemetry: Pick<TelemetryStore, "agentSpans">;
+  readonly config: { readonly agents: readonly AgentSettings[]; readonly prices: readonly Price[] };
+  readonly clock: Clock;
+}
+
+/** Small enough that the guard, which shares the database, does not wait long behind one. */
+const SPANS_PER_COMMIT = 400;
+const NO_RUN: RunContext = { request: undefined, steps: [] };
+
+/** Fills the ledger from telemetry. Entries and the cursor commit together, and reading a span again changes nothing. */
+export class Filler {
+  readonly #options: FillerOptions;
+  #traces = new Traces();
+  #read: number | undefined;
+  #pricing: Pricing | undefined;
+  #filling: Promise<unknown> = Promise.resolve();
+
+  constructor(options: FillerOptions) {
+    this.#options = options;
+  }
+
+  /** Reads the spans that are stored, or until `signal` stops it. `final` says that no more will come. */
+  fill({ final = false, signal }: { final?: boolean; signal?: AbortSignal } = {}): Promise<void> {
+    const filling = this.#filling.then(async () => {
+      while (!signal?.aborted && (await this.#step(final))) await setImmediate();
+    });
+    // What was only in memory is read again from the stored cursor.
+    this.#filling = filling.catch(() => {
+      this.#traces = new Traces();
+      this.#read = undefined;
+    });
+    return filling;
+  }
+
+  /** Whether there may be more to read. */
+  async #step(final: boolean): Promise<boolean> {
+    const { journal, telemetry, config, clock } = this.#options;
+    this.#read ??= await cursorOf(journal.db, "spans");
+    const spans = await telemetry.agentSpans(this.#read, SPANS_PER_COMMIT);
+    const more = spans.length === SPANS_PER_COMMIT;
+    this.#read = spans.at(-1)?.position ?? this.#read;
+    this.#traces.add(spans, clock());
+    const sightings = this.#traces.take(clock(), final && !more);
+    if (spans.length + sightings.length === 0) return false;
+    if (sightings.some(({ call }) => call.kind === "model")) this.#pricing ??= await loadPricing(config.prices);
+    const done = (this.#traces.firstWaiting() ?? this.#read + 1) - 1;
+    await journal.transact(async (db) => {
+      await this.#write(db, sightings);
+      await setCursor(db, "spans", done);
+    });
+    return more;
+  }
+
+  async #write(db: StateDatabase, sightings: readonly Sighting[]): Promise<void> {
+    const book = new Book(db);
+    const tools: Sighting<ToolExecution>[] = [];
+    for (const sighting of sightings) {
+      const { call, firstId, authenticated } = sighting;
+      if (call.kind === "tool") {
+        tools.push({ ...sighting, call: isTooDeep(call.args) ? { ...call, args: undefined } : call });
+        continue;
+      }
+      const { agent, runId, traceId, spanId, time, model, provider, tokens, failed } = call;
+      const cost = this.#pricing?.(call);
+      book.putUsage(firstId, { agent, runId, traceId, spanId, time, model, provider, tokens, cost, failed, authenticated });
+    }
+    tools.sort((a, b) => a.call.time - b.call.time);
+
+    const ids = [...new Set(tools.flatMap(({ id, firstId }) => [id, firstId]))];
+    await book.load(ids);
+    await book.load(ids, "seen_as");
+    const entryFor = ({ id, firstId }: Sighting): LedgerEntry | undefined => book.get(firstId) ?? book.get(id);
+    const matches = await matchGuarded(db, tools.filter((sighting) => !entryFor(sighting)));
+    await book.load([...matches.values()]);
+
+    const accounts = { observed: new Accounts(db, "observed"), anonymous: new Accounts(db, "anonymous") };
+    for (const sighting of tools) {
+      const { id, authenticated } = sighting;
+      const known = entryFor(sighting) ?? book.get(matches.get(id) ?? id);
+      const seenAs = known && (known.guard || known.id !== id) ? id : undefined;
+      if (known?.guard) book.put(this.#joined(known, sighting), { seenAs });
+      else if (authenticated || !known?.authenticated) {
+        book.put(await this.#observed(sighting, known, accounts[authenticated ? "observed" : "anonymous"]), { seenAs });
+      }
+    }
+    for (const one of [accounts.observed, accounts.anonymous, book]) await one.save();
+  }
+
+  /** The guard's record stands. Telemetry adds the outcome only if the client gave none and the span may speak for it. */
+  #joined(entry: LedgerEntry, { call, service, authenticated }: Sighting<ToolExecution>): LedgerEntry {
+    const linked = { ...entry, traceId: call.traceId, spanId: call.spanId, service, durationMs: call.durationMs };
+    const unreported = entry.outcome === "running" || entry.outcome === "unknown";
+    if (!unreported || !authenticated || !sameSubject(entry.agent, call.agent)) return linked;
+    return withOutcome(linked, call, settingsOf(this.#options.config.agents, entry.agent));
+  }
+
+  async #observed(
+    { call, id, service, authenticated }: Sighting<ToolExecution>,
+    known: LedgerEntry | undefined,
+    accounts: Accounts,
+  ): Promise<LedgerEntry> {
+    const { agent, runId, callId, tool, args, time, traceId, spanId, durationMs } = call;
+    const settings = settingsOf(this.#options.config.agents, agent);
+    const appraised = { agent, runId, callId, tool, args, time, ...appraise(call, settings) };
+    let broke: readonly Reason[] | undefined = known && sameSubject(known.agent, agent) ? known.broke : undefined;
+    if (!broke) {
+      const charges = chargesOf(appraised, settings);
+      const limits = { ...settings, spent: await accounts.spent(charges, time) };
+      broke = [checkLimits, checkRules, checkBudgets].flatMap((check) => check(appraised, NO_RUN, limits)).filter(isBreach);
+      await accounts.charge(charges, time);
+    }
+    const span = { at: toInstant(time), traceId, spanId, service, durationMs };
+    const entry = { id: known?.id ?? id, ...appraised, ...span, broke, authenticated, undone: known?.undone };
+    return withOutcome({ ...entry, outcome: "running", reversible: false }, call, settings);
+  }
+}

@@ -1,0 +1,93 @@
+import { entryOf } from "../../core/maps.ts";
+import { type SubjectRef, subjectKey } from "../../core/subject.ts";
+import { floorTo, HOUR, type Window } from "../../core/time.ts";
+import type { StateDatabase } from "../../state/database.ts";
+import type { LedgerEntry, UsageEntry } from "./entry.ts";
+import { plus, totalsOfUsage, Work } from "./totals.ts";
+
+interface Sighting {
+  readonly hours: Map<number, Work>;
+  first: number;
+  last: number;
+  guarded?: number;
+}
+
+/** One transaction's changes to the hourly sums, and to when each agent was seen. */
+export class Hours {
+  readonly #agents = new Map<string, Sighting>();
+
+  addCall(entry: LedgerEntry, sign: 1 | -1): void {
+    this.#workOf(entry, sign, entry.guard !== undefined).addCall(entry, sign);
+  }
+
+  addUsage(usage: UsageEntry, sign: 1 | -1): void {
+    const work = this.#workOf(usage, sign, false);
+    work.model = plus(work.model, totalsOfUsage(usage), sign);
+  }
+
+  async save(db: StateDatabase): Promise<void> {
+    for (const [agent, { hours, first, last, guarded }] of this.#agents) {
+      for (const [hour, work] of hours) {
+        const query = db.selectFrom("agent_hours").select("data").where("hour", "=", hour).where("agent", "=", agent);
+        const stored = await query.executeTakeFirst();
+        const data = JSON.stringify(stored ? work.addStored(stored.data) : work);
+        await db
+          .insertInto("agent_hours")
+          .values({ agent, hour, data })
+          .onConflict((conflict) => conflict.columns(["hour", "agent"]).doUpdateSet({ data }))
+          .execute();
+      }
+      if (first > last) continue;
+      const query = db.selectFrom("agents").select(["first_seen", "last_seen", "guarded_at"]);
+      const known = await query.where("agent", "=", agent).executeTakeFirst();
+      const times = {
+        first_seen: Math.min(first, known?.first_seen ?? first),
+        last_seen: Math.max(last, known?.last_seen ?? last),
+        guarded_at: Math.max(guarded ?? 0, known?.guarded_at ?? 0) || null,
+      };
+      await db
+        .insertInto("agents")
+        .values({ agent, ...times })
+        .onConflict((conflict) => conflict.column("agent").doUpdateSet(times))
+        .execute();
+    }
+  }
+
+  #workOf({ agent, time }: { agent: SubjectRef; time: number }, sign: 1 | -1, guarded: boolean): Work {
+    const seen = entryOf(this.#agents, subjectKey(agent), (): Sighting => {
+      return { hours: new Map(), first: Infinity, last: -Infinity };
+    });
+    if (sign > 0) {
+      seen.first = Math.min(seen.first, time);
+      seen.last = Math.max(seen.last, time);
+      if (guarded) seen.guarded = Math.max(seen.guarded ?? time, time);
+    }
+    return entryOf(seen.hours, floorTo(time, HOUR), () => new Work());
+  }
+}
+
+/** By the agent's key. The window is widened to whole hours. */
+export async function workIn(db: StateDatabase, { from, to }: Window): Promise<Map<string, Work>> {
+  const query = db.selectFrom("agent_hours").select(["agent", "data"]).where("hour", ">=", floorTo(from, HOUR));
+  const work = new Map<string, Work>();
+  // Newest first, so that a tool is classed as it was last.
+  for (const { agent, data } of await query.where("hour", "<", to).orderBy("hour", "desc").execute()) {
+    entryOf(work, agent, () => new Work()).addStored(data);
+  }
+  return work;
+}
+
+export interface KnownAgent extends SubjectRef {
+  readonly firstSeen?: number;
+  readonly lastSeen?: number;
+  readonly guarded: boolean;
+}
+
+export async function knownAgents(db: StateDatabase): Promise<KnownAgent[]> {
+  const rows = await db.selectFrom("agents").select(["agent", "first_seen", "last_seen", "guarded_at"]).execute();
+  return rows.map((row) => {
+    const [environment, namespace, subject] = JSON.parse(row.agent);
+    const seen = { firstSeen: row.first_seen ?? undefined, lastSeen: row.last_seen ?? undefined };
+    return { subject, environment, namespace, ...seen, guarded: row.guarded_at !== null };
+  });
+}

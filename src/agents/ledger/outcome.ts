@@ -1,0 +1,31 @@
+import type { Json } from "../../core/json.ts";
+import { appraise, undoOf } from "../appraise.ts";
+import type { AgentSettings } from "../settings.ts";
+import type { LedgerEntry } from "./entry.ts";
+
+export const MAX_DEPTH = 100;
+const MAX_RESULT_LENGTH = 256 * 1024;
+
+/** Nesting past this would overflow the stack of whatever walks it. */
+export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return room === 0 || Object.values(value).some((child) => isTooDeep(child, room - 1));
+}
+
+function storable(result: Json | undefined): Json | undefined {
+  if (result === undefined || isTooDeep(result)) return undefined;
+  const text = typeof result === "string" ? result : JSON.stringify(result);
+  return text.length > MAX_RESULT_LENGTH ? `${text.slice(0, MAX_RESULT_LENGTH)}… [cut]` : result;
+}
+
+/** A value may be declared on the result, so the call is valued again. */
+export function withOutcome(
+  entry: LedgerEntry,
+  { failed, result }: { readonly failed: boolean; readonly result?: Json },
+  settings: AgentSettings,
+): LedgerEntry {
+  const call = { ...entry, result };
+  const { value = entry.value, beneficiary = entry.beneficiary } = appraise(call, settings);
+  const ended = { ...call, value, beneficiary, result: storable(result) };
+  return { ...ended, outcome: failed ? "failed" : "ok", reversible: !failed && undoOf(ended, settings) !== undefined };
+}
