@@ -2,6 +2,9 @@ import { EventEmitter } from "node:events";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { Credentials, type FixedTokens } from "./access/credentials.ts";
+import { Guard } from "./agents/guard/guard.ts";
+import { Filler } from "./agents/ledger/filler.ts";
+import { withAgents } from "./agents/ledger/source.ts";
 import type { Config } from "./config/schema.ts";
 import { randomId } from "./core/digest.ts";
 import { messageOf, Refusal } from "./core/errors.ts";
@@ -12,6 +15,7 @@ import { createDetection } from "./detect/detection.ts";
 import type { Detection } from "./detect/signal.ts";
 import { Desk } from "./incidents/desk.ts";
 import { pastExpectations, signalsSince } from "./incidents/store.ts";
+import type { Source } from "./sources/source.ts";
 import { openState } from "./state/database.ts";
 import { Journal } from "./state/journal.ts";
 import { openTelemetryStore } from "./telemetry/duckdb/open.ts";
@@ -31,6 +35,10 @@ export interface Nightdesk {
   readonly clock: Clock;
   readonly redact: Redact;
   readonly telemetry: TelemetryStore;
+  /** Telemetry, with the agents of the ledger. */
+  readonly source: Source;
+  readonly filler: Filler;
+  readonly guard: Guard;
   readonly journal: Journal;
   readonly detection: Detection;
   readonly desk: Desk;
@@ -66,12 +74,16 @@ export async function startNightdesk({ dataDir, config, tokens, clock, log }: Ni
     const db = await openState(join(dataDir, "state.sqlite"));
     const credentials = new Credentials(db, tokens, clock);
     const journal = new Journal(db);
+    const source = withAgents(telemetry, db);
+    const filler = new Filler({ journal, telemetry, config, clock });
+    const guard = new Guard({ journal, config, clock, newId: randomId });
     const expectations = await pastExpectations(db);
     const past = await signalsSince(db, toInstant(clock() - DAY));
     const detection = createDetection({ source: telemetry, settings: config.detection, expectations, past });
     const desk = new Desk({
       journal,
-      source: telemetry,
+      source,
+      guard,
       detection,
       config: { ...config, secrets },
       clock,
@@ -89,15 +101,38 @@ export async function startNightdesk({ dataDir, config, tokens, clock, log }: Ni
       await desk.wake();
       ticks.emit("tick");
     };
-    const loops = [repeat(watch, PULSE_MS, onError), repeat(() => desk.wake(), PULSE_MS, onError)];
+    const closing = new AbortController();
+    const loops = [
+      repeat(() => filler.fill(closing), PULSE_MS / 2, onError),
+      repeat(() => guard.sweep(), PULSE_MS, onError),
+      repeat(watch, PULSE_MS, onError),
+      repeat(() => desk.wake(), PULSE_MS, onError),
+    ];
 
     const close = async (): Promise<void> => {
+      closing.abort();
       await Promise.all(loops.map((loop) => loop.stop()));
       await desk.idle();
+      await guard.close();
       await telemetry.close();
       await db.destroy();
     };
-    return { config, clock, redact, telemetry, journal, detection, desk, credentials, ticks, onError, close };
+    return {
+      config,
+      clock,
+      redact,
+      telemetry,
+      source,
+      filler,
+      guard,
+      journal,
+      detection,
+      desk,
+      credentials,
+      ticks,
+      onError,
+      close,
+    };
   } catch (error) {
     await telemetry.close();
     throw error;

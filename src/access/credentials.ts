@@ -1,14 +1,14 @@
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import { Refusal } from "../core/errors.ts";
-import { type Clock, DAY, type Instant, toInstant } from "../core/time.ts";
+import { type Clock, DAY, type Instant, SECOND, toInstant } from "../core/time.ts";
 import type { StateDatabase } from "../state/database.ts";
+import type { Journal, Stamp } from "../state/journal.ts";
 import type { Tables } from "../state/tables.ts";
+import { deleteToken, findToken, type Grant, type NamedToken, storeToken } from "./tokens.ts";
 
-/** Who a request comes from. An ingest token can send telemetry and post changes, and nothing else. */
-export interface Principal {
-  readonly actor: string;
-  readonly role: "administrator" | "ingest";
-}
+/** Who a request comes from. */
+export type Principal = Grant & { readonly actor: string };
 
 /** Tokens that the operator set in the environment. */
 export interface FixedTokens {
@@ -24,7 +24,11 @@ export interface Issued {
 const LIFETIMES = { link: DAY, session: 30 * DAY };
 
 function hashOf(secret: string): string {
-  return createHash("sha256").update(secret).digest("hex");
+  return hash("sha256", secret);
+}
+
+function newSecret(): string {
+  return `nd_${randomBytes(24).toString("base64url")}`;
 }
 
 /** Only hashes are stored, so nothing in the data folder lets its reader sign in. */
@@ -32,6 +36,8 @@ export class Credentials {
   readonly #db: StateDatabase;
   readonly #clock: Clock;
   readonly #fixed = new Map<string, Principal>();
+  /** Spares the guard a query for each call. */
+  readonly #named = new LRUCache<string, Principal>({ max: 10_000, ttl: SECOND });
 
   constructor(db: StateDatabase, tokens: FixedTokens, clock: Clock) {
     if (tokens.ingest && tokens.ingest === tokens.administrator) {
@@ -48,8 +54,14 @@ export class Credentials {
 
   async identify(token: string): Promise<Principal> {
     const hash = hashOf(token);
-    const fixed = this.#fixed.get(hash);
-    if (fixed) return fixed;
+    const known = this.#fixed.get(hash) ?? this.#named.get(hash);
+    if (known) return known;
+    const named = await findToken(this.#db, hash);
+    if (named) {
+      const principal = { ...named, actor: named.name };
+      this.#named.set(hash, principal);
+      return principal;
+    }
     const session = await this.#db
       .selectFrom("credentials")
       .select("actor")
@@ -58,6 +70,22 @@ export class Credentials {
       .executeTakeFirst();
     if (!session) throw new Refusal("unauthenticated", "The token is wrong or has expired.");
     return { actor: session.actor, role: "administrator" };
+  }
+
+  async createToken(
+    journal: Journal,
+    name: string,
+    grant: Grant,
+    stamp: Stamp,
+  ): Promise<NamedToken & { secret: string }> {
+    const secret = newSecret();
+    return { ...(await journal.transact((db) => storeToken(db, hashOf(secret), name, grant, stamp))), secret };
+  }
+
+  async revokeToken(journal: Journal, name: string, stamp: Stamp): Promise<NamedToken> {
+    const token = await journal.transact((db) => deleteToken(db, name, stamp));
+    this.#named.clear();
+    return token;
   }
 
   /** A code that signs one person in, once. */
@@ -86,7 +114,7 @@ export class Credentials {
   async #issue(kind: Tables["credentials"]["kind"], actor: string): Promise<Issued> {
     const now = this.#clock();
     const issued = {
-      secret: `nd_${randomBytes(24).toString("base64url")}`,
+      secret: newSecret(),
       expiresAt: toInstant(now + LIFETIMES[kind]),
     };
     await this.#db.deleteFrom("credentials").where("expires_at", "<=", toInstant(now)).execute();

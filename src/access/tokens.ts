@@ -37,8 +37,15 @@ async function record(db: StateDatabase, event: TokenEvent, stamp: Stamp): Promi
   return event.token;
 }
 
-export async function storeToken(db: StateDatabase, hash: string, name: string, grant: Grant, stamp: Stamp): Promise<NamedToken> {
-  if (RESERVED_NAMES.includes(name.toLowerCase())) throw new Refusal("invalid", `The name "${name}" is reserved. Choose another.`);
+export async function storeToken(
+  db: StateDatabase,
+  hash: string,
+  name: string,
+  grant: Grant,
+  stamp: Stamp,
+): Promise<NamedToken> {
+  if (RESERVED_NAMES.includes(name.toLowerCase()))
+    throw new Refusal("invalid", `The name "${name}" is reserved. Choose another.`);
   const token = { name, ...grant, createdAt: stamp.at, createdBy: stamp.actor };
   const stored = await db
     .insertInto("tokens")
@@ -46,7 +53,8 @@ export async function storeToken(db: StateDatabase, hash: string, name: string, 
     .onConflict((conflict) => conflict.column("name").doNothing())
     .returning("name")
     .executeTakeFirst();
-  if (!stored) throw new Refusal("conflict", `There is already a token called "${name}". Revoke it, or choose another name.`);
+  if (!stored)
+    throw new Refusal("conflict", `There is already a token called "${name}". Revoke it, or choose another name.`);
   return record(db, { type: "token.created", token }, stamp);
 }
 
@@ -66,6 +74,10 @@ export async function listTokens(db: StateDatabase): Promise<NamedToken[]> {
 }
 
 export function describeTokenEvent({ type, token, actor }: TokenEvent & Stamp): string {
-  const holder = token.agent ? `the agent ${token.agent.name}` : token.role === "ingest" ? "telemetry" : "an administrator";
+  const holder = token.agent
+    ? `the agent ${token.agent.name}`
+    : token.role === "ingest"
+      ? "telemetry"
+      : "an administrator";
   return `${actor} ${type === "token.created" ? "created" : "revoked"} the token "${token.name}", for ${holder}.`;
 }

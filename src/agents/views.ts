@@ -4,7 +4,17 @@ import { type Instant, toInstant, type Window } from "../core/time.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { LedgerEntry, UsageEntry } from "./ledger/entry.ts";
 import { type KnownAgent, knownAgents, workIn } from "./ledger/hours.ts";
-import { type CallTotals, type ModelTotals, NO_CALLS, NO_MODEL_CALLS, plus, type ToolTotals, totalsOfCall, totalsOfUsage, Work } from "./ledger/totals.ts";
+import {
+  type CallTotals,
+  type ModelTotals,
+  NO_CALLS,
+  NO_MODEL_CALLS,
+  plus,
+  type ToolTotals,
+  totalsOfCall,
+  totalsOfUsage,
+  Work,
+} from "./ledger/totals.ts";
 import { type AgentScope, inScope } from "./scope.ts";
 import { settingsOf } from "./settings.ts";
 import { type AgentState, type AgentsConfig, agentState } from "./state.ts";
@@ -46,7 +56,8 @@ async function allAgents(db: StateDatabase, config: AgentsConfig): Promise<Known
 /** The one agent that a person means. */
 export async function findAgent(db: StateDatabase, scope: AgentScope, config: AgentsConfig): Promise<SubjectRef> {
   const [agent, ...others] = (await allAgents(db, config)).filter((one) => inScope(scope, one));
-  if (!agent) throw new Refusal("not-found", `There is no agent called ${scope.name}. \`nightdesk agents\` lists them.`);
+  if (!agent)
+    throw new Refusal("not-found", `There is no agent called ${scope.name}. \`nightdesk agents\` lists them.`);
   if (others.length === 0) return refOf(agent);
   const choices = [agent, ...others].map(describeSubject).join(", ");
   throw new Refusal("conflict", `That could be any of ${choices}. Give the environment or namespace.`);
@@ -85,11 +96,16 @@ export async function describeAgents(db: StateDatabase, config: AgentsConfig, wi
 export async function describeRun(db: StateDatabase, id: string): Promise<RunView> {
   const latest = async <Item>(table: "ledger" | "model_calls", runIds: string[]): Promise<Item[]> => {
     const query = db.selectFrom(table).select("data").where("run_id", "in", runIds).orderBy("time", "desc");
-    const rows = await query.orderBy(table === "ledger" ? "row" : "position", "desc").limit(MAX_RUN_STEPS).execute();
+    const rows = await query
+      .orderBy(table === "ledger" ? "row" : "position", "desc")
+      .limit(MAX_RUN_STEPS)
+      .execute();
     return rows.map(({ data }) => JSON.parse(data)).reverse();
   };
   const steps = await latest<LedgerEntry>("ledger", [id]);
-  const modelCalls = await latest<UsageEntry>("model_calls", [...new Set([id, ...steps.map(({ traceId }) => traceId ?? id)])]);
+  const modelCalls = await latest<UsageEntry>("model_calls", [
+    ...new Set([id, ...steps.map(({ traceId }) => traceId ?? id)]),
+  ]);
   if (steps.length + modelCalls.length === 0) throw new Refusal("not-found", `There is no run ${id}.`);
   return {
     id,

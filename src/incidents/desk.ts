@@ -1,4 +1,5 @@
 import { Actions } from "../actions/actions.ts";
+import type { Guard } from "../agents/guard/guard.ts";
 import type { Decision, InboxApproval } from "../approvals/approval.ts";
 import { getApproval } from "../approvals/store.ts";
 import type { Config } from "../config/schema.ts";
@@ -21,6 +22,8 @@ export interface DeskOptions {
   readonly journal: Journal;
   readonly source: Source;
   readonly detection: Detection;
+  /** Replay has none, since it holds no call. */
+  readonly guard?: Pick<Guard, "decide">;
   readonly config: Config;
   readonly clock: Clock;
   readonly newId: IdMaker;
@@ -92,7 +95,9 @@ export class Desk {
 
   async decide(approvalId: string, decision: Decision, actor: string): Promise<InboxApproval> {
     const { db } = this.#options.journal;
-    await this.command((await getApproval(db, approvalId)).owner, { kind: "decide", approvalId, decision }, actor);
+    const approval = await getApproval(db, approvalId);
+    if (approval.request.kind === "call") await this.#options.guard?.decide(approval, decision, actor);
+    else await this.command(approval.owner, { kind: "decide", approvalId, decision }, actor);
     return getApproval(db, approvalId);
   }
 }

@@ -96,6 +96,15 @@ export const READS = {
     input: z.strictObject(window),
     run: (input, { source }) => source.edges(windowOf(input)),
   }),
+  ledger: defineRead({
+    description:
+      "An agent's tool calls, newest first, with their arguments, outcomes, values and the guard's decisions.",
+    input: z.strictObject({ ...window, ...anySubject, tool: z.string().optional(), limit }),
+    async run(input, { source }) {
+      if (!source.toolCalls) throw new Error("No ledger is kept here.");
+      return source.toolCalls({ ...input, ...windowOf(input), agent: subjectOf(input) });
+    },
+  }),
   probe: defineRead({
     description: "The present answer of a health or state probe that the operator declared.",
     input: z.strictObject({ name: z.string() }),

@@ -1,3 +1,5 @@
+import { Filler } from "../agents/ledger/filler.ts";
+import { withAgents } from "../agents/ledger/source.ts";
 import type { Config } from "../config/schema.ts";
 import { ceilTo, floorTo, type Window } from "../core/time.ts";
 import { createDetection } from "../detect/detection.ts";
@@ -5,11 +7,12 @@ import { Desk } from "../incidents/desk.ts";
 import { overriding, type Source } from "../sources/source.ts";
 import { openState } from "../state/database.ts";
 import { Journal } from "../state/journal.ts";
+import type { TelemetryStore } from "../telemetry/store.ts";
 import { ReadAhead } from "./read-ahead.ts";
 import { type ReplayedIncident, replayedIncidents } from "./result.ts";
 
 export interface ReplayOptions {
-  readonly source: Source;
+  readonly source: Source & Pick<TelemetryStore, "agentSpans">;
   readonly config: Config;
   readonly window: Window;
   /** Told the share that is done, from 0 to 1. */
@@ -30,9 +33,10 @@ export async function replayIncidents({
   const errors: unknown[] = [];
   let now = from + lateness;
   let ids = 0;
+  const journal = new Journal(db);
   const desk = new Desk({
-    journal: new Journal(db),
-    source,
+    journal,
+    source: withAgents(source, db),
     detection: createDetection({
       source: overriding(source, { series: (query) => ahead.series(query) }),
       settings: config.detection,
@@ -45,6 +49,7 @@ export async function replayIncidents({
     onError: (error) => errors.push(error),
   });
   try {
+    await new Filler({ journal, telemetry: source, config, clock: () => now }).fill({ final: true });
     for (let through = from; through < to; ) {
       through = Math.min(to, (await ahead.nextBusy(through)) + bucket);
       now = through + lateness;

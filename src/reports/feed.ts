@@ -1,3 +1,5 @@
+import { describeTokenEvent } from "../access/tokens.ts";
+import { holdNarrator } from "../agents/guard/holds.ts";
 import { describeSwitch } from "../agents/state.ts";
 import type { Recorded } from "../incidents/events.ts";
 import { getIncident } from "../incidents/store.ts";
@@ -22,6 +24,8 @@ function plainly<Event>(describe: (event: Event) => string): Narrator {
 const NARRATORS: Readonly<Record<string, Narrator>> = {
   agent: plainly(describeSwitch),
   guard: plainly(describeSwitch),
+  tokens: plainly(describeTokenEvent),
+  call: async (db, id) => plainly(await holdNarrator(db, id))(db, id),
   async inc(db, id) {
     const incident = await getIncident(db, id);
     return (event) => toTimelineEntry(event as Recorded, incident);

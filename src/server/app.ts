@@ -12,14 +12,27 @@ import type { Nightdesk } from "../nightdesk.ts";
 import { authoriseIngest, requireCredential } from "./auth.ts";
 import { errorHandler } from "./errors.ts";
 import { otlpHttp } from "./otlp-http.ts";
+import { agentRoutes } from "./routes/agents.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
+import { guardRoutes } from "./routes/guard.ts";
 import { incidentRoutes } from "./routes/incidents.ts";
 import { readRoutes } from "./routes/reads.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { streamRoutes } from "./routes/stream.ts";
 import { systemRoutes } from "./routes/system.ts";
+import { tokenRoutes } from "./routes/tokens.ts";
 
-const ROUTES = [sessionRoutes, systemRoutes, incidentRoutes, approvalRoutes, readRoutes, streamRoutes];
+const ROUTES = [
+  sessionRoutes,
+  systemRoutes,
+  incidentRoutes,
+  approvalRoutes,
+  agentRoutes,
+  guardRoutes,
+  tokenRoutes,
+  readRoutes,
+  streamRoutes,
+];
 
 const SECURITY_HEADERS = {
   "content-security-policy":

@@ -1,6 +1,12 @@
 import type { FastifyRequest } from "fastify";
 import type { Credentials, Principal } from "../access/credentials.ts";
 import { Refusal } from "../core/errors.ts";
+import type { Sender } from "../telemetry/store.ts";
+
+const CONFINEMENTS = {
+  ingest: "An ingest token can only send telemetry and post changes.",
+  agent: "An agent's token can only ask the guard and send telemetry.",
+};
 
 /** Tokens travel in a header and never in a cookie, which a browser would hand to every port of the same host. */
 export function tokenIn(authorization: string | undefined): string {
@@ -17,7 +23,7 @@ export function requireCredential(credentials: Credentials): (request: FastifyRe
     if (allow === "anyone") return;
     const principal: Principal = await credentials.identify(tokenIn(request.headers.authorization));
     if (principal.role !== "administrator" && principal.role !== allow) {
-      throw new Refusal("forbidden", "An ingest token can only send telemetry and post changes.");
+      throw new Refusal("forbidden", CONFINEMENTS[principal.role]);
     }
     request.principal = principal;
   };
@@ -31,10 +37,10 @@ export function isLoopback(host: string): boolean {
 export function authoriseIngest(
   credentials: Credentials,
   host: string,
-): (authorization: string | undefined) => Promise<{ authenticated: boolean }> {
+): (authorization: string | undefined) => Promise<Sender> {
   return async (authorization) => {
     if (authorization === undefined && isLoopback(host)) return { authenticated: false };
-    await credentials.identify(tokenIn(authorization));
-    return { authenticated: true };
+    const { agent } = await credentials.identify(tokenIn(authorization));
+    return agent ? { authenticated: false, speaksFor: agent } : { authenticated: true };
   };
 }

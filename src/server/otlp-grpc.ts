@@ -15,6 +15,7 @@ import { messageOf, Refusal } from "../core/errors.ts";
 import { SECOND } from "../core/time.ts";
 import { LIMITS } from "../telemetry/otlp/limits.ts";
 import type { OtlpSignal } from "../telemetry/records.ts";
+import type { Sender } from "../telemetry/store.ts";
 import { encodeResponse, encodeStatus, failureOf, type ReceiverOptions } from "./otlp-receiver.ts";
 
 export interface OtlpGrpcOptions extends ReceiverOptions {
@@ -42,15 +43,15 @@ const DRAIN_MS = 5 * SECOND;
 export async function startOtlpGrpc({ host, port, store, authorise }: OtlpGrpcOptions): Promise<OtlpGrpc> {
   // The library would print its own line about a busy port, ahead of the refusal.
   if (!process.env.GRPC_VERBOSITY) setLogVerbosity(logVerbosity.NONE);
-  const authenticatedCalls = new WeakSet<Metadata>();
+  const senders = new WeakMap<Metadata, Sender>();
   const server = new Server({
     "grpc.max_receive_message_length": LIMITS.bodyBytes,
-    interceptors: [admission(authorise, authenticatedCalls)],
+    interceptors: [admission(authorise, senders)],
   });
   for (const [signal, service] of SERVICES) {
     const receive: handleUnaryCall<Buffer, Buffer> = ({ request, metadata }, answer) => {
-      const authenticated = authenticatedCalls.has(metadata);
-      store.ingest({ signal, encoding: "protobuf", gzip: false, body: request, authenticated }).then(
+      const sender = senders.get(metadata) ?? { authenticated: false };
+      store.ingest({ signal, encoding: "protobuf", gzip: false, body: request, ...sender }).then(
         (rejected) => answer(null, encodeResponse(rejected)),
         (error) => answer(statusOf(error)),
       );
@@ -61,7 +62,7 @@ export async function startOtlpGrpc({ host, port, store, authorise }: OtlpGrpcOp
 }
 
 /** Turns a call away on its headers, before any of its message is read. */
-function admission(authorise: ReceiverOptions["authorise"], authenticatedCalls: WeakSet<Metadata>): ServerInterceptor {
+function admission(authorise: ReceiverOptions["authorise"], senders: WeakMap<Metadata, Sender>): ServerInterceptor {
   let openCalls = 0;
   return (_method, call) => {
     let open = true;
@@ -69,8 +70,7 @@ function admission(authorise: ReceiverOptions["authorise"], authenticatedCalls: 
 
     async function admit(metadata: Metadata): Promise<void> {
       if (openCalls > MAX_OPEN_CALLS) throw new Refusal("busy", "Too much telemetry is arriving at once.");
-      const { authenticated } = await authorise(metadata.get("authorization")[0]?.toString());
-      if (authenticated) authenticatedCalls.add(metadata);
+      senders.set(metadata, await authorise(metadata.get("authorization")[0]?.toString()));
     }
 
     return new ServerInterceptingCall(call, {

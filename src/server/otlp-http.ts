@@ -42,7 +42,7 @@ export async function otlpHttp(app: FastifyInstance, { store, authorise }: Recei
   let heldBytes = 0;
 
   async function receive(signal: OtlpSignal, request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
-    const { authenticated } = await authorise(request.headers.authorization);
+    const sender = await authorise(request.headers.authorization);
     const encoding = encodingOf(request);
     if (!encoding) return refuse(request, reply, unsupported(BAD_TYPE));
     const compression = request.headers["content-encoding"]?.toLowerCase() || "identity";
@@ -59,7 +59,7 @@ export async function otlpHttp(app: FastifyInstance, { store, authorise }: Recei
         ownBytes += bytes;
         return true;
       });
-      const rejected = await store.ingest({ signal, encoding, gzip, body, authenticated });
+      const rejected = await store.ingest({ signal, encoding, gzip, body, ...sender });
       if (encoding === "protobuf") return reply.type(PROTOBUF).send(encodeResponse(rejected));
       const partialSuccess = { [REJECTED_FIELDS[signal]]: String(rejected.count), errorMessage: rejected.reason };
       return sendJson(reply, rejected.count === 0 ? {} : { partialSuccess });

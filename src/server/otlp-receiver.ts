@@ -1,13 +1,13 @@
 import protobuf from "protobufjs/minimal.js";
 import { messageOf, Refusal, type RefusalKind } from "../core/errors.ts";
 import type { Rejected } from "../telemetry/records.ts";
-import type { TelemetryStore } from "../telemetry/store.ts";
+import type { Sender, TelemetryStore } from "../telemetry/store.ts";
 
 /** What the HTTP and gRPC receivers share. */
 export interface ReceiverOptions {
   readonly store: Pick<TelemetryStore, "ingest">;
   /** Throws a `Refusal`, "unauthenticated" or "forbidden", for a sender that may not send. */
-  authorise(authorizationHeader: string | undefined): Promise<{ readonly authenticated: boolean }>;
+  authorise(authorizationHeader: string | undefined): Promise<Sender>;
 }
 
 /** Exporters give up after about ten seconds, so a longer wait would lose the batch. */

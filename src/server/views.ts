@@ -1,5 +1,9 @@
 /** The shapes that the API adds to the domain's own, shared with the console and the CLI. */
 
+export type { NamedToken } from "../access/tokens.ts";
+export type { LedgerEntry } from "../agents/ledger/entry.ts";
+export type { LedgerPage } from "../agents/ledger/search.ts";
+export type { AgentView, RunView } from "../agents/views.ts";
 export type { Page } from "../core/page.ts";
 export type { SubjectView, Traffic } from "../reports/subjects.ts";
 export type { TimelineEntry } from "../reports/timeline.ts";

@@ -1,3 +1,4 @@
+import type { EntryQuery, LedgerEntry } from "../agents/ledger/entry.ts";
 import type { SubjectRef } from "../core/subject.ts";
 import type { Window } from "../core/time.ts";
 import type { SpanKind } from "../telemetry/records.ts";
@@ -13,6 +14,8 @@ export interface Source {
   spans(query: SpanQuery): Promise<Reading<Span>>;
   logs(query: LogQuery): Promise<Reading<LogLine>>;
   changes(query: ChangeQuery): Promise<Reading<Change>>;
+  /** Newest first. `withAgents` adds it to any source. */
+  toolCalls?(query: EntryQuery): Promise<Reading<LedgerEntry>>;
 }
 
 export interface Reading<Item> {

@@ -1,22 +1,27 @@
+import type { AgentScope } from "../agents/scope.ts";
 import type { Change, Source } from "../sources/source.ts";
 import type { OtlpSignal, Rejected, SpanRecord } from "./records.ts";
 
+export interface Sender {
+  /** Whether it had a credential that speaks for any subject. Nothing automatic is ever done on data with none. */
+  readonly authenticated: boolean;
+  /** Set when it had an agent's token, which speaks for that agent alone. */
+  readonly speaksFor?: AgentScope;
+}
+
 /** An OTLP export request as it came off the wire. */
-export interface Payload {
+export interface Payload extends Sender {
   /** Left out for a line of a file, which may hold any signal. */
   readonly signal?: OtlpSignal;
   readonly encoding: "protobuf" | "json";
   readonly gzip: boolean;
   readonly body: Uint8Array;
-  /** Whether it came with a credential. Nothing automatic is ever done on data that did not. */
-  readonly authenticated: boolean;
 }
 
 /** A span in one of the agent vocabularies, kept whole. */
-export interface AgentSpan extends SpanRecord {
+export interface AgentSpan extends SpanRecord, Sender {
   /** Rises in the order of storing, and is never used twice. */
   readonly position: number;
-  readonly authenticated: boolean;
 }
 
 export interface TelemetryStore extends Source {

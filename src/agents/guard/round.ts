@@ -82,11 +82,27 @@ export class Round {
     const { config, runs, profiles } = this.#context;
     const known = this.book.get(id);
     if (known?.guard) {
-      if (sameSubject(known.agent, agent) && isDeepStrictEqual(known.args, JSON.parse(JSON.stringify(args)))) return this.ask(id);
-      throw new Refusal("conflict", `The call id ${callId} was already used with other arguments. Make a new one for each call.`);
+      if (sameSubject(known.agent, agent) && isDeepStrictEqual(known.args, JSON.parse(JSON.stringify(args))))
+        return this.ask(id);
+      throw new Refusal(
+        "conflict",
+        `The call id ${callId} was already used with other arguments. Make a new one for each call.`,
+      );
     }
-    const call = { agent, runId, callId, tool, args, time: this.#now, ...appraise(question, settingsOf(config.agents, agent)) };
-    const steps = question.steps ? runs.given(call, question.steps) : runId === callId ? [] : await runs.reported(this.#db, call);
+    const call = {
+      agent,
+      runId,
+      callId,
+      tool,
+      args,
+      time: this.#now,
+      ...appraise(question, settingsOf(config.agents, agent)),
+    };
+    const steps = question.steps
+      ? runs.given(call, question.steps)
+      : runId === callId
+        ? []
+        : await runs.reported(this.#db, call);
     const run = { request, instructions, steps };
     const described = { ...question, ...call };
     const enforced = (await this.#stateOf(agent)).mode === "enforce";
@@ -117,7 +133,8 @@ export class Round {
   async report(id: string, { failed = false, result }: ResultReport): Promise<void> {
     const entry = requireEntry(this.book.get(id), id);
     const { agent, runId, callId, tool, args, outcome } = entry;
-    if (outcome === "held" || outcome === "blocked") throw new Refusal("conflict", `${id} is ${outcome}, so it can have no result.`);
+    if (outcome === "held" || outcome === "blocked")
+      throw new Refusal("conflict", `${id} is ${outcome}, so it can have no result.`);
     if (outcome !== "running" && outcome !== "unknown") return;
     if (runId !== callId) await this.#context.runs.add(this.#db, entry, { callId, tool, args, result });
     this.book.put(withOutcome(entry, { failed, result }, settingsOf(this.#context.config.agents, agent)));
@@ -132,7 +149,8 @@ export class Round {
   async giveUp(id: string): Promise<void> {
     const entry = this.book.get(id);
     if (entry?.outcome === "held") await this.#review(entry, false);
-    else if (entry?.outcome === "running" && this.book.dueOf(id) <= this.#now) this.book.put({ ...entry, outcome: "unknown" });
+    else if (entry?.outcome === "running" && this.book.dueOf(id) <= this.#now)
+      this.book.put({ ...entry, outcome: "unknown" });
   }
 
   async #stateOf(agent: SubjectRef): Promise<AgentState> {
@@ -169,9 +187,17 @@ export class Round {
     const { id: owner, agent, runId, tool, args = {}, value } = entry;
     const userRequest = request?.slice(-MAX_SHOWN_REQUEST);
     const held: HeldCall = { kind: "call", agent, runId, tool, args, value, userRequest, reasons: guard.reasons };
-    const terms = { id: this.#context.newId("apr"), owner, now: this.#now, expiryMs: this.#context.config.guard.holdExpiry };
+    const terms = {
+      id: this.#context.newId("apr"),
+      owner,
+      now: this.#now,
+      expiryMs: this.#context.config.guard.holdExpiry,
+    };
     await this.#record(owner, requestApproval(held, terms), NIGHTDESK);
-    this.book.put({ ...entry, outcome: "held", guard: { ...guard, approvalId: terms.id } }, { due: this.#now + terms.expiryMs });
+    this.book.put(
+      { ...entry, outcome: "held", guard: { ...guard, approvalId: terms.id } },
+      { due: this.#now + terms.expiryMs },
+    );
   }
 
   /** Brings a held call into line with its approval and its agent's state. */
@@ -180,9 +206,14 @@ export class Round {
     const approval = await getApproval(this.#db, guard.approvalId ?? "");
     const { status, expiresAt, settledBy } = approval;
     const { pause, mode } = await this.#stateOf(entry.agent);
-    const block = (lapse: string): void => void this.book.put({ ...entry, outcome: "blocked", guard: { ...guard, lapse } });
+    const block = (lapse: string): void =>
+      void this.book.put({ ...entry, outcome: "blocked", guard: { ...guard, lapse } });
     const end = async (lapse: Lapse, note?: string): Promise<string> => {
-      await this.#record(entry.id, { type: "approval.settled", approvalId: approval.id, status: lapse, note }, NIGHTDESK);
+      await this.#record(
+        entry.id,
+        { type: "approval.settled", approvalId: approval.id, status: lapse, note },
+        NIGHTDESK,
+      );
       return lapseOf({ ...approval, status: lapse, note });
     };
     if (status === "pending") {
@@ -193,7 +224,8 @@ export class Round {
         await this.#letRun({ ...entry, guard: { ...guard, enforced: false } }, true);
       }
     } else if (status !== "approved") block(lapseOf(approval));
-    else if (this.#now >= toMs(expiresAt) + COLLECT_WITHIN_MS) block("It was approved, but the agent was no longer waiting.");
+    else if (this.#now >= toMs(expiresAt) + COLLECT_WITHIN_MS)
+      block("It was approved, but the agent was no longer waiting.");
     else if (!asked) this.book.put(entry, { due: toMs(expiresAt) + COLLECT_WITHIN_MS });
     else {
       const run = { request: (approval.request as HeldCall).userRequest, steps: [] };
@@ -215,6 +247,7 @@ export class Round {
 
 /** Whether the person who approved a call cannot have weighed this reason. A budget's figures move with each call. */
 function isNews(reason: Reason, shown: readonly Reason[]): boolean {
-  const same = ({ check, message }: Reason): boolean => check === reason.check && (check === "budget" || message === reason.message);
+  const same = ({ check, message }: Reason): boolean =>
+    check === reason.check && (check === "budget" || message === reason.message);
   return reason.decision === "deny" || (isBreach(reason) && !shown.some(same));
 }

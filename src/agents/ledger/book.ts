@@ -48,7 +48,11 @@ export class Book {
 
   async load(values: readonly string[], column: "id" | "seen_as" = "id"): Promise<void> {
     for (const chunk of inChunks(values)) {
-      for (const { row: _, ...row } of await this.#db.selectFrom("ledger").selectAll().where(column, "in", chunk).execute()) {
+      for (const { row: _, ...row } of await this.#db
+        .selectFrom("ledger")
+        .selectAll()
+        .where(column, "in", chunk)
+        .execute()) {
         const stored: LedgerEntry = JSON.parse(row.data);
         if (!this.#lines.has(row.id)) this.#lines.set(row.id, { stored, entry: stored, row });
         if (row.seen_as) this.#aliases.set(row.seen_as, row.id);
@@ -83,7 +87,12 @@ export class Book {
       due: open ? (due ?? before?.row.due ?? null) : null,
       data: JSON.stringify(entry),
     };
-    this.#lines.set(id, { stored: before?.stored, entry, row, publish: row.position === null && outcome !== "running" });
+    this.#lines.set(id, {
+      stored: before?.stored,
+      entry,
+      row,
+      publish: row.position === null && outcome !== "running",
+    });
     if (seenAs) this.#aliases.set(seenAs, id);
     this.#changed.add(id);
     return entry;
@@ -102,7 +111,9 @@ export class Book {
   }
 
   async #saveCalls(hours: Hours): Promise<void> {
-    const lines = [...this.#changed].flatMap((id) => this.#lines.get(id) ?? []).sort((a, b) => a.entry.time - b.entry.time);
+    const lines = [...this.#changed]
+      .flatMap((id) => this.#lines.get(id) ?? [])
+      .sort((a, b) => a.entry.time - b.entry.time);
     const published = lines.filter(({ publish }) => publish);
     const start = published.length > 0 ? await cursorOf(this.#db, "feed") : 0;
     for (const [index, { row }] of published.entries()) row.position = start + index + 1;
@@ -132,13 +143,21 @@ export class Book {
       for (const { data } of replaced) hours.addUsage(JSON.parse(data), -1);
       const rows = chunk.map(([id, usage]) => {
         hours.addUsage(usage, 1);
-        return { id, agent: subjectKey(usage.agent), run_id: usage.runId, time: usage.time, data: JSON.stringify(usage) };
+        return {
+          id,
+          agent: subjectKey(usage.agent),
+          run_id: usage.runId,
+          time: usage.time,
+          data: JSON.stringify(usage),
+        };
       });
       await this.#db
         .insertInto("model_calls")
         .values(rows)
         .onConflict((conflict) =>
-          conflict.column("id").doUpdateSet(({ ref }) => ({ agent: ref("excluded.agent"), data: ref("excluded.data") })),
+          conflict
+            .column("id")
+            .doUpdateSet(({ ref }) => ({ agent: ref("excluded.agent"), data: ref("excluded.data") })),
         )
         .execute();
     }

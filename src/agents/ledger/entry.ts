@@ -85,6 +85,10 @@ export interface Ledger {
   usageAfter(db: StateDatabase, position: number, limit: number): Promise<Positioned<UsageEntry>[]>;
   /** As they are now, including calls under way. Newest first. */
   entries(db: StateDatabase, query: EntryQuery): Promise<LedgerEntry[]>;
+  /** Newest first. */
+  usage(db: StateDatabase, query: Omit<EntryQuery, "tool">): Promise<UsageEntry[]>;
+  /** Where each of the two feeds has got to. */
+  lastPositions(db: StateDatabase): Promise<{ readonly entries: number; readonly usage: number }>;
   /** Throws a `Refusal` when there is none. */
   entry(db: StateDatabase, id: string): Promise<LedgerEntry>;
   /** False when it was already marked. */

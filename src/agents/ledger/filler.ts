@@ -1,22 +1,19 @@
 import { setImmediate } from "node:timers/promises";
 import { loadPricing, type Price, type Pricing } from "../../core/prices.ts";
 import { sameSubject } from "../../core/subject.ts";
-import { type Clock, toInstant } from "../../core/time.ts";
+import type { Clock } from "../../core/time.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import type { Journal } from "../../state/journal.ts";
 import type { TelemetryStore } from "../../telemetry/store.ts";
-import { appraise } from "../appraise.ts";
-import { chargesOf, checkBudgets } from "../budgets.ts";
-import type { RunContext } from "../call.ts";
-import { checkLimits, checkRules, isBreach } from "../declared.ts";
-import type { Reason } from "../reason.ts";
+import { chargesOf } from "../budgets.ts";
 import { type AgentSettings, settingsOf } from "../settings.ts";
 import type { ToolExecution } from "../spans/activity.ts";
 import { Accounts } from "./accounts.ts";
 import { Book, cursorOf, setCursor } from "./book.ts";
 import type { LedgerEntry } from "./entry.ts";
 import { matchGuarded } from "./matching.ts";
-import { isTooDeep, withOutcome } from "./outcome.ts";
+import { breachesOf, observedEntry, observedUsage } from "./observed.ts";
+import { withOutcome } from "./outcome.ts";
 import { type Sighting, Traces } from "./traces.ts";
 
 export interface FillerOptions {
@@ -28,7 +25,6 @@ export interface FillerOptions {
 
 /** Small enough that the guard, which shares the database, does not wait long behind one. */
 const SPANS_PER_COMMIT = 400;
-const NO_RUN: RunContext = { request: undefined, steps: [] };
 
 /** Fills the ledger from telemetry. Entries and the cursor commit together, and reading a span again changes nothing. */
 export class Filler {
@@ -79,13 +75,8 @@ export class Filler {
     const tools: Sighting<ToolExecution>[] = [];
     for (const sighting of sightings) {
       const { call, firstId, authenticated } = sighting;
-      if (call.kind === "tool") {
-        tools.push({ ...sighting, call: isTooDeep(call.args) ? { ...call, args: undefined } : call });
-        continue;
-      }
-      const { agent, runId, traceId, spanId, time, model, provider, tokens, failed } = call;
-      const cost = this.#pricing?.(call);
-      book.putUsage(firstId, { agent, runId, traceId, spanId, time, model, provider, tokens, cost, failed, authenticated });
+      if (call.kind === "tool") tools.push({ ...sighting, call });
+      else book.putUsage(firstId, observedUsage(call, authenticated, this.#pricing?.(call)));
     }
     tools.sort((a, b) => a.call.time - b.call.time);
 
@@ -93,7 +84,10 @@ export class Filler {
     await book.load(ids);
     await book.load(ids, "seen_as");
     const entryFor = ({ id, firstId }: Sighting): LedgerEntry | undefined => book.get(firstId) ?? book.get(id);
-    const matches = await matchGuarded(db, tools.filter((sighting) => !entryFor(sighting)));
+    const matches = await matchGuarded(
+      db,
+      tools.filter((sighting) => !entryFor(sighting)),
+    );
     await book.load([...matches.values()]);
 
     const accounts = { observed: new Accounts(db, "observed"), anonymous: new Accounts(db, "anonymous") };
@@ -122,18 +116,17 @@ export class Filler {
     known: LedgerEntry | undefined,
     accounts: Accounts,
   ): Promise<LedgerEntry> {
-    const { agent, runId, callId, tool, args, time, traceId, spanId, durationMs } = call;
-    const settings = settingsOf(this.#options.config.agents, agent);
-    const appraised = { agent, runId, callId, tool, args, time, ...appraise(call, settings) };
-    let broke: readonly Reason[] | undefined = known && sameSubject(known.agent, agent) ? known.broke : undefined;
-    if (!broke) {
-      const charges = chargesOf(appraised, settings);
-      const limits = { ...settings, spent: await accounts.spent(charges, time) };
-      broke = [checkLimits, checkRules, checkBudgets].flatMap((check) => check(appraised, NO_RUN, limits)).filter(isBreach);
-      await accounts.charge(charges, time);
-    }
-    const span = { at: toInstant(time), traceId, spanId, service, durationMs };
-    const entry = { id: known?.id ?? id, ...appraised, ...span, broke, authenticated, undone: known?.undone };
-    return withOutcome({ ...entry, outcome: "running", reversible: false }, call, settings);
+    const settings = settingsOf(this.#options.config.agents, call.agent);
+    const entry = {
+      ...observedEntry(call, settings, authenticated),
+      id: known?.id ?? id,
+      service,
+      undone: known?.undone,
+    };
+    if (known && sameSubject(known.agent, call.agent)) return { ...entry, broke: known.broke };
+    const charges = chargesOf(entry, settings);
+    const broke = breachesOf(entry, settings, await accounts.spent(charges, call.time));
+    await accounts.charge(charges, call.time);
+    return { ...entry, broke };
   }
 }

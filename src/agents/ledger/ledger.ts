@@ -1,7 +1,7 @@
 import { Refusal } from "../../core/errors.ts";
 import { subjectKey } from "../../core/subject.ts";
 import type { StateDatabase } from "../../state/database.ts";
-import { Book } from "./book.ts";
+import { Book, cursorOf } from "./book.ts";
 import type { Ledger, LedgerEntry, Positioned } from "./entry.ts";
 
 async function after<Item>(
@@ -31,6 +31,17 @@ export const ledger: Ledger = {
     if (tool !== undefined) query = query.where("tool", "=", tool);
     const rows = await query.orderBy("time", "desc").orderBy("row", "desc").limit(limit).execute();
     return rows.map(({ data }) => JSON.parse(data));
+  },
+
+  async usage(db, { agent, from, to, limit }) {
+    let query = db.selectFrom("model_calls").select("data").where("time", ">=", from).where("time", "<", to);
+    if (agent) query = query.where("agent", "=", subjectKey(agent));
+    return (await query.orderBy("time", "desc").limit(limit).execute()).map(({ data }) => JSON.parse(data));
+  },
+
+  async lastPositions(db) {
+    const last = db.selectFrom("model_calls").select("position").orderBy("position", "desc").limit(1);
+    return { entries: await cursorOf(db, "feed"), usage: Number((await last.executeTakeFirst())?.position ?? 0) };
   },
 
   async entry(db, id) {

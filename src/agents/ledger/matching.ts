@@ -6,6 +6,7 @@ import type { StateDatabase } from "../../state/database.ts";
 import type { ToolExecution } from "../spans/activity.ts";
 import type { LedgerEntry } from "./entry.ts";
 import { knownAgents } from "./hours.ts";
+import { isTooDeep } from "./outcome.ts";
 import type { Sighting } from "./traces.ts";
 
 const CLOCK_SKEW_MS = 5 * SECOND;
@@ -49,11 +50,12 @@ export async function matchGuarded(
     const candidates = new Map<string, LedgerEntry[]>();
     for (const entry of rows.map(({ data }): LedgerEntry => JSON.parse(data))) {
       // A span that did not record its arguments matches by the tool alone.
-      for (const args of [entry.args, undefined]) entryOf(candidates, digestOf([entry.tool, args]), () => []).push(entry);
+      for (const args of [entry.args, undefined])
+        entryOf(candidates, digestOf([entry.tool, args]), () => []).push(entry);
     }
     for (const { id, call } of group) {
       const match = candidates
-        .get(digestOf([call.tool, call.args]))
+        .get(digestOf([call.tool, isTooDeep(call.args) ? undefined : call.args]))
         ?.find(
           (entry) =>
             !taken.has(entry.id) &&

@@ -13,7 +13,7 @@ export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
 }
 
 function storable(result: Json | undefined): Json | undefined {
-  if (result === undefined || isTooDeep(result)) return undefined;
+  if (result === undefined) return undefined;
   const text = typeof result === "string" ? result : JSON.stringify(result);
   return text.length > MAX_RESULT_LENGTH ? `${text.slice(0, MAX_RESULT_LENGTH)}… [cut]` : result;
 }
@@ -24,8 +24,8 @@ export function withOutcome(
   { failed, result }: { readonly failed: boolean; readonly result?: Json },
   settings: AgentSettings,
 ): LedgerEntry {
-  const call = { ...entry, result };
+  const call = { ...entry, result: isTooDeep(result) ? undefined : result };
   const { value = entry.value, beneficiary = entry.beneficiary } = appraise(call, settings);
-  const ended = { ...call, value, beneficiary, result: storable(result) };
+  const ended = { ...call, value, beneficiary, result: storable(call.result) };
   return { ...ended, outcome: failed ? "failed" : "ok", reversible: !failed && undoOf(ended, settings) !== undefined };
 }

@@ -43,7 +43,10 @@ function likePattern(text: string): string {
   return `%${stored.replace(/[!%_]/g, "!$&")}%`;
 }
 
-async function agentKeys(db: StateDatabase, { agent, environment, namespace }: LedgerFilter): Promise<string[] | undefined> {
+async function agentKeys(
+  db: StateDatabase,
+  { agent, environment, namespace }: LedgerFilter,
+): Promise<string[] | undefined> {
   if ((agent ?? environment ?? namespace) === undefined) return undefined;
   const agents = await knownAgents(db);
   return agents.filter((one) => inScope({ name: agent ?? one.subject, environment, namespace }, one)).map(subjectKey);
@@ -68,7 +71,10 @@ export async function searchLedger(db: StateDatabase, filter: LedgerFilter & Pag
 
   const found: (Place & { data: string })[] = [];
   const earliest = from === undefined ? 0 : toMs(from);
-  let start = cursor === undefined ? { time: to === undefined ? Number.MAX_SAFE_INTEGER : toMs(to), row: 0 } : await placeOf(db, cursor);
+  let start =
+    cursor === undefined
+      ? { time: to === undefined ? Number.MAX_SAFE_INTEGER : toMs(to), row: 0 }
+      : await placeOf(db, cursor);
   for (let step = 0; step < STEPS_PER_PAGE; step++) {
     const { time, row } = start;
     const rest = ordered.where("time", "<=", time).where((is) => is.or([is("time", "<", time), is("row", "<", row)]));

@@ -16,8 +16,15 @@ export function withAgents<Inner extends Source>(source: Inner, db: StateDatabas
         if (info.kind === "agent" && !agentKeys.has(key)) subjects.set(key, { ...info, kind: "service" });
       }
       for (const { guarded: _, firstSeen, lastSeen, ...agent } of agents) {
-        if (firstSeen === undefined || lastSeen === undefined || firstSeen >= window.to || lastSeen < window.from) continue;
-        const own: SubjectInfo = { ...agent, kind: "agent", version: "", firstSeen, lastSeen: Math.min(lastSeen, window.to) };
+        if (firstSeen === undefined || lastSeen === undefined || firstSeen >= window.to || lastSeen < window.from)
+          continue;
+        const own: SubjectInfo = {
+          ...agent,
+          kind: "agent",
+          version: "",
+          firstSeen,
+          lastSeen: Math.min(lastSeen, window.to),
+        };
         subjects.set(subjectKey(agent), { ...(subjects.get(subjectKey(agent)) ?? own), kind: "agent" });
       }
       return { ...reading, items: [...subjects.values()] };

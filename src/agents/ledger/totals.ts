@@ -27,7 +27,15 @@ export interface ModelTotals {
   readonly unpriced: number;
 }
 
-export const NO_CALLS: CallTotals = { calls: 0, failed: 0, tripped: 0, value: [], unvalued: 0, prevented: [], undone: [] };
+export const NO_CALLS: CallTotals = {
+  calls: 0,
+  failed: 0,
+  tripped: 0,
+  value: [],
+  unvalued: 0,
+  prevented: [],
+  undone: [],
+};
 export const NO_MODEL_CALLS: ModelTotals = { calls: 0, inputTokens: 0, outputTokens: 0, cost: [], unpriced: 0 };
 
 export function totalsOfCall(entry: LedgerEntry): CallTotals {

@@ -75,14 +75,21 @@ function sightingsIn(spans: readonly AgentSpan[]): Sighting[] {
 export class Traces {
   readonly #waiting = new Map<string, Trace>();
   readonly #touched = new Set<string>();
-  readonly #recent = new LRUCache<string, Trace>({ maxSize: MAX_KEPT_SPANS, sizeCalculation: ({ spans }) => spans.length });
+  readonly #recent = new LRUCache<string, Trace>({
+    maxSize: MAX_KEPT_SPANS,
+    sizeCalculation: ({ spans }) => spans.length,
+  });
   /** Which agent has used a tool or model in a service, so that only an agent's first run waits for its name. */
   readonly #users = new LRUCache<string, string>({ max: 10_000 });
 
   add(spans: readonly AgentSpan[], now: number): void {
     for (const span of spans) {
       const { traceId, position } = span;
-      const trace = entryOf(this.#waiting, traceId, () => this.#recent.get(traceId) ?? { spans: [], written: new Map() });
+      const trace = entryOf(
+        this.#waiting,
+        traceId,
+        (): Trace => this.#recent.get(traceId) ?? { spans: [], written: new Map() },
+      );
       this.#recent.delete(traceId);
       this.#touched.add(traceId);
       trace.spans.push(span);
@@ -131,7 +138,11 @@ export class Traces {
       if (subject === call.agent.subject) named.push(sighting);
       else {
         const agent = { ...call.agent, subject };
-        named.push({ ...sighting, call: { ...call, agent }, authenticated: spans.every((span) => vouchesFor(span, agent)) });
+        named.push({
+          ...sighting,
+          call: { ...call, agent },
+          authenticated: spans.every((span) => vouchesFor(span, agent)),
+        });
       }
     }
     return named;

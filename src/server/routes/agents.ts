@@ -26,7 +26,11 @@ const filter = z.strictObject({
   run: z.string().optional(),
   tool: z.string().optional(),
   outcome: z.string().toLowerCase().pipe(z.enum(OUTCOMES)).optional(),
-  decision: z.string().toLowerCase().pipe(z.enum(["allow", "hold", "deny"])).optional(),
+  decision: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(["allow", "hold", "deny"]))
+    .optional(),
   search: z.string().trim().max(200).optional(),
   from: instant.optional(),
   to: instant.optional(),
@@ -53,7 +57,13 @@ export function agentRoutes(api: Api, { journal, config, clock, redact }: Nightd
 
   api.post(
     "/agents/:name/pause",
-    { schema: { summary: "Pause an agent", params, body: optionalBody({ ...place, reason: note.default("No reason was given.") }) } },
+    {
+      schema: {
+        summary: "Pause an agent",
+        params,
+        body: optionalBody({ ...place, reason: note.default("No reason was given.") }),
+      },
+    },
     (request) => change(request, (db, agent, stamp) => pauseAgent(db, agent, { reason: request.body.reason }, stamp)),
   );
 
@@ -76,11 +86,14 @@ export function agentRoutes(api: Api, { journal, config, clock, redact }: Nightd
     ({ query }) => searchLedger(journal.db, query),
   );
 
-  api.get("/ledger.csv", { schema: { summary: "Export agents' tool calls", querystring: filter } }, ({ query }, reply) =>
-    reply
-      .type("text/csv; charset=utf-8")
-      .header("content-disposition", 'attachment; filename="ledger.csv"')
-      .send(Readable.from(ledgerCsv(journal.db, query, redact), { objectMode: false })),
+  api.get(
+    "/ledger.csv",
+    { schema: { summary: "Export agents' tool calls", querystring: filter } },
+    ({ query }, reply) =>
+      reply
+        .type("text/csv; charset=utf-8")
+        .header("content-disposition", 'attachment; filename="ledger.csv"')
+        .send(Readable.from(ledgerCsv(journal.db, query, redact), { objectMode: false })),
   );
 
   api.get("/ledger/:id", { schema: { summary: "Get one tool call", params: byId } }, (request) =>

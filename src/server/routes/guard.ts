@@ -22,7 +22,11 @@ const args = json.refine(
   "expected an object of named arguments",
 ) as z.ZodType<JsonObject>;
 
-const agentName = { agent: name, environment: z.string().max(255).optional(), namespace: z.string().max(255).optional() };
+const agentName = {
+  agent: name,
+  environment: z.string().max(255).optional(),
+  namespace: z.string().max(255).optional(),
+};
 
 const toolDescription = {
   tool: name,
@@ -36,14 +40,24 @@ const checkRequest = z.strictObject({
   callId: name,
   args,
   runId: name.optional(),
-  traceId: z.string().toLowerCase().regex(/^[0-9a-f]{32}$/, "expected 32 hexadecimal digits").optional(),
+  traceId: z
+    .string()
+    .toLowerCase()
+    .regex(/^[0-9a-f]{32}$/, "expected 32 hexadecimal digits")
+    .optional(),
   request: z.string().optional(),
   instructions: z.string().optional(),
-  steps: z.array(z.strictObject({ callId: z.string(), tool: name, args: args.optional(), result: json.optional() })).optional(),
+  steps: z
+    .array(z.strictObject({ callId: z.string(), tool: name, args: args.optional(), result: json.optional() }))
+    .optional(),
 });
 
 function agentOf({ agent: subject, environment, namespace }: AgentName, { agent: scope }: Principal): SubjectRef {
-  const agent = { subject, environment: environment ?? scope?.environment ?? "", namespace: namespace ?? scope?.namespace ?? "" };
+  const agent = {
+    subject,
+    environment: environment ?? scope?.environment ?? "",
+    namespace: namespace ?? scope?.namespace ?? "",
+  };
   if (!scope || inScope(scope, agent)) return agent;
   const where = [scope.environment, scope.namespace].filter(Boolean).map((place) => ` in ${place}`);
   throw new Refusal("forbidden", `This token speaks only for the agent ${scope.name}${where.join("")}.`);
@@ -72,7 +86,10 @@ export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): voi
   const wait = z.coerce.number().min(0).max(MAX_WAIT_SECONDS).default(0).describe("Seconds to wait while it is held");
   api.get(
     "/guard/calls/:id",
-    { config: forAgents.config, schema: { summary: "Wait for a held call's verdict", params: byId, querystring: z.object({ wait }) } },
+    {
+      config: forAgents.config,
+      schema: { summary: "Wait for a held call's verdict", params: byId, querystring: z.object({ wait }) },
+    },
     async ({ params, query, principal }, reply) => {
       const waiting = new AbortController();
       const timer = setTimeout(() => waiting.abort(), query.wait * SECOND);
@@ -101,7 +118,10 @@ export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): voi
   const tools = z.strictObject({ ...agentName, tools: z.array(z.strictObject(toolDescription)).max(1000) });
   api.post(
     "/guard/tools",
-    { ...forAgents, schema: { summary: "Learn what to do about each tool when Nightdesk is unreachable", body: tools } },
+    {
+      ...forAgents,
+      schema: { summary: "Learn what to do about each tool when Nightdesk is unreachable", body: tools },
+    },
     ({ body, principal }) => guard.fallbacks(agentOf(body, principal), body.tools),
   );
 

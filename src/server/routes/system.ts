@@ -20,20 +20,23 @@ const postedChange = z.strictObject({
 });
 
 /** The system being watched: what is in it, what changed, and the drills that test it. */
-export function systemRoutes(api: Api, { telemetry, detection, journal, config, clock, redact }: Nightdesk): void {
+export function systemRoutes(
+  api: Api,
+  { telemetry, source, detection, journal, config, clock, redact }: Nightdesk,
+): void {
   api.get(
     "/subjects",
     { schema: { summary: "List subjects, with their health", querystring: paging } },
     async ({ query }) => {
       const moment = { now: clock(), bucketMs: config.detection.bucket };
-      return pageOfList(await describeSubjects(telemetry, detection, await openIncidents(journal.db), moment), query);
+      return pageOfList(await describeSubjects(source, detection, await openIncidents(journal.db), moment), query);
     },
   );
 
   api.get(
     "/edges",
     { schema: { summary: "List who called whom in the last day", querystring: paging } },
-    async ({ query }) => pageOfList((await telemetry.edges({ from: clock() - DAY, to: clock() })).items, query),
+    async ({ query }) => pageOfList((await source.edges({ from: clock() - DAY, to: clock() })).items, query),
   );
 
   api.post(

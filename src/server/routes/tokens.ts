@@ -6,14 +6,21 @@ import { toInstant } from "../../core/time.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { type Api, paging } from "../api.ts";
 
-const name = z.string().trim().regex(/^[\p{L}\d][\p{L}\d._@-]{0,99}$/u, "use letters, digits and . _ @ -, up to 100");
+const name = z
+  .string()
+  .trim()
+  .regex(/^[\p{L}\d][\p{L}\d._@-]{0,99}$/u, "use letters, digits and . _ @ -, up to 100");
 
 const newToken = z.discriminatedUnion("role", [
   z.strictObject({ name, role: z.enum(["administrator", "ingest"]) }),
   z.strictObject({
     name,
     role: z.literal("agent"),
-    agent: z.strictObject({ name: subjectFields.subject, environment: z.string().optional(), namespace: z.string().optional() }),
+    agent: z.strictObject({
+      name: subjectFields.subject,
+      environment: z.string().optional(),
+      namespace: z.string().optional(),
+    }),
   }),
 ]);
 
@@ -32,6 +39,7 @@ export function tokenRoutes(api: Api, { credentials, journal, clock }: Nightdesk
   api.delete(
     "/tokens/:name",
     { schema: { summary: "Revoke a named token", params: z.object({ name: z.string() }) } },
-    ({ params, principal: { actor } }) => credentials.revokeToken(journal, params.name, { at: toInstant(clock()), actor }),
+    ({ params, principal: { actor } }) =>
+      credentials.revokeToken(journal, params.name, { at: toInstant(clock()), actor }),
   );
 }

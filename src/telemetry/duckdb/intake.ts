@@ -75,10 +75,11 @@ export class Intake {
     });
   }
 
-  async add({ spans, logs, points, rejected }: Batch, { body, authenticated }: Payload): Promise<Rejected> {
+  async add({ spans, logs, points, rejected }: Batch, payload: Payload): Promise<Rejected> {
+    const { body } = payload;
     this.#rejected = { ...rejected };
     for (const span of spans) {
-      if (this.#addSpan(span) && span.agentAttributes) await this.#addAgentSpan(span, authenticated);
+      if (this.#addSpan(span) && span.agentAttributes) await this.#addAgentSpan(span, payload);
     }
     for (const point of points) this.#addPoint(point);
     const accepted = logs.flatMap((log) => {
@@ -141,10 +142,10 @@ export class Intake {
     );
   }
 
-  async #addAgentSpan(span: SpanRecord, authenticated: boolean): Promise<void> {
+  async #addAgentSpan(span: SpanRecord, { authenticated, speaksFor }: Payload): Promise<void> {
     const end = span.start + span.durationMs;
     if (!(await this.#receipts.claim(span.traceId + span.spanId, end))) return;
-    const whole: AgentSpan = { ...span, position: ++this.position, authenticated };
+    const whole: AgentSpan = { ...span, position: ++this.position, authenticated, speaksFor };
     this.#database.append("agent_spans", [whole.position, end, JSON.stringify(whole)]);
   }
 
