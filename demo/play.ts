@@ -7,6 +7,7 @@ import type { Incident } from "../src/incidents/incident.ts";
 import { causeOf, pendingApproval } from "../src/incidents/status.ts";
 import { type Demo, signInAs } from "./demo.ts";
 import { Narrator } from "./narrator.ts";
+import { welcome } from "./welcome.ts";
 
 export type Answer = "approve" | "reject";
 
@@ -17,7 +18,7 @@ export async function play(demo: Demo, drill: string, answer: Answer | undefined
   const follow = (what: string, isThere: (incident: Incident) => boolean): Promise<Incident> =>
     demo.until(what, async () => (await narrator.catchUp()).find((one) => one.resolution !== "merged" && isThere(one)));
 
-  print("Learning what normal looks like, for about 20 s.");
+  await welcome(demo);
   await demo.learned();
   const { title, description } = await demo.runDrill(drill);
   print(`\n${bold(`${title}.`)} ${description}\n${dim("Nightdesk is not told. It sees only telemetry and probes.")}\n`);

@@ -1,11 +1,10 @@
-import { userInfo } from "node:os";
-import { bold, cyan, dim, print } from "../src/cli/output.ts";
+import { bold, print } from "../src/cli/output.ts";
 import { SECOND } from "../src/core/time.ts";
 import { isInteractiveDesktop, openBrowser } from "./browser.ts";
-import { type Demo, signInLink } from "./demo.ts";
+import type { Demo } from "./demo.ts";
 import type { Fault } from "./faults.ts";
 import { Narrator } from "./narrator.ts";
-import { CONFIG_FILE } from "./server.ts";
+import { welcome } from "./welcome.ts";
 
 const FIRST_FAULT: Fault = "bad-release";
 /** With learning before it and detection after, this leaves the first proposal inside a minute. */
@@ -13,13 +12,8 @@ const TIME_TO_CHOOSE_MS = 12 * SECOND;
 
 /** The demo in the console. The terminal tells what happens there, until the demo is ended. */
 export async function tour(demo: Demo, { calm }: { readonly calm?: boolean }): Promise<void> {
-  const link = await signInLink(demo.api, userInfo().username);
-  print(`\n  Console   ${cyan(link)} ${dim("(works once)")}`);
-  print(`  Settings  ${CONFIG_FILE}`);
-  print(dim("  Ctrl-C stops everything and deletes the demo's data.\n"));
+  const link = await welcome(demo);
   if (isInteractiveDesktop(process)) openBrowser(link);
-
-  print("Learning what normal looks like, for about 20 s.");
   await demo.learned();
   print(`${bold("Ready.")} Break something with a button in the console.`);
   await Promise.all([narrate(demo), calm || breakUnlessBroken(demo)]);

@@ -1,5 +1,5 @@
 import uPlot from "uplot";
-import { DAY, MINUTE, type Window } from "../../../src/core/time.ts";
+import { DAY, HOUR, MINUTE, SECOND, type Window } from "../../../src/core/time.ts";
 import type { Tone } from "../ui/badges.tsx";
 import { formatClock } from "../ui/time.tsx";
 import { formatValue } from "./lines.ts";
@@ -30,6 +30,13 @@ export interface Scene {
   /** Periods to shade. */
   readonly bands?: readonly (Window & { readonly tone: Tone })[];
 }
+
+const TICK_STEPS = [
+  ...[1, 2, 5, 10, 15, 30].map((seconds) => seconds * SECOND),
+  ...[1, 2, 5, 10, 15, 30].map((minutes) => minutes * MINUTE),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR),
+  ...[1, 2, 7, 14].map((days) => days * DAY),
+];
 
 const day = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 
@@ -89,7 +96,8 @@ export function plotOptions(look: Look, scene: () => Scene, onCursor: (index: nu
         ...axis,
         show: look.timeAxis,
         size: 24,
-        space: 80,
+        space: 64,
+        incrs: TICK_STEPS,
         grid: { show: false },
         values: (_plot, ticks, _axis, _space, stepMs) => ticks.map((time) => formatTick(time, stepMs)),
       },

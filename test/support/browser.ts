@@ -1,0 +1,48 @@
+import axe from "axe-core";
+import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { expect, type TestContext } from "vitest";
+import { findProgram } from "./programs.ts";
+
+/** Long enough for a starved machine. A passing test never waits it out. */
+const PATIENCE_MS = 120_000;
+
+export const PHONE = { viewport: { width: 390, height: 844 }, colorScheme: "dark" } as const;
+
+/** A page in a Chromium of its own. The test fails if it logs an error. */
+export async function openPage({ onTestFinished }: TestContext, options: BrowserContextOptions = {}): Promise<Page> {
+  const browser = await chromium.launch({ executablePath: findProgram("chromium") });
+  const page = await browser.newPage({ reducedMotion: "reduce", ...options });
+  const errors: string[] = [];
+  page.setDefaultTimeout(PATIENCE_MS);
+  page.on("pageerror", (error) => errors.push(String(error)));
+  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === "fail") console.error(await page.locator("body").innerText());
+    await browser.close();
+    expect(errors).toEqual([]);
+  });
+  return page;
+}
+
+/** What axe finds serious or critical, and a page that scrolls sideways. */
+export async function flawsOf(page: Page): Promise<string[]> {
+  await page.evaluate(axe.source);
+  const { violations }: axe.AxeResults = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
+  const tooWide = await page.evaluate("document.documentElement.scrollWidth > window.innerWidth");
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))
+    .concat(tooWide ? ["The page is wider than the window."] : []);
+}
+
+export function card(page: Page, name: string | RegExp) {
+  return page.getByRole("region", { name });
+}
+
+export function press(within: Pick<Page, "getByRole">, name: string): Promise<void> {
+  return within.getByRole("button", { name, exact: true }).click();
+}
+
+export function phase(page: Page, text: string): Promise<void> {
+  return page.getByRole("status", { name: "Phase" }).getByText(text, { exact: true }).waitFor();
+}
