@@ -93,19 +93,21 @@ export class Presence {
       .filter((stint) => stint.version)
       .sort((a, b) => a.first - b.first);
     const changes: VersionChange[] = [];
-    const lastSeen = new Map<string, number>();
+    /** Of each version, the stint that ends last. */
+    const latest = new Map<string, Stint>();
     let current = stints[0];
     for (const stint of stints) {
-      const ownLast = lastSeen.get(stint.version);
-      if (
-        current &&
-        current.version !== stint.version &&
-        (ownLast === undefined || this.#isReturn(stint, ownLast, current, stints))
-      ) {
+      // A release that was withdrawn before it took over leaves the older version as the current one.
+      const currentLast = latest.get(current?.version ?? "")?.last ?? Infinity;
+      if (stint.first - currentLast >= ABSENCE) {
+        current = [...latest.values()].findLast((other) => other.last - currentLast >= ABSENCE / 2) ?? current;
+      }
+      const own = latest.get(stint.version);
+      if (current && current.version !== stint.version && (!own || this.#isReturn(stint, own.last, current, stints))) {
         changes.push({ time: stint.first, version: stint.version, previousVersion: current.version });
         current = stint;
       }
-      lastSeen.set(stint.version, Math.max(ownLast ?? -Infinity, stint.last));
+      if (!own || own.last < stint.last) latest.set(stint.version, stint);
     }
     return changes;
   }
@@ -118,11 +120,10 @@ export class Presence {
     const isNewInstance = !stints.some((other) => other.instance === stint.instance && other.first < stint.first);
     if (stint.instance && isNewInstance) return true;
     const handedOver = stint.first + this.#bucketMs;
+    const soon = Math.min(stint.first + ABSENCE, stint.instance ? stint.last : Infinity);
     const takesTurns = stints.some(
-      (other) =>
-        other.version === current.version &&
-        other.last > handedOver &&
-        other.first < stint.last + (stint.instance ? 0 : ABSENCE),
+      ({ version, first, last }) =>
+        version === current.version && last > handedOver && first < soon && stint.last - last < ABSENCE,
     );
     return stint.instance === current.instance && !takesTurns;
   }

@@ -128,7 +128,10 @@ export class Database {
     visit: (row: Result) => void,
   ): Promise<void> {
     for await (const chunk of await (await this.#bound(sql, parameters)).stream()) {
-      for (const row of chunk.getRows()) visit(row as Row as Result);
+      const vectors = Array.from({ length: chunk.columnCount }, (_, column) => chunk.getColumnVector(column));
+      for (let index = 0, count = chunk.rowCount; index < count; index++) {
+        visit(vectors.map((vector) => vector.getItem(index)) as Row as Result);
+      }
     }
   }
 

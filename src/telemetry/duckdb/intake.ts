@@ -17,11 +17,17 @@ const MAX_CLOCK_SKEW = HOUR;
 const LONGEST_SIGHTING = HOUR;
 const MAX_CACHED = 250_000;
 
+/** Turns a span's three ids into numbers much faster than `BigInt` parses them. */
+const idBytes = Buffer.alloc(32);
+const idView = new DataView(idBytes.buffer, idBytes.byteOffset, idBytes.length);
+
 /** A resource, as far as one commit has seen it. */
 interface Sender {
   readonly subject: number;
   /** By bucket: negative for agent spans. */
   readonly sightings: Map<number, Stint>;
+  /** By the name, kind and peer of a span. */
+  readonly operations: Map<string, Map<string, Map<string, number>>>;
   version?: number;
 }
 
@@ -35,7 +41,6 @@ export class Intake {
   readonly #catalog: Catalog;
   readonly #receipts: Receipts;
   readonly #bucketMs: number;
-  readonly #operations = new Map<string, number>();
   readonly #streams = new Map<string, readonly [series: number, stream: number]>();
   readonly #senders = new Map<string, Sender>();
   #lastResource: Resource | undefined;
@@ -96,7 +101,6 @@ export class Intake {
 
   /** To be called when the catalog has dropped entries. */
   forgetNumbers(): void {
-    this.#operations.clear();
     this.#streams.clear();
   }
 
@@ -114,28 +118,29 @@ export class Intake {
     const { versions } = this.#catalog;
     sender.version ??= versions.admit(span.resource.version) ?? versions.force(OTHER);
     const time = Math.floor(endMicros / 1000);
+    idBytes.write(span.traceId + span.spanId + span.parentId, "hex");
     this.#database.append("spans", [
       this.batch,
       time,
       endMicros - time * 1000,
       durationMicros,
-      BigInt(`0x0${span.traceId.slice(0, 16)}`),
-      BigInt(`0x0${span.traceId.slice(16)}`),
-      BigInt(`0x0${span.spanId}`),
-      BigInt(`0x0${span.parentId}`),
-      this.#operationOf(sender.subject, span),
+      idView.getBigUint64(0),
+      idView.getBigUint64(8),
+      idView.getBigUint64(16),
+      span.parentId ? idView.getBigUint64(24) : 0n,
+      this.#operationOf(sender, span),
       sender.version,
       span.failed ? span.error : null,
     ]);
     return true;
   }
 
-  #operationOf(subject: number, { name, kind, peer }: SpanRecord): number {
+  #operationOf({ subject, operations: known }: Sender, { name, kind, peer }: SpanRecord): number {
     const { operations } = this.#catalog;
-    if (this.#operations.size >= MAX_CACHED) this.#operations.clear();
+    const byKind = entryOf(known, name, newMap<Map<string, number>>);
     return entryOf(
-      this.#operations,
-      `${subject} ${kind} ${peer.length} ${peer}${name}`,
+      entryOf(byKind, kind, newMap<number>),
+      peer,
       () =>
         operations.admit({ subject, name, kind, peer }) ??
         operations.force({ subject, name: OTHER, kind, peer: peer && OTHER }),
@@ -239,7 +244,9 @@ export class Intake {
     const key = JSON.stringify([subject, resource.version, resource.instance]);
     this.#lastResource = resource;
     this.#lastSender =
-      subject === undefined ? undefined : entryOf(this.#senders, key, () => ({ subject, sightings: new Map() }));
+      subject === undefined
+        ? undefined
+        : entryOf(this.#senders, key, () => ({ subject, sightings: new Map(), operations: new Map() }));
     return this.#lastSender;
   }
 
@@ -247,4 +254,8 @@ export class Intake {
     this.#rejected.count++;
     this.#rejected.reason ||= reason;
   }
+}
+
+function newMap<Value>(): Map<string, Value> {
+  return new Map();
 }

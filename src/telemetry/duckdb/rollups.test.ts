@@ -291,14 +291,42 @@ describe("changes", () => {
         [5, "2", "1"],
       ],
     ],
+    [
+      "a release after a rollback is a third",
+      [
+        [undefined, "1", 0, 2],
+        [undefined, "2", 3, 4],
+        [undefined, "1", 5, 34],
+        [undefined, "2", 35, 36],
+      ],
+      [
+        [3, "1", "2"],
+        [5, "2", "1"],
+        [35, "1", "2"],
+      ],
+    ],
+    [
+      "a canary that is withdrawn and tried again is two changes",
+      [
+        ["a", "1", 0, 36],
+        ["b", "2", 3, 4],
+        ["c", "2", 35, 36],
+      ],
+      [
+        [3, "1", "2"],
+        [35, "1", "2"],
+      ],
+    ],
   ])("%s", async (service, runs, expected) => {
-    for (let minute = 0; minute < 10; minute++) {
+    const stored = [];
+    for (let minute = 0; minute < 40; minute++) {
       const serving = runs.filter(([, , first, last]) => first <= minute && minute <= last);
       const span = { service, id: 1, start: at(60 * minute), ms: 5 };
-      await store.ingest(
-        traces(...serving.map(([instance, version]) => ({ ...span, instance, version, trace: ++trace }))),
+      stored.push(
+        store.ingest(traces(...serving.map(([instance, version]) => ({ ...span, instance, version, trace: ++trace })))),
       );
     }
+    await Promise.all(stored);
     expect((await store.changes({ ...ALWAYS, subjects: [named(service)] })).items).toMatchObject(
       expected.map(([minute, previousVersion, version]) => ({ time: at(60 * minute), previousVersion, version })),
     );

@@ -3,6 +3,9 @@ import { Worker } from "node:worker_threads";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { EngineOptions, Failure, Job, Reply } from "./protocol.ts";
 
+/** Room for the records of a whole commit, which would otherwise be copied by every collection until it ends. */
+const YOUNG_MB = 192;
+
 interface Waiter {
   resolve(value: unknown): void;
   reject(error: Refusal): void;
@@ -17,7 +20,11 @@ export class StoreThread {
 
   constructor(options: EngineOptions) {
     const file = createRequire(import.meta.url).resolve("#dist/src/telemetry/duckdb/worker.js");
-    this.#worker = new Worker(file, { workerData: options, execArgv: [] });
+    this.#worker = new Worker(file, {
+      workerData: options,
+      execArgv: [],
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MB },
+    });
     let failure = new Refusal("busy", "The telemetry store stopped.");
     this.#worker.on("message", (message: Reply[] | Failure) => {
       if (Array.isArray(message)) for (const reply of message) this.#settle(reply);
