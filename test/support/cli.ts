@@ -34,8 +34,13 @@ export function nightdesk(args: string[], env: Environment = {}, cwd?: string) {
 }
 
 /** Starts the built `nightdesk serve` on a free port, unless `args` name one. It ends with the test. */
-export async function spawnServer(dataDir: string, args: string[] = [], env: Environment = {}) {
-  const child = fork(CLI, ["serve", "--port", "0", "--data-dir", dataDir, ...args], {
+export async function spawnServer(
+  dataDir: string,
+  args: string[] = [],
+  env: Environment = {},
+  ports = ["--port", "0"],
+) {
+  const child = fork(CLI, ["serve", ...ports, "--data-dir", dataDir, ...args], {
     env: isolated({ NIGHTDESK_TOKEN: TOKEN, ...env }),
     execArgv: [],
     silent: true,
