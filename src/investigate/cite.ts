@@ -1,6 +1,7 @@
+import { entryOf } from "../core/maps.ts";
 import { refOf } from "../core/subject.ts";
 import { type Instant, toInstant, type Window } from "../core/time.ts";
-import { type Series, seriesKey } from "../sources/source.ts";
+import type { Series } from "../sources/source.ts";
 import type { Claim } from "./diagnosis.ts";
 import type { Evidence } from "./evidence.ts";
 import type { Finding, Sample } from "./findings/finding.ts";
@@ -38,23 +39,21 @@ export class Citations {
     return claims;
   }
 
-  series(series: Series): string {
+  /** Keeps one series, or all that a subject has of one family. */
+  series(first: Series, ...others: readonly Series[]): string {
     const { window, stepMs, completeThrough } = this.#scene.survey;
-    const { family, name, detail } = series;
-    const id =
-      this.#kept.get(seriesKey(series)) ??
-      this.#reader.keep(
-        "series",
-        { ...between(window), ...refOf(series), family, name, detail, step: `${stepMs}ms` },
-        { items: [series], resolutionMs: stepMs, completeThrough, truncated: false },
-      ).id;
-    this.#kept.set(seriesKey(series), id);
-    return id;
+    const { family, name, detail } = first;
+    const which = { ...refOf(first), family, ...(others.length === 0 && { name, detail }) };
+    const input = { ...between(window), ...which, step: `${stepMs}ms` };
+    const result = { items: [first, ...others], resolutionMs: stepMs, completeThrough, truncated: false };
+    return entryOf(this.#kept, JSON.stringify(which), () => this.#reader.keep("series", input, result).id);
   }
 
   async #claim(finding: Finding): Promise<Claim | undefined> {
     const { kind, subject, text, moved, sample } = finding;
-    const plotted = [moved?.plot.series, moved?.plot.whole].flatMap((series) => (series ? [this.series(series)] : []));
+    const plotted = [[moved?.plot.series], moved?.plot.whole ?? []].flatMap(([one, ...more]) =>
+      one ? [this.series(one, ...more.flatMap((other) => other ?? []))] : [],
+    );
     const [first, ...rest] = [...plotted, ...(sample ? await this.#sample(finding, sample) : [])];
     if (first === undefined) return undefined;
     const claim: Claim = { ...refOf(subject), finding: kind, text, evidence: [first, ...rest] };

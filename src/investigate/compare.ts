@@ -1,6 +1,8 @@
 import type { Window } from "../core/time.ts";
+import type { Series } from "../sources/source.ts";
 import { levelsOf, type Plot, type Point, pointsOf, within } from "./shift.ts";
-import { maxBy, median, quantile, sum, totalWeight, weightedMean, weightedMedian } from "./statistics.ts";
+import { clamp, maxBy, median, quantile, sum, totalWeight, weightedMean, weightedMedian } from "./statistics.ts";
+import { type Direction, type Measure, troubledStretch } from "./stretch.ts";
 
 export interface Periods {
   readonly baseline: Window;
@@ -16,44 +18,13 @@ export interface Comparison extends Periods {
   readonly z: number;
 }
 
-/** 1 looks for a rise and -1 for a fall. */
-export type Direction = 1 | -1;
-
 /** Fewer samples or requests than this are no baseline. */
 const MIN_BASELINE = 3;
 /** However still a series has been, a move of this share of its level is ordinary. */
 const LEAST_UNREST = 0.03;
 const LEAST_LOG_SD = 0.25;
-
-function worstHalf(points: readonly Point[], direction: Direction): readonly Point[] {
-  const half = totalWeight(points) / 2;
-  const stretches: Point[][] = [];
-  let [end, weight] = [0, 0];
-  for (const [start, first] of points.entries()) {
-    while (end < points.length && weight < half) weight += points[end++]?.weight ?? 0;
-    if (weight < half) break;
-    stretches.push(points.slice(start, end));
-    weight -= first.weight;
-  }
-  return maxBy(stretches, (stretch) => direction * weightedMean(stretch)) ?? [];
-}
-
-/** The worst half, with its neighbours for as long as they are nearer to it than to the usual level. */
-function troubled(points: readonly Point[], usual: number, direction: Direction): readonly Point[] {
-  const worst = worstHalf(points, direction);
-  const halfway = (weightedMean(worst) + usual) / 2;
-  const isCalm = (point: Point): boolean => direction * (point.value - halfway) <= 0;
-  const start = points.indexOf(worst[0] as Point);
-  const laterCalm = points.findIndex((point, index) => index >= start + worst.length && isCalm(point));
-  const earlierCalm = points.findLastIndex((point, index) => index < start && isCalm(point));
-  const stretch = points.slice(earlierCalm + 1, laterCalm < 0 ? undefined : laterCalm);
-  return stretch.slice(
-    Math.max(
-      0,
-      stretch.findIndex((point) => !isCalm(point)),
-    ),
-  );
-}
+/** However slow one span is, it shows no more than this. */
+const Z_PER_WITNESS = 4;
 
 function spanOf(points: readonly Point[], stepMs: number): Window {
   return { from: points[0]?.time ?? 0, to: (points.at(-1)?.time ?? 0) + stepMs };
@@ -75,18 +46,35 @@ export function compareLevels(
   plot: Plot,
   periods: Periods,
   direction: Direction,
-  leastUnrest?: number,
+  { leastUnrest, measure = "most" }: { readonly leastUnrest?: number; readonly measure?: Measure } = {},
 ): Comparison | undefined {
   const points = pointsOf(plot);
   const [earlier, later] = [within(points, periods.baseline), within(points, periods.during)];
   if (earlier.length < MIN_BASELINE || later.length === 0) return undefined;
   const usual = weightedMedian(earlier);
-  const stretch = troubled(later, usual, direction);
-  const move = direction * (weightedMean(stretch) - usual);
+  const { points: stretch, move } = troubledStretch(later, usual, direction, measure);
   if (move <= 0) return undefined;
   const least = leastUnrest ?? LEAST_UNREST * Math.max(Math.abs(usual), move / 3);
-  const z = move / Math.max(unrestOf(earlier, usual, direction), least);
+  // Neighbouring samples are far from independent, so a long stretch is only a little surer than a short one.
+  const lasting = measure === "most" ? clamp((stretch.length / MIN_BASELINE) ** 0.25, 1, 2) : 1;
+  const z = (lasting * move) / Math.max(unrestOf(earlier, usual, direction), least);
   return comparison(plot, { from: earlier[0]?.time ?? 0, to: periods.baseline.to }, stretch, z);
+}
+
+/** For a counter that is first reported when it first counts. Its `siblings` show that the subject was reporting. */
+export function compareFromNothing(plot: Plot, periods: Periods, siblings: readonly Series[]): Comparison | undefined {
+  const points = pointsOf(plot);
+  const later = within(points, periods.during);
+  const wasReporting = siblings.some(({ times }) => (times[MIN_BASELINE - 1] ?? Infinity) < periods.baseline.to);
+  if (!wasReporting || within(points, periods.baseline).length > 0) return undefined;
+  const counting = later.filter(({ value }) => value > 0).length;
+  if (counting === 0) return undefined;
+  return comparison(
+    plot,
+    periods.baseline,
+    troubledStretch(later, 0, 1, "mean").points,
+    Z_PER_WITNESS * Math.sqrt(counting),
+  );
 }
 
 /** The columns that describe one duration. */
@@ -107,8 +95,7 @@ export function compareTimings(
   const [earlier, later] = [within(points, periods.baseline), within(points, periods.during)];
   if (totalWeight(earlier) < MIN_BASELINE || later.length === 0) return undefined;
   const usual = weightedMedian(earlier);
-  const stretch = troubled(later, usual, direction);
-  const move = direction * (weightedMean(stretch) - usual);
+  const { points: stretch, move } = troubledStretch(later, usual, direction, "most");
   if (move <= 0) return undefined;
 
   const spreads = within(pointsOf({ ...source, measure: timing.logSd }), periods.baseline);
@@ -116,7 +103,10 @@ export function compareTimings(
   const betweenSteps = unrestOf(earlier, usual, direction) ** 2;
   const perSpan = Math.max(withinSteps + betweenSteps, LEAST_LOG_SD ** 2);
   const drift = Math.max(LEAST_UNREST ** 2, betweenSteps - perSpan / median(earlier.map(({ weight }) => weight)));
-  const z = move / Math.sqrt(drift + perSpan * (1 / totalWeight(stretch) + 1 / totalWeight(earlier)));
+  const error = Math.sqrt(drift + perSpan * (1 / totalWeight(stretch) + 1 / totalWeight(earlier)));
+  // One pause delays every span that is under way, so spans in one step are hardly separate witnesses.
+  const witnesses = sum(stretch.map(({ weight }) => 1 + Math.log(weight)));
+  const z = Math.min(move / error, Z_PER_WITNESS * Math.sqrt(witnesses));
 
   const reports = timing.reported.map((measure) => comparison({ ...source, measure }, periods.baseline, stretch, z));
   return maxBy(
@@ -145,8 +135,8 @@ function testRates(
   if (totalWeight(earlier) < MIN_BASELINE) return undefined;
   const usual = weightedMean(earlier);
   if (later.every(({ value }) => direction * (value - usual) <= 0)) return undefined;
-  const stretch = troubled(later, usual, direction);
-  if (direction * (weightedMean(stretch) - usual) <= 0) return undefined;
+  const { points: stretch, move } = troubledStretch(later, usual, direction, "mean");
+  if (move <= 0) return undefined;
 
   const pooled = weightedMean([...earlier, ...stretch]);
   const deviance = (group: readonly Point[]): number => {

@@ -1,10 +1,11 @@
 import type { Window } from "../core/time.ts";
 import { metricRole } from "../sources/metric-role.ts";
 import type { Series } from "../sources/source.ts";
-import { doublings, failureSize, SLACK_MS } from "./findings/finding.ts";
+import { doublings, failureSize } from "./findings/finding.ts";
 import { type Point, pointsOf } from "./shift.ts";
-import { median, quantile, sum } from "./statistics.ts";
+import { median, quantile, sum, totalWeight } from "./statistics.ts";
 import type { Survey } from "./survey.ts";
+import { LEAST_DELAY_MS } from "./usual.ts";
 
 /** An unbroken stretch in which one series was clearly worse than at its calm times. */
 export interface Episode extends Window {
@@ -12,6 +13,8 @@ export interface Episode extends Window {
   /** Whether users would feel it. */
   readonly felt: boolean;
   readonly points: number;
+  /** How many requests or samples it holds. */
+  readonly weight: number;
   /** Its mean size, where 1 is a doubling or its like. */
   readonly size: number;
   /** How many episodes the series has. Many mean that it is restless by nature. */
@@ -32,7 +35,8 @@ const LEAST_SIZE = 0.7;
 
 function tracksOf(series: Series): Track[] {
   if (series.family === "requests") {
-    const latency = (calm: number, { value }: Point): number => doublings(Math.exp(calm), Math.exp(value), SLACK_MS);
+    const latency = (calm: number, { value }: Point): number =>
+      doublings(Math.exp(calm), Math.exp(value), LEAST_DELAY_MS);
     return [
       { measure: "logMean", direction: 1, felt: true, size: latency },
       { measure: "errorRate", direction: 1, felt: true, size: (calm, { value }) => failureSize(value - calm) },
@@ -69,6 +73,7 @@ export function episodesOf({ series: all, stepMs }: Survey): Episode[] {
         from: run[0]?.time ?? 0,
         to: (run.at(-1)?.time ?? 0) + stepMs,
         points: run.length,
+        weight: totalWeight(run),
         size: sum(run.map((point) => size(calm, point))) / run.length,
         siblings: found.length,
       }));

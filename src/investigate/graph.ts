@@ -13,6 +13,10 @@ export class Graph {
     this.#byCallee = groupBy(between, ({ callee }) => subjectKey(callee));
   }
 
+  get isEmpty(): boolean {
+    return this.#byCaller.size === 0;
+  }
+
   callees(subject: SubjectRef): SubjectRef[] {
     return (this.#byCaller.get(subjectKey(subject)) ?? []).map(({ callee }) => callee);
   }

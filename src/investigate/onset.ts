@@ -6,6 +6,7 @@ import type { Survey } from "./survey.ts";
 
 /** A shorter episode is a blip. */
 const OUTAGE_POINTS = 3;
+const OUTAGE_REQUESTS = 100;
 /** A baseline is worth having from this many samples on. */
 const BASELINE_POINTS = 4;
 const ONSETS_TRIED = 4;
@@ -23,8 +24,9 @@ export function sceneAt(survey: Survey, onset: number, until: number, episodes: 
   return new Scene(survey, onset, { baseline, during: { from: start, to: until } });
 }
 
-function isOutage({ felt, points, size, siblings, series }: Episode): boolean {
-  return felt && points >= OUTAGE_POINTS && size >= 1.5 && (series.family === "requests" || siblings <= 2);
+function isOutage({ felt, points, size, siblings, series, weight }: Episode): boolean {
+  const isSolid = series.family === "requests" ? weight >= OUTAGE_REQUESTS && weight >= points * OUTAGE_POINTS : false;
+  return felt && points >= OUTAGE_POINTS && size >= 1.5 && isSolid;
 }
 
 function calmStretches(window: Window, outages: readonly Window[]): Window[] {

@@ -1,61 +1,97 @@
-import { type SubjectRef, subjectKey } from "../core/subject.ts";
+import { type SubjectRef, sameSubject } from "../core/subject.ts";
 import type { Finding, FindingKind } from "./findings/finding.ts";
 import { reach } from "./graph.ts";
 import type { Scene } from "./scene.ts";
 import { maxBy } from "./statistics.ts";
 
-export type SymptomKind = "latency" | "errors";
-
 /** A subject's findings, strongest first. */
 export type FindingsOf = (subject: SubjectRef) => readonly Finding[];
 
-/** A callee's trouble that accounts for a caller's symptom. `fit` is from 0 to 1. */
+/** A callee's trouble that accounts for a caller's. `fit` is from 0 to 1. */
 export interface Explanation {
   readonly by: Finding;
   readonly fit: number;
 }
 
-/** What in a callee reaches its callers as each symptom. */
-const PASSED_UP: Readonly<Record<SymptomKind, readonly FindingKind[]>> = {
+/** What in a callee reaches its callers as each symptom, in the same measure. */
+const PASSED_UP: Partial<Record<FindingKind, readonly FindingKind[]>> = {
   latency: ["latency", "call-gap"],
   errors: ["errors", "unanswered-calls"],
 };
 
+const FAILURES: readonly FindingKind[] = ["errors", "unanswered-calls", "silence"];
+const BAD_ANSWERS: readonly FindingKind[] = [...FAILURES, "call-gap", "log-surge", "log-gone", "vanished-call"];
+
+/**
+ * What else in a callee can lead to each finding. Slow calls time out and failed ones are retried. A caller that
+ * gets a bad answer complains, and leaves out the rest of its work.
+ */
+const LED_TO_BY: Partial<Record<FindingKind, readonly FindingKind[]>> = {
+  latency: [...FAILURES, "saturation", "resource"],
+  errors: ["latency", "call-gap", "silence", "saturation", "resource"],
+  "log-surge": BAD_ANSWERS,
+  "log-gone": BAD_ANSWERS,
+  "vanished-call": BAD_ANSWERS,
+};
+
 /** A callee may be called several times in one request, so this share of the caller's harm accounts for all of it. */
-const ENOUGH_HARM = 0.3;
+const ENOUGH_HARM = 0.4;
 /** A finding as strong as this is beyond doubt. */
 const CONVINCING = 0.3;
-/** Slow calls time out, and failed calls are retried, so each symptom can come from the other. */
-const CROSS_FIT = 0.6;
+/** The best fit between findings whose sizes cannot be compared. */
+const LOOSE_FIT = 0.7;
 
-/** The callee that best accounts for a symptom. Callees that report nothing are looked through. */
-export function explain(
-  symptom: Finding,
-  kind: SymptomKind,
-  scene: Scene,
-  findingsOf: FindingsOf,
-): Explanation | undefined {
-  const { graph } = scene.survey;
-  const isMute = (subject: SubjectRef): boolean =>
-    scene.of(subject, "requests").length + scene.of(subject, "metrics").length === 0;
-  const callees = reach(graph.callees(symptom.subject), (callee) => (isMute(callee) ? graph.callees(callee) : []));
-  const own = findingsOf(symptom.subject).filter((finding) => finding.kind === kind);
-  const explanations = callees
-    .filter((callee) => subjectKey(callee) !== subjectKey(symptom.subject))
+/** The trouble in a callee that best accounts for a finding. */
+export function explain(finding: Finding, scene: Scene, findingsOf: FindingsOf): Explanation | undefined {
+  const [passedUp = [], ledToBy] = [PASSED_UP[finding.kind], LED_TO_BY[finding.kind]];
+  if (!ledToBy) return undefined;
+  const explanations = calleesOf(finding.subject, scene)
     .flatMap(findingsOf)
-    .map((by) => ({ by, fit: fitOf(by, kind, own.find(({ harm }) => harm?.scale === by.harm?.scale) ?? symptom) }));
+    .flatMap((by) => {
+      if (ledToBy.includes(by.kind)) {
+        const fit =
+          (by.kind === "silence" ? 1 : LOOSE_FIT) *
+          Math.min(1, by.strength / Math.max(finding.strength, 2 * CONVINCING));
+        return [{ by, fit, share: 0 }];
+      }
+      if (!passedUp.includes(by.kind)) return [];
+      const share = shareOfHarm(by, finding, scene, findingsOf);
+      const sure = Math.min(1, by.strength / Math.min(CONVINCING, finding.strength));
+      return [{ by, fit: sure * Math.min(1, share / ENOUGH_HARM), share }];
+    });
   return maxBy(
     explanations.filter(({ fit }) => fit > 0),
-    ({ by, fit }) => fit + by.strength / 10,
+    ({ by, fit, share }) => fit + (by.strength * share) / (1 + share) / 10,
   );
 }
 
-function fitOf(cause: Finding, kind: SymptomKind, symptom: Finding): number {
-  const sure = Math.min(1, cause.strength / Math.min(CONVINCING, symptom.strength));
-  if (cause.kind === "silence") return sure;
-  if (PASSED_UP[kind].includes(cause.kind)) {
-    return sure * Math.min(1, (cause.harm?.amount ?? 0) / (ENOUGH_HARM * (symptom.harm?.amount ?? 1)));
+/** Callees that report nothing are looked through. */
+function calleesOf(caller: SubjectRef, scene: Scene): SubjectRef[] {
+  const { survey, usual } = scene;
+  const { graph } = survey;
+  if (graph.isEmpty) {
+    // With no graph to go by: a callee is quicker than its caller, who waits for it.
+    const own = usual.latencyOf(caller) ?? 0;
+    return survey.subjects.filter((subject) => (usual.latencyOf(subject) ?? Infinity) < own);
   }
-  const isOtherSymptom = PASSED_UP[kind === "errors" ? "latency" : "errors"].includes(cause.kind);
-  return isOtherSymptom ? CROSS_FIT * cause.strength : 0;
+  const isMute = (subject: SubjectRef): boolean =>
+    scene.of(subject, "requests").length + scene.of(subject, "metrics").length === 0;
+  const callees = reach(graph.callees(caller), (callee) => (isMute(callee) ? graph.callees(callee) : []));
+  return callees.filter((callee) => !sameSubject(callee, caller));
+}
+
+/** How much of a caller's symptom the same symptom in a callee could have caused. */
+function shareOfHarm(cause: Finding, symptom: Finding, scene: Scene, findingsOf: FindingsOf): number {
+  // Trouble is diluted on its way up, which tells its direction when no graph does.
+  if (scene.survey.graph.isEmpty && cause.strength <= symptom.strength) return 0;
+  // A callee's slowest calls do not account for its caller's median, so like is compared with like.
+  const scale = symptom.harm?.scale;
+  const isOtherMetric = cause.harm?.scale !== scale && cause.harm?.scale !== "spans";
+  if (isOtherMetric && scene.of(cause.subject, "metrics").some(({ name }) => name === scale)) return 0;
+  const like = findingsOf(symptom.subject).find(
+    ({ kind, harm }) => kind === symptom.kind && harm?.scale === cause.harm?.scale,
+  );
+  const [served, calls] = [symptom, cause].map(({ subject }) => scene.usual.trafficOf(subject));
+  const reached = served && calls && cause.harm?.scale !== "spans" ? Math.min(1, Math.sqrt(calls / served)) : 1;
+  return (reached * (cause.harm?.amount ?? 0)) / ((like ?? symptom).harm?.amount ?? 1);
 }

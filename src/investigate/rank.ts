@@ -1,8 +1,8 @@
 import { refOf, type SubjectRef, subjectKey } from "../core/subject.ts";
 import type { Finding, FindingKind } from "./findings/finding.ts";
-import { type Explanation, explain, type SymptomKind } from "./propagation.ts";
+import { type Explanation, explain } from "./propagation.ts";
 import type { Scene } from "./scene.ts";
-import { groupBy, maxBy, sum } from "./statistics.ts";
+import { firstOfEach, groupBy, sum } from "./statistics.ts";
 
 /** A subject, weighed as the cause. */
 export interface Candidate extends SubjectRef {
@@ -29,74 +29,80 @@ export const WEIGHTS: Record<FindingKind, number> = {
   "call-gap": 1,
   "vanished-call": 1,
   "self-time": 0.7,
-  silence: 0.7,
-  "log-gone": 0.7,
-  "log-surge": 0.5,
-  latency: 0.5,
-  errors: 0.5,
-  dependency: 0.5,
+  silence: 1,
+  "log-gone": 1,
+  "log-surge": 1,
+  latency: 0.7,
+  errors: 0.7,
+  dependency: 0.8,
   change: 0.5,
   "traffic-surge": 0.1,
   "host-resource": 0.1,
   "other-metric": 0.3,
 };
 
-const SYMPTOMS: readonly SymptomKind[] = ["latency", "errors"];
-
+/** Spans show where time is lost and errors begin, so a symptom adds little against a subject that sends them. */
+const TRACED = 0.25;
+/** What a callee accounts for in full still counts this much against its caller. */
+const EXCUSED = 0.1;
 /** Each further ground counts for this share of the one before, because findings about one fault overlap. */
 const FURTHER_GROUND = 0.5;
 
-/** Best first. Only subjects with findings are ranked. */
+/** Best first. Only subjects with findings are ranked. `findings` are strongest first. */
 export function rank(findings: readonly Finding[], scene: Scene): Candidate[] {
   const bySubject = groupBy(findings, ({ subject }) => subjectKey(subject));
   const findingsOf = (subject: SubjectRef): readonly Finding[] => bySubject.get(subjectKey(subject)) ?? [];
-  const symptomOf = (subject: SubjectRef, kind: SymptomKind): Finding | undefined =>
-    findingsOf(subject).find((finding) => finding.kind === kind);
-  const subjects = [...bySubject.values()].flatMap(([first]) => (first ? [refOf(first.subject)] : []));
+  const leading = firstOfEach(findings, groundKey);
+  const explanations = new Map(leading.map((finding) => [groundKey(finding), explain(finding, scene, findingsOf)]));
+  const explanationOf = (finding: Finding): Explanation | undefined => explanations.get(groundKey(finding));
+  const inherited = passBlame(leading, explanationOf, scene);
 
-  const explanations = new Map<Finding, Explanation | undefined>();
-  for (const subject of subjects) {
-    for (const kind of SYMPTOMS) {
-      const symptom = symptomOf(subject, kind);
-      if (symptom) explanations.set(symptom, explain(symptom, kind, scene, findingsOf));
-    }
+  function weigh(finding: Finding): Ground {
+    const { kind, subject, strength } = finding;
+    const felt = isSymptom(finding) ? (scene.isTraced(subject) ? TRACED : scene.usual.reachOf(subject)) : 1;
+    const excuse = (1 - EXCUSED) * (explanationOf(finding)?.fit ?? 0);
+    return { finding, weight: strength * WEIGHTS[kind] * felt * (1 - excuse) };
   }
 
-  const inherited = new Map<string, number>();
-  for (const symptom of explanations.keys()) {
-    const seen = new Set([subjectKey(symptom.subject)]);
-    let blame = symptom.strength;
-    let step = explanations.get(symptom);
-    while (step && !seen.has(subjectKey(step.by.subject))) {
-      const key = subjectKey(step.by.subject);
-      seen.add(key);
-      blame *= step.fit;
-      inherited.set(key, (inherited.get(key) ?? 0) + blame);
-      const next =
-        step.by.kind === "latency" || step.by.kind === "errors" ? symptomOf(step.by.subject, step.by.kind) : undefined;
-      step = next && explanations.get(next);
-    }
-  }
-
-  return subjects
-    .map((subject): Candidate => {
-      const strongest = [...groupBy(findingsOf(subject), ({ kind }) => kind).values()].flatMap(
-        ([first]) => first ?? [],
-      );
-      const worst = maxBy(
-        strongest.filter((finding) => explanations.has(finding)),
-        ({ strength }) => strength,
-      );
-      const explained = worst && explanations.get(worst);
-      const grounds = strongest
-        .map((finding) => ({
-          finding,
-          weight: finding.strength * WEIGHTS[finding.kind] * (1 - 0.9 * (explanations.get(finding)?.fit ?? 0)),
-        }))
-        .sort((a, b) => b.weight - a.weight);
-      const own = sum(grounds.map(({ weight }, index) => weight * FURTHER_GROUND ** index));
-      const passed = inherited.get(subjectKey(subject)) ?? 0;
-      return { ...subject, score: own * (1 + passed / (1 + passed)), grounds, explained, inherited: passed };
+  return [...groupBy(leading, ({ subject }) => subjectKey(subject))]
+    .flatMap(([key, own]): Candidate[] => {
+      const [strongest] = own;
+      if (!strongest) return [];
+      const grounds = own.map(weigh).sort((a, b) => b.weight - a.weight);
+      const weight = sum(grounds.map((ground, index) => ground.weight * FURTHER_GROUND ** index));
+      const passed = inherited.get(key) ?? 0;
+      const score = weight * (1 + passed / (1 + passed));
+      const explained = explanationOf(own.find(isSymptom) ?? strongest);
+      return [{ ...refOf(strongest.subject), score, grounds, explained, inherited: passed }];
     })
     .sort((a, b) => b.score - a.score);
+}
+
+function groundKey({ subject, kind }: Finding): string {
+  return subjectKey(subject) + kind;
+}
+
+export function isSymptom({ kind }: Finding): boolean {
+  return kind === "latency" || kind === "errors";
+}
+
+/** Follows each symptom down the chain of its explanations, and adds up what reaches each subject. */
+function passBlame(
+  symptoms: readonly Finding[],
+  explanationOf: (finding: Finding) => Explanation | undefined,
+  scene: Scene,
+): Map<string, number> {
+  const inherited = new Map<string, number>();
+  for (const symptom of symptoms) {
+    const seen = new Set([subjectKey(symptom.subject)]);
+    let blame = symptom.strength * (scene.isTraced(symptom.subject) ? 1 : scene.usual.reachOf(symptom.subject));
+    for (let step = explanationOf(symptom); step; step = explanationOf(step.by)) {
+      const key = subjectKey(step.by.subject);
+      if (seen.has(key)) break;
+      seen.add(key);
+      blame *= step.fit ** 2;
+      inherited.set(key, (inherited.get(key) ?? 0) + blame);
+    }
+  }
+  return inherited;
 }

@@ -1,17 +1,13 @@
 import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import type { Window } from "../core/time.ts";
-import { type MetricRole, metricRole } from "../sources/metric-role.ts";
-import type { MetricSeries, Series, SeriesFamily } from "../sources/source.ts";
+import { metricRole } from "../sources/metric-role.ts";
+import type { Series, SeriesFamily } from "../sources/source.ts";
 import type { Periods } from "./compare.ts";
 import { groupBy, maxBy, median } from "./statistics.ts";
 import type { Survey } from "./survey.ts";
+import { type Metric, Usual } from "./usual.ts";
 
 type SeriesIn<Family extends SeriesFamily> = Extract<Series, { family: Family }>;
-
-export interface Metric {
-  readonly series: MetricSeries;
-  readonly role: MetricRole;
-}
 
 /** A survey, indexed, and split at an onset into what is usual and what is in question. */
 export class Scene {
@@ -22,6 +18,7 @@ export class Scene {
   /** The usual time between data points, which for sparse metrics is several steps. */
   readonly sampleMs: number;
   readonly metrics: readonly Metric[];
+  readonly usual: Usual;
   readonly #byFamily: ReadonlyMap<string, readonly Series[]>;
   readonly #bySubject: ReadonlyMap<string, readonly Series[]>;
   readonly #extents = new Map<SeriesFamily, Window>();
@@ -42,6 +39,7 @@ export class Scene {
       this.#extents.set(family, { from: Math.min(from, times[0] ?? from), to: Math.max(to, end) });
     }
     this.metrics = this.all("metrics").map((series) => ({ series, role: metricRole(series) }));
+    this.usual = new Usual(survey, this.metrics, periods.baseline);
   }
 
   all<Family extends SeriesFamily>(family: Family): readonly SeriesIn<Family>[] {
@@ -64,6 +62,12 @@ export class Scene {
 
   hasBaseline(): boolean {
     return this.survey.series.some(({ times }) => (times[2] ?? Number.POSITIVE_INFINITY) < this.periods.baseline.to);
+  }
+
+  /** Whether spans show where the subject's time goes, before the onset and after it. */
+  isTraced(subject: SubjectRef): boolean {
+    const { from } = this.periods.during;
+    return this.of(subject, "requests").some(({ times }) => (times[0] ?? from) < from && (times.at(-1) ?? 0) >= from);
   }
 
   /** Whether the subject is seen only in its callers' spans. */

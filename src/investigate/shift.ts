@@ -9,8 +9,8 @@ export interface Plot {
   readonly series: Series;
   readonly measure: string;
   readonly stepMs: number;
-  /** What a "share" is a share of. */
-  readonly whole?: Series;
+  /** What a "share" is a share of: their counts, added up. */
+  readonly whole?: readonly Series[];
 }
 
 /** The weight is how many requests or samples stand behind the value. */
@@ -29,15 +29,24 @@ function columnOf(series: Series, measure: string): Column {
   return columns[measure] ?? [];
 }
 
+/** The counts of some series, added up at each time. */
+export function countsOf(all: readonly Series[]): Map<number, number> {
+  const totals = new Map<number, number>();
+  for (const { times, values } of all) {
+    for (const [index, time] of times.entries()) totals.set(time, (totals.get(time) ?? 0) + (values.count[index] ?? 0));
+  }
+  return totals;
+}
+
 /** The values to chart or compare, oldest first. Gaps are left out. */
 export function pointsOf({ series, measure, stepMs, whole }: Plot): Point[] {
   const counts = series.values.count;
   if (measure === "share") {
-    const parts = new Map(series.times.map((time, index) => [time, counts[index] ?? 0]));
-    const totals = whole ? pointsOf({ series: whole, measure: "count", stepMs }) : [];
-    return totals
-      .filter(({ value }) => value > 0)
-      .map(({ time, value }) => ({ time, value: (parts.get(time) ?? 0) / value, weight: value }));
+    const parts = countsOf([series]);
+    return [...countsOf(whole ?? [])]
+      .filter(([, total]) => total > 0)
+      .sort(([a], [b]) => a - b)
+      .map(([time, total]) => ({ time, value: (parts.get(time) ?? 0) / total, weight: total }));
   }
   const isCount = measure === "count" || measure === "perSecond";
   const column = isCount ? counts : columnOf(series, RATE_COUNTS.get(measure) ?? measure);
@@ -81,7 +90,7 @@ export function plotOf(claim: Claim, evidence: readonly Evidence[]): Plot | unde
   });
   const series = first?.items[0];
   if (!claim.shift || !series) return undefined;
-  return { series, measure: claim.shift.measure, stepMs: first.resolutionMs, whole: second?.items[0] };
+  return { series, measure: claim.shift.measure, stepMs: first.resolutionMs, whole: second?.items };
 }
 
 /** The numbers that a claim's evidence gives for its shift, which a true claim's own numbers equal. */

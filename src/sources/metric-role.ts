@@ -15,6 +15,10 @@ export type MetricRole = (
   readonly bad: "up" | "down" | "either";
   /** The value that means "all of it", for a share of a whole. */
   readonly ceiling?: number;
+  /** For the network: whether it counts what was dropped or sent again, rather than what was carried. */
+  readonly lossy?: boolean;
+  /** For a histogram of served requests' durations: which requests its count is of. */
+  readonly counts?: "requests" | "failures";
 };
 
 export type MetricIdentity = Pick<MetricSeries, "name" | "unit" | "kind" | "detail">;
@@ -35,6 +39,7 @@ const RESOURCES: readonly (readonly [Resource, RegExp])[] = [
   ["network", anyOf("net|network|tcp|udp|packets?|rx|tx|(?:receive|transmit)\\w* bytes|bandwidth|retrans\\w*")],
 ];
 
+const LOSS = anyOf("drop\\w*|retrans\\w*|loss|lost|errs?|errors?");
 const HOST = anyOf("node|host|machine|^system");
 const CALLS = anyOf("client|outbound|outgoing|egress|upstream|downstream|dependency|external");
 const LATENCY = anyOf("latency|latencies|lat|duration|(?:response|resp|processing|service) time|rtt?|elapsed|delay");
@@ -80,12 +85,16 @@ export function metricRole(metric: MetricIdentity): MetricRole {
   if ((isSetting && ceiling === undefined && metric.kind === "level") || PAYLOAD.test(words)) return UNKNOWN;
   if (resource) {
     const spare = SPARE.test(words) || SPARE_LABEL.test(metric.detail);
-    return { kind: HOST.test(words) ? "host" : "resource", aspect: resource, bad: spare ? "down" : "up", ceiling };
+    const kind = HOST.test(words) ? "host" : "resource";
+    const lossy = resource === "network" && LOSS.test(words);
+    return { kind, aspect: resource, bad: spare ? "down" : "up", ceiling, ...(lossy && { lossy }) };
   }
   const symptom = symptomOf(words, unit, metric);
   if (!symptom) return UNKNOWN;
   const bad = symptom === "success" ? "down" : symptom === "traffic" ? "either" : "up";
-  return { kind: "symptom", aspect: symptom, bad, ceiling };
+  const role = { kind: "symptom", aspect: symptom, bad, ceiling } as const;
+  if (symptom !== "latency" || metric.kind !== "histogram") return role;
+  return { ...role, counts: FAILED_LABEL.test(metric.detail) ? "failures" : "requests" };
 }
 
 const UNKNOWN: MetricRole = { kind: "unknown", aspect: "unknown", bad: "either" };

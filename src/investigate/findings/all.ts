@@ -6,6 +6,7 @@ import { errorOrigin } from "./error-origin.ts";
 import type { Finder, Finding } from "./finding.ts";
 import { logTemplates } from "./log-templates.ts";
 import { metricSymptoms } from "./metric-symptoms.ts";
+import { otherMetrics } from "./other-metrics.ts";
 import { requestSymptoms } from "./request-symptoms.ts";
 import { resources } from "./resources.ts";
 import { selfTime } from "./self-time.ts";
@@ -18,6 +19,7 @@ const FINDERS: readonly Finder[] = [
   requestSymptoms,
   metricSymptoms,
   resources,
+  otherMetrics,
   selfTime,
   callGap,
   errorOrigin,
@@ -31,7 +33,7 @@ const FINDERS: readonly Finder[] = [
 ];
 
 /** Weaker findings than this are noise. */
-const LEAST_STRENGTH = 0.05;
+const LEAST_STRENGTH = 0.01;
 
 /** Strongest first. */
 export function findAll(scene: Scene): Finding[] {

@@ -1,9 +1,12 @@
 import { formatDuration, formatNumber, formatPercent } from "../../core/format.ts";
 import type { SubjectRef } from "../../core/subject.ts";
+import type { Window } from "../../core/time.ts";
 import type { Change, Series } from "../../sources/source.ts";
 import type { Comparison } from "../compare.ts";
 import type { FaultClass } from "../diagnosis.ts";
 import type { Scene } from "../scene.ts";
+import { countsOf, within } from "../shift.ts";
+import { sum } from "../statistics.ts";
 
 export type FindingKind =
   | "latency"
@@ -51,12 +54,15 @@ export type Finder = (scene: Scene) => Finding[];
 /** A finding as strong as this is worth telling a person. */
 export const NOTABLE = 0.25;
 
-/** Up to this many standard deviations, a move is chance. */
-const CHANCE_Z = 3;
+/** A move of this many standard deviations is as likely as not to be chance, among the many series of a system. */
+const EVEN_Z = 5;
+
+/** Counts follow their statistics far better than timings and levels do, so their deviations count for more. */
+export const COUNTED = 1.5;
 
 /** `size` is how much the move matters, where 1 is a doubling or its like. */
 export function strengthOf(z: number, size: number): number {
-  return z > CHANCE_Z && size > 0 ? (1 - CHANCE_Z / z) * (size / (size + 1)) : 0;
+  return z > 0 && size > 0 ? 1 / (1 + size ** -1.5) / (1 + (EVEN_Z / z) ** 3) : 0;
 }
 
 /** The doublings from `before` to `after`. `slack` is a level too small to matter, which keeps tiny values modest. */
@@ -65,14 +71,11 @@ export function doublings(before: number, after: number, slack: number): number 
 }
 
 /** Failing this share of requests matters as much as taking twice as long. */
-const NOTABLE_FAILURES = 0.02;
+const NOTABLE_FAILURES = 0.005;
 
 export function failureSize(addedShare: number): number {
   return doublings(0, addedShare, NOTABLE_FAILURES);
 }
-
-/** Delays below this are not felt. */
-export const SLACK_MS = 2;
 
 export function formatValue(value: number, unit: string): string {
   if (unit === "ms") return formatDuration(value);
@@ -90,7 +93,20 @@ export function metricLabel({ name, detail }: Series): string {
   return detail ? `${name}{${detail}}` : name;
 }
 
-/** How much it matters that something happens less often. It matters most when it has stopped. */
-export function lossSize({ before, after }: Comparison): number {
-  return doublings(before, after, before / 10);
+/**
+ * For work that is done less often for each request. It tells most when work that was `regular`, from 0 to 1, has
+ * stopped altogether: a branch that some requests took comes and goes with what they ask for.
+ */
+export function lossStrength({ plot, before, after, z, baseline, during }: Comparison, regular: number): number {
+  // When the requests themselves have dwindled, those that remain are of another kind, and the reason lies above.
+  const counts = [...countsOf(plot.whole ?? [])].map(([time, count]) => ({ time, count }));
+  const pace = (window: Window): number => {
+    const steps = within(counts, window);
+    return sum(steps.map(({ count }) => count)) / (window.to - (steps[0]?.time ?? 0));
+  };
+  const fed = Math.min(1, (STARVED * pace(during)) / pace(baseline));
+  return strengthOf(z * COUNTED, 5 * (1 - after / before) ** 3) * Math.sqrt(regular) * fed;
 }
+
+/** Traffic that falls by this factor is more than its usual ebb. */
+const STARVED = 1.5;

@@ -1,8 +1,11 @@
+import { subjectKey } from "../../core/subject.ts";
 import { SECOND } from "../../core/time.ts";
 import { unitOf } from "../../sources/metric-role.ts";
-import { type Comparison, compareLevels } from "../compare.ts";
-import type { Metric, Scene } from "../scene.ts";
-import { doublings, type Finding, failureSize, metricLabel, movement, SLACK_MS, strengthOf } from "./finding.ts";
+import { type Comparison, compareCounts, compareFromNothing, compareLevels } from "../compare.ts";
+import type { Scene } from "../scene.ts";
+import { groupBy, maxBy, sum } from "../statistics.ts";
+import { LEAST_DELAY_MS, type Metric } from "../usual.ts";
+import { doublings, type Finding, failureSize, metricLabel, movement, strengthOf } from "./finding.ts";
 
 const MS_PER_UNIT = new Map([
   ["s", SECOND],
@@ -10,59 +13,81 @@ const MS_PER_UNIT = new Map([
   ["ms", 1],
   ["milliseconds", 1],
   ["us", 1e-3],
+  ["microseconds", 1e-3],
   ["ns", 1e-6],
 ]);
 
 /** A share of requests that fails now and then in any system. */
-const STRAY_FAILURES = 0.002;
+const STRAY_FAILURES = 0.001;
+/** A delay of this share of the typical subject's latency is not felt. */
+const UNFELT_SHARE = 0.1;
 
 /** Latency, errors and availability, for subjects that report them as metrics. */
 export function metricSymptoms(scene: Scene): Finding[] {
-  return scene.metrics.flatMap((metric) => {
-    if (metric.role.aspect === "latency") return slower(metric, scene);
-    return metric.role.aspect === "errors" || metric.role.aspect === "success" ? failing(metric, scene) : [];
-  });
+  const timed = scene.metrics.filter(({ role }) => role.aspect === "latency" && role.counts !== "failures");
+  const views = groupBy(timed, ({ series }) => subjectKey(series) + series.detail);
+  return [
+    ...[...views.values()].flatMap((metrics) => slowerByAll(metrics, scene)),
+    ...scene.metrics.flatMap((metric) => failing(metric, scene)),
+  ];
 }
 
 function describe({ series }: Metric, moved: Comparison): Pick<Finding, "subject" | "text" | "moved"> {
-  const unit = series.kind === "counter" ? "/s" : unitOf(series);
+  const isCount = moved.plot.measure === "perSecond";
+  const unit = series.kind === "counter" || isCount ? "/s" : unitOf(series);
   return {
     subject: series,
-    text: `${metricLabel(series)} of ${series.subject} ${movement(moved, unit)}.`,
+    text: `${isCount ? "The count of " : ""}${metricLabel(series)} of ${series.subject} ${movement(moved, unit)}.`,
     moved: { ...moved, unit },
   };
 }
 
-function slower(metric: Metric, { stepMs, periods }: Scene): Finding[] {
+/** A mean and its percentiles describe the same requests. One of them that moves alone is likelier to be chance. */
+function slowerByAll(metrics: readonly Metric[], scene: Scene): Finding[] {
+  const findings = metrics.flatMap((metric) => slower(metric, scene));
+  const best = maxBy(findings, ({ strength }) => strength)?.strength ?? 0;
+  const agreement = sum(findings.map(({ strength }) => strength)) / metrics.length / best || 0;
+  return findings.map((finding) => ({ ...finding, strength: finding.strength * Math.sqrt(agreement) }));
+}
+
+function slower(metric: Metric, { stepMs, periods, usual }: Scene): Finding[] {
   const { series } = metric;
   const moved = compareLevels({ series, measure: "value", stepMs }, periods, 1);
   if (!moved) return [];
   const msPerUnit = MS_PER_UNIT.get(unitOf(series).toLowerCase());
-  const slack = msPerUnit ? SLACK_MS / msPerUnit : moved.after / 1000;
+  const slack = Math.max(UNFELT_SHARE * usual.typicalOf(series), msPerUnit ? LEAST_DELAY_MS / msPerUnit : 0);
   return [
     {
       ...describe(metric, moved),
       kind: "latency",
-      strength: strengthOf(moved.z, doublings(moved.before, moved.after, slack)),
+      strength: strengthOf(moved.z, doublings(moved.before, moved.after, slack || moved.after / 100)),
       suggests: "slowdown",
       harm: { amount: (moved.after - moved.before) * (msPerUnit ?? 1), scale: series.name },
     },
   ];
 }
 
-function failing(metric: Metric, { stepMs, periods }: Scene): Finding[] {
-  const { series, role } = metric;
-  const plot = { series, measure: "value", stepMs };
+/** The value that means "every request", for a metric that is a share of them. */
+function wholeOf({ series, role }: Metric): number | undefined {
   // Success is a share even when nothing says so, and its best value tells 1 from 100.
-  const whole =
-    role.aspect === "success" && series.kind === "level"
-      ? series.values.value.some((value) => (value ?? 0) > 1)
-        ? 100
-        : 1
-      : role.ceiling;
-  const moved = compareLevels(plot, periods, role.bad === "down" ? -1 : 1, whole && whole * STRAY_FAILURES);
+  if (role.aspect !== "success" || series.kind !== "level") return role.ceiling;
+  return series.values.value.some((value) => (value ?? 0) > 1) ? 100 : 1;
+}
+
+function failing(metric: Metric, scene: Scene): Finding[] {
+  const { series, role } = metric;
+  if (role.aspect !== "errors" && role.aspect !== "success" && role.counts !== "failures") return [];
+  const { stepMs, periods, usual } = scene;
+  const plot = { series, measure: "value", stepMs };
+  const whole = wholeOf(metric) ?? (usual.trafficOf(series) || undefined);
+  const rare = { leastUnrest: whole && whole * STRAY_FAILURES, measure: "mean" } as const;
+  const moved = role.counts
+    ? compareCounts({ ...plot, measure: "perSecond" }, scene.reported("metrics"), 1)
+    : (compareLevels(plot, periods, role.bad === "down" ? -1 : 1, rare) ??
+      (role.bad === "up" ? compareFromNothing(plot, periods, scene.of(series, "metrics")) : undefined));
   if (!moved) return [];
-  const added = Math.abs(moved.after - moved.before) / (whole ?? 1);
+  const change = Math.abs(moved.after - moved.before);
+  const added = whole ? Math.min(1, change / whole) : change;
   // With no whole to measure against, even a count that starts from nothing may be a sliver of the traffic.
   const size = whole ? failureSize(added) : doublings(moved.before, moved.after, added / 2);
   return [
@@ -71,7 +96,7 @@ function failing(metric: Metric, { stepMs, periods }: Scene): Finding[] {
       kind: "errors",
       strength: strengthOf(moved.z, size),
       suggests: "errors",
-      harm: { amount: added, scale: series.name },
+      harm: { amount: added, scale: whole ? "share" : series.name },
     },
   ];
 }

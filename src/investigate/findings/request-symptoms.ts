@@ -1,7 +1,7 @@
 import type { RequestSeries } from "../../sources/source.ts";
 import { compareRates, compareTimings } from "../compare.ts";
 import type { Scene } from "../scene.ts";
-import { doublings, type Finding, failureSize, movement, SLACK_MS, strengthOf } from "./finding.ts";
+import { doublings, type Finding, failureSize, movement, strengthOf } from "./finding.ts";
 import { averageName, TOTAL_TIME } from "./timings.ts";
 
 /** Operations that got slower or fail more, wherever the reason lies. */
@@ -13,14 +13,14 @@ export function symptomsOfOperation(series: RequestSeries, scene: Scene): Findin
   return [...slower(series, scene), ...failing(series, scene)];
 }
 
-function slower(series: RequestSeries, { stepMs, periods }: Scene): Finding[] {
+function slower(series: RequestSeries, { stepMs, periods, usual }: Scene): Finding[] {
   const moved = compareTimings({ series, stepMs }, TOTAL_TIME, periods, 1);
   if (!moved) return [];
   return [
     {
       kind: "latency",
       subject: series,
-      strength: strengthOf(moved.z, doublings(moved.before, moved.after, SLACK_MS)),
+      strength: strengthOf(moved.z, doublings(moved.before, moved.after, usual.slackMs)),
       text: `The ${averageName(moved)} latency of ${series.name} on ${series.subject} ${movement(moved, "ms")}.`,
       suggests: "slowdown",
       moved: { ...moved, unit: "ms" },

@@ -2,9 +2,10 @@ import { subjectKey } from "../../core/subject.ts";
 import { type Resource, unitOf } from "../../sources/metric-role.ts";
 import { compareLevels, type Periods } from "../compare.ts";
 import type { FaultClass } from "../diagnosis.ts";
-import type { Metric, Scene } from "../scene.ts";
+import type { Scene } from "../scene.ts";
 import { type Plot, pointsOf, within } from "../shift.ts";
-import { groupBy, median, weightedMedian } from "../statistics.ts";
+import { groupBy } from "../statistics.ts";
+import type { Metric } from "../usual.ts";
 import { doublings, type Finding, formatValue, metricLabel, movement, strengthOf } from "./finding.ts";
 
 /** What each resource suggests, and how far a rise in it points at its owner, rather than at a slow callee. */
@@ -15,8 +16,10 @@ const RESOURCES: Readonly<Record<Resource, { suggests: FaultClass; telling: numb
   restarts: { suggests: "outage", telling: 1 },
   pool: { suggests: "resource-leak", telling: 0.6 },
   queue: { suggests: "slowdown", telling: 0.6 },
-  network: { suggests: "unknown", telling: 0.3 },
+  network: { suggests: "unknown", telling: 0.15 },
 };
+
+const LOST_PACKETS = { suggests: "network-delay", telling: 0.8 } as const;
 
 /** Using this share of a limit is saturation. */
 const FULL = 0.85;
@@ -26,25 +29,18 @@ const IDLE = 0.2;
 /** A subject's own resources, and its host's, that are used much more than usual or have run out. */
 export function resources(scene: Scene): Finding[] {
   const metrics = scene.metrics.filter(({ role }) => role.kind === "resource" || role.kind === "host");
-  const typical = new Map(
-    [...groupBy(metrics, ({ series }) => series.name)].map(([name, peers]) => [name, typicalLevel(peers, scene)]),
-  );
   const groups = groupBy(metrics, ({ series, role }) => subjectKey(series) + role.kind + role.aspect);
   return [...groups.values()].flatMap((group) =>
     group.flatMap((metric) => {
       // The same use, given as a share of its limit, says better whether it matters.
       const hasBetter = metric.role.ceiling === undefined && group.some(({ role }) => role.ceiling !== undefined);
-      return strained(metric, typical.get(metric.series.name) ?? 0, hasBetter ? 0.5 : 1, scene);
+      return strained(metric, hasBetter ? 0.25 : 1, scene);
     }),
   );
 }
 
 function plotOf({ series }: Metric, { stepMs }: Scene): Plot {
   return { series, measure: "value", stepMs };
-}
-
-function typicalLevel(peers: readonly Metric[], scene: Scene): number {
-  return median(peers.map((peer) => weightedMedian(within(pointsOf(plotOf(peer, scene)), scene.periods.baseline))));
 }
 
 /** A limit that the subject reports as a metric of its own, such as `db.client.connection.max`. */
@@ -70,19 +66,19 @@ function beforeClimb(plot: Plot, periods: Periods, direction: number): Periods {
   return { ...periods, baseline: { ...periods.baseline, to: climbStart.time } };
 }
 
-function strained(metric: Metric, typical: number, trust: number, scene: Scene): Finding[] {
+function strained(metric: Metric, trust: number, scene: Scene): Finding[] {
   const { series, role } = metric;
   if (role.kind !== "resource" && role.kind !== "host") return [];
-  const { suggests, telling } = RESOURCES[role.aspect];
+  const { suggests, telling } = role.lossy ? LOST_PACKETS : RESOURCES[role.aspect];
   const direction = role.bad === "down" ? -1 : 1;
   const plot = plotOf(metric, scene);
   const limit = role.ceiling ?? reportedLimit(metric, scene);
   const periods = suggests === "resource-leak" && limit ? beforeClimb(plot, scene.periods, direction) : scene.periods;
-  const moved = compareLevels(plot, periods, direction);
+  const moved = compareLevels(plot, periods, direction, { measure: role.aspect === "restarts" ? "mean" : "most" });
   if (!moved) return [];
 
   const { before, after } = moved;
-  const slack = limit ? limit * IDLE : Math.max(Math.abs(typical), Math.max(before, after) / 50);
+  const slack = limit ? limit * IDLE : Math.max(scene.usual.typicalOf(series), Math.max(before, after) / 50);
   const isFull = direction > 0 ? limit !== undefined && after >= limit * FULL : after <= before * (1 - FULL);
   const size = doublings(before, after, slack) * (isFull ? 2 : 1);
   const unit = series.kind === "counter" ? `${unitOf(series)}/s` : unitOf(series);

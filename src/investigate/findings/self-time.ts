@@ -1,7 +1,7 @@
 import { compareTimings } from "../compare.ts";
 import type { Scene } from "../scene.ts";
 import { levelsOf } from "../shift.ts";
-import { doublings, type Finding, movement, SLACK_MS, strengthOf } from "./finding.ts";
+import { doublings, type Finding, movement, strengthOf } from "./finding.ts";
 import { averageName, SELF_TIME } from "./timings.ts";
 
 /** Requests that spend longer in the subject itself, leaving out its waits for other subjects. */
@@ -16,7 +16,7 @@ export function selfTime(scene: Scene): Finding[] {
       {
         kind: "self-time",
         subject: series,
-        strength: strengthOf(moved.z, doublings(total.before, total.before + added, SLACK_MS)),
+        strength: strengthOf(moved.z, doublings(total.before, total.before + added, scene.usual.slackMs)),
         text: `The ${averageName(moved)} time that ${series.name} spends inside ${series.subject} itself ${movement(moved, "ms")}.`,
         suggests: "slowdown",
         moved: { ...moved, unit: "ms" },

@@ -1,6 +1,6 @@
 import { compareRates } from "../compare.ts";
 import type { Scene } from "../scene.ts";
-import { type Finding, lossSize, movement, strengthOf } from "./finding.ts";
+import { type Finding, lossStrength, movement } from "./finding.ts";
 
 /** Work that still runs, and no longer leads to a step that used to follow it. */
 export function vanishedCalls(scene: Scene): Finding[] {
@@ -8,13 +8,13 @@ export function vanishedCalls(scene: Scene): Finding[] {
   return scene.all("steps").flatMap((series): Finding[] => {
     if (series.detail === "") return [];
     const whole = scene.of(series, "steps").find(({ name, detail }) => name === series.name && detail === "");
-    const moved = whole && compareRates({ series, whole, measure: "share", stepMs }, periods, -1);
+    const moved = whole && compareRates({ series, whole: [whole], measure: "share", stepMs }, periods, -1);
     if (!moved) return [];
     return [
       {
         kind: "vanished-call",
         subject: series,
-        strength: strengthOf(moved.z, lossSize(moved)),
+        strength: lossStrength(moved, moved.before),
         text: `The share of ${series.name} spans in ${series.subject} that go on to ${series.detail} ${movement(moved, "ratio")}.`,
         suggests: "broken-logic",
         moved: { ...moved, unit: "ratio" },
