@@ -6,7 +6,7 @@ import type { Survey } from "./survey.ts";
 
 /** A shorter episode is a blip. */
 const OUTAGE_POINTS = 3;
-const OUTAGE_REQUESTS = 100;
+const OUTAGE_REQUESTS = 60;
 /** A baseline is worth having from this many samples on. */
 const BASELINE_POINTS = 4;
 const ONSETS_TRIED = 4;
@@ -24,9 +24,9 @@ export function sceneAt(survey: Survey, onset: number, until: number, episodes: 
   return new Scene(survey, onset, { baseline, during: { from: start, to: until } });
 }
 
-function isOutage({ felt, points, size, siblings, series, weight }: Episode): boolean {
-  const isSolid = series.family === "requests" ? weight >= OUTAGE_REQUESTS && weight >= points * OUTAGE_POINTS : false;
-  return felt && points >= OUTAGE_POINTS && size >= 1.5 && isSolid;
+/** Only pooled counts suffer from an outage in their baseline. A level is judged by its median, which does not. */
+function isOutage({ series, points, size, weight }: Episode): boolean {
+  return series.family === "requests" && points >= OUTAGE_POINTS && size >= 1.5 && weight >= OUTAGE_REQUESTS;
 }
 
 function calmStretches(window: Window, outages: readonly Window[]): Window[] {

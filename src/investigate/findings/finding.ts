@@ -51,6 +51,10 @@ export type Sample =
 
 export type Finder = (scene: Scene) => Finding[];
 
+/** Words of failure, for log lines with no level or the wrong one, and for the spans of error handlers. */
+export const COMPLAINT =
+  /error|exception|\bfail|fatal|panic|timed? ?out|refused|unavailable|unreachable|could not|cannot/i;
+
 /** A finding as strong as this is worth telling a person. */
 export const NOTABLE = 0.25;
 

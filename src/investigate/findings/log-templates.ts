@@ -5,10 +5,8 @@ import { type Comparison, compareCounts, compareRates } from "../compare.ts";
 import type { Scene } from "../scene.ts";
 import { countsOf } from "../shift.ts";
 import { groupBy, sum } from "../statistics.ts";
-import { COUNTED, doublings, type Finding, lossStrength, strengthOf } from "./finding.ts";
+import { COMPLAINT, COUNTED, doublings, type Finding, failureSize, lossStrength, strengthOf } from "./finding.ts";
 
-/** Many programs log their failures with no level, or with the wrong one. */
-const COMPLAINT = /error|exception|\bfail|fatal|panic|timed? ?out|refused|unavailable|unreachable|could not|cannot/i;
 const QUOTED_CHARACTERS = 120;
 const MOST_YARDSTICKS = 30;
 
@@ -31,7 +29,7 @@ interface Yardstick {
 export function logTemplates(scene: Scene): Finding[] {
   return [...groupBy(scene.all("logs"), subjectKey).values()].flatMap((templates) => {
     const yardsticks = yardsticksOf(templates, scene);
-    return templates.flatMap((series) => {
+    const findings = templates.flatMap((series) => {
       const fitting = fittingOf(series, yardsticks, scene);
       if (fitting.length === 0) return surging(series, undefined, scene) ?? [];
       // Operations that keep in step cannot be told apart, so a line has moved only if it has against each of them.
@@ -41,6 +39,20 @@ export function logTemplates(scene: Scene): Finding[] {
       };
       return [...weakest(({ whole }) => surging(series, whole, scene)), ...weakest((fit) => gone(series, fit, scene))];
     });
+    return findings.map((finding) =>
+      isDetour(finding, findings) ? { ...finding, strength: finding.strength / 2 } : finding,
+    );
+  });
+}
+
+/** A line that gave way to another routine line shows that requests took another branch, which is no failure. */
+function isDetour({ kind, moved }: Finding, all: readonly Finding[]): boolean {
+  if (kind !== "log-gone" || !moved) return false;
+  return all.some(({ kind, moved: other }) => {
+    const line = other?.plot.series;
+    return (
+      kind === "log-surge" && line?.family === "logs" && tellingOf(line) === ROUTINE && (other?.z ?? 0) >= 0.8 * moved.z
+    );
   });
 }
 
@@ -121,10 +133,11 @@ function surging(series: LogSeries, whole: Fit["whole"] | undefined, scene: Scen
     : compareCounts({ series, measure: "perSecond", stepMs }, scene.reported("logs"), 1);
   if (!moved) return undefined;
   const { before, after } = moved;
+  const size = Math.max(doublings(before, after, after / 20), whole ? failureSize(after - before) / 2 : 0);
   return {
     kind: "log-surge",
     subject: series,
-    strength: strengthOf(moved.z * COUNTED, doublings(before, after, after / 20)) * tellingOf(series),
+    strength: strengthOf(moved.z * COUNTED, size) * tellingOf(series),
     text: describe(moved),
     suggests: tellingOf(series) >= 0.8 ? "errors" : "unknown",
     moved: { ...moved, unit: whole ? "1" : "/s" },
