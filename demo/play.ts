@@ -1,6 +1,6 @@
 import { userInfo } from "node:os";
+import { approvalText } from "../src/cli/approval-text.ts";
 import { confirm } from "../src/cli/decide.ts";
-import { proposalText } from "../src/cli/incident-text.ts";
 import { bold, dim, print } from "../src/cli/output.ts";
 import { Refusal } from "../src/core/errors.ts";
 import type { Incident } from "../src/incidents/incident.ts";
@@ -35,7 +35,7 @@ export async function play(demo: Demo, drill: string, answer: Answer | undefined
       throw new Refusal("conflict", `The fault is not fixed. ${incident.escalation}`);
 
     const claims = causeOf(incident.diagnosis)?.claims.map(({ text }) => `  - ${text}`) ?? [];
-    print(`\n${[bold(`Cause: ${incident.subject}`), ...claims].join("\n")}\n\n${proposalText(approval)}\n`);
+    print(`\n${[bold(`Cause: ${incident.subject}`), ...claims].join("\n")}\n\n${approvalText(approval)}\n`);
     const verb = answer ?? (await ask());
     if (!verb) return print("Nothing was changed. Add --approve or --deny to answer without a terminal.");
     await person.post(`/approvals/${approval.id}/${verb}`, { digest: approval.digest }).catch(async (error) => {

@@ -9,6 +9,7 @@ import type { FaultClass } from "../investigate/diagnosis.ts";
 import type { Reader } from "../investigate/reader.ts";
 import { computeArguments } from "./arguments.ts";
 import { type Action, undoerOf } from "./catalogue.ts";
+import { repeatUnanswered } from "./effect.ts";
 import { type Facts, readFacts } from "./facts.ts";
 import type { ActionOutcome, Arguments, Proposal, Undo } from "./proposal.ts";
 import { fillText } from "./template.ts";
@@ -89,9 +90,7 @@ export class Actions {
       return { kind: "done", detail: `${detail} The target shows that it took effect.` };
     }
     if (!action.idempotent || !mayRepeat) return { kind: "unknown", detail };
-    const again = await this.#apply(proposal, key);
-    // A second try that fails says nothing about the first.
-    return { kind: again.kind === "done" ? "done" : "unknown", detail: `${detail} It was sent again. ${again.detail}` };
+    return repeatUnanswered(() => this.#apply(proposal, key), detail);
   }
 
   async #apply(proposal: Proposal, key: string): Promise<ActionOutcome> {

@@ -9,3 +9,9 @@ export interface Effect {
   /** Never throws: an outcome that cannot be known is "unknown". The key is the same for each try of one approval. */
   apply(values: Arguments, idempotencyKey: string): Promise<ActionOutcome>;
 }
+
+/** For a call that got no answer and is safe to send twice. A second try that fails says nothing about the first. */
+export async function repeatUnanswered(send: () => Promise<ActionOutcome>, detail: string): Promise<ActionOutcome> {
+  const again = await send();
+  return { kind: again.kind === "done" ? "done" : "unknown", detail: `${detail} It was sent again. ${again.detail}` };
+}

@@ -23,7 +23,11 @@ const currency = z.preprocess(
 );
 
 const undoSchema = z
-  .strictObject({ arguments: z.record(z.string(), expression).default({}), http: httpSchema })
+  .strictObject({
+    arguments: z.record(z.string(), expression).default({}),
+    http: httpSchema,
+    idempotent: z.boolean().default(false),
+  })
   .superRefine(({ arguments: given, http }, context) => {
     for (const missing of httpEffect(http).placeholders.filter((one) => !Object.hasOwn(given, one))) {
       const message = `{${missing}} has no value; add \`${missing}\` to the undo's \`arguments\``;

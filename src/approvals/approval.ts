@@ -1,4 +1,5 @@
 import type { Proposal } from "../actions/proposal.ts";
+import type { CallsRequest } from "../agents/containment/containment.ts";
 import type { HeldCall } from "../agents/guard/held-call.ts";
 import { Refusal } from "../core/errors.ts";
 import { type Instant, toMs } from "../core/time.ts";
@@ -7,7 +8,7 @@ import { type Instant, toMs } from "../core/time.ts";
 export type ApprovalRequest = { readonly kind: "action"; readonly proposal: Proposal };
 
 /** Whatever may be in the inbox. */
-export type InboxRequest = ApprovalRequest | HeldCall;
+export type InboxRequest = ApprovalRequest | CallsRequest | HeldCall;
 
 export type Verdict = "approved" | "rejected" | "redirected";
 export type Lapse = "expired" | "withdrawn";
@@ -27,6 +28,8 @@ export interface Approval<Request extends InboxRequest = ApprovalRequest> {
   readonly settledBy?: string;
   /** The person's note, or why it lapsed. */
   readonly note?: string;
+  /** The calls that the person left out of an undo or a review. */
+  readonly except?: readonly string[];
 }
 
 export type InboxApproval = Approval<InboxRequest>;
@@ -35,6 +38,7 @@ export interface Decision {
   readonly verdict: Verdict;
   readonly digest: string;
   readonly note?: string;
+  readonly except?: readonly string[];
 }
 
 export type ApprovalEvent<Request extends InboxRequest = ApprovalRequest> =
@@ -44,6 +48,7 @@ export type ApprovalEvent<Request extends InboxRequest = ApprovalRequest> =
       readonly approvalId: string;
       readonly status: Verdict | Lapse;
       readonly note?: string;
+      readonly except?: readonly string[];
     };
 
 type Settled = Extract<ApprovalEvent, { type: "approval.settled" }>;
@@ -59,12 +64,33 @@ export function decideApproval(approval: InboxApproval, decision: Decision, now:
   if (decision.digest !== approval.digest) {
     throw new Refusal("conflict", `The digest is not that of ${approval.id}. Read it again before you decide.`);
   }
-  return { type: "approval.settled", approvalId: approval.id, status: decision.verdict, note: decision.note };
+  const { verdict: status, note, except } = decision;
+  const listed = "calls" in approval.request ? approval.request.calls.map(({ id }) => id) : [];
+  const stranger = except?.find((id) => !listed.includes(id));
+  if (stranger !== undefined) throw new Refusal("invalid", `${approval.id} lists no call ${stranger} to leave out.`);
+  return { type: "approval.settled", approvalId: approval.id, status, note, except };
 }
 
 export function settle<Kind extends InboxApproval>(
   approval: Kind,
   event: Settled & { at: Instant; actor: string },
 ): Kind {
-  return { ...approval, status: event.status, note: event.note, settledAt: event.at, settledBy: event.actor };
+  return {
+    ...approval,
+    status: event.status,
+    note: event.note,
+    except: event.except,
+    settledAt: event.at,
+    settledBy: event.actor,
+  };
+}
+
+export function isProposal(approval: InboxApproval): approval is Approval {
+  return approval.request.kind === "action";
+}
+
+/** What is asked, in a few words. */
+export function titleOf(request: InboxRequest): string {
+  if (request.kind === "call") return `Let ${request.agent.subject} call ${request.tool}`;
+  return request.kind === "action" ? request.proposal.title : request.title;
 }

@@ -1,11 +1,11 @@
 import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
-import type { Approval } from "../approvals/approval.ts";
+import type { InboxApproval } from "../approvals/approval.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Incident } from "../incidents/incident.ts";
-import { pendingApproval } from "../incidents/status.ts";
+import { awaited } from "../incidents/status.ts";
+import { approvalText } from "./approval-text.ts";
 import { Client } from "./client.ts";
-import { proposalText } from "./incident-text.ts";
 import { incidentPath } from "./incidents.ts";
 import { print, printJson } from "./output.ts";
 import { type RemoteOptions, remoteCommand } from "./remote.ts";
@@ -15,15 +15,18 @@ const isApprovalId = (id: string): boolean => /^\s*apr-/i.test(id);
 export function register(program: Command): void {
   remoteCommand(program, "approve <id> [note]", "approve a proposal, by its id or its incident's")
     .option("-y, --yes", "do not ask first")
-    .action(async (id: string, note: string | undefined, options: RemoteOptions & { yes?: boolean }) => {
-      const client = await Client.connect(options);
-      const approval = await findApproval(client, id);
-      if (!options.json) print(proposalText(approval));
-      // An incident's proposal may have changed since the person read it; an approval's own id cannot.
-      const ask = !options.yes && !options.json && !isApprovalId(id) && process.stdin.isTTY;
-      if (ask && !(await confirm("Approve?"))) throw new Refusal("conflict", "Nothing was approved.");
-      await decide(client, approval, "approve", note, options);
-    });
+    .option("--except <calls...>", "the ids of calls to leave out of an undo or a review")
+    .action(
+      async (id: string, note: string | undefined, options: RemoteOptions & { yes?: boolean; except?: string[] }) => {
+        const client = await Client.connect(options);
+        const approval = await findApproval(client, id);
+        if (!options.json) print(approvalText(approval));
+        // An incident's proposal may have changed since the person read it; an approval's own id cannot.
+        const ask = !options.yes && !options.json && !isApprovalId(id) && process.stdin.isTTY;
+        if (ask && !(await confirm("Approve?"))) throw new Refusal("conflict", "Nothing was approved.");
+        await decide(client, approval, "approve", note, options);
+      },
+    );
 
   remoteCommand(program, "reject <id> [note]", "reject a proposal, by its id or its incident's").action(
     async (id: string, note: string | undefined, options: RemoteOptions) => {
@@ -44,23 +47,32 @@ export function register(program: Command): void {
     });
 }
 
-async function findApproval(client: Client, id: string): Promise<Approval> {
+async function findApproval(client: Client, id: string): Promise<InboxApproval> {
   if (isApprovalId(id)) return client.get(`/approvals/${encodeURIComponent(id.trim().toLowerCase())}`);
   const incident = await client.get<Incident>(incidentPath(id));
-  const pending = pendingApproval(incident);
+  const [pending, ...others] = awaited(incident);
+  if (others.length > 0) {
+    throw new Refusal(
+      "conflict",
+      `${incident.id} has several questions waiting. Name one: ${awaited(incident)
+        .map(({ id }) => id)
+        .join(", ")}.`,
+    );
+  }
   if (!pending) throw new Refusal("conflict", `${incident.id} is ${incident.phase}, and has no proposal waiting.`);
   return pending;
 }
 
 async function decide(
   client: Client,
-  { id, digest }: Approval,
+  { id, digest }: InboxApproval,
   verb: string,
   note: string | undefined,
-  { json }: RemoteOptions,
+  { json, except }: RemoteOptions & { except?: string[] },
 ): Promise<void> {
-  const approval = await client.post<Approval>(`/approvals/${id}/${verb}`, { digest, note });
+  const approval = await client.post<InboxApproval>(`/approvals/${id}/${verb}`, { digest, note, except });
   if (json) printJson(approval);
+  else if (approval.request.kind === "call") print(`${approval.id} is ${approval.status}.`);
   else print(`${approval.id} is ${approval.status}. Follow it with: nightdesk incidents ${approval.owner}`);
 }
 

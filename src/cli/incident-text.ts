@@ -1,13 +1,12 @@
-import type { Approval } from "../approvals/approval.ts";
+import { exposureLines } from "../agents/containment/exposure.ts";
 import { formatDuration } from "../core/format.ts";
 import { describeSubject } from "../core/subject.ts";
 import { type Instant, toMs } from "../core/time.ts";
 import type { Incident, IncidentSummary } from "../incidents/incident.ts";
-import { causeOf, pendingApproval } from "../incidents/status.ts";
+import { awaited, causeOf } from "../incidents/status.ts";
 import type { TimelineEntry } from "../server/views.ts";
+import { approvalText, clockTime } from "./approval-text.ts";
 import { bold, dim, green, red, table, yellow } from "./output.ts";
-
-const clockTime = new Intl.DateTimeFormat("en-GB", { timeStyle: "long" });
 
 function ago(instant: Instant): string {
   return `${formatDuration(Math.max(1000, Math.round((Date.now() - toMs(instant)) / 1000) * 1000))} ago`;
@@ -35,31 +34,20 @@ export function timelineLine({ at, text }: TimelineEntry): string {
   return `${dim(clockTime.format(toMs(at)))}  ${text}`;
 }
 
-export function proposalText({ id, request: { proposal }, expiresAt }: Approval): string {
-  const rows = [
-    ["  Target", describeSubject(proposal)],
-    ["  Call", proposal.preview.replaceAll("\n", " ")],
-    ["  Exposure", proposal.exposure],
-    ["  Way back", proposal.undo?.title ?? red("none")],
-    [
-      "  Expires",
-      `${clockTime.format(toMs(expiresAt))}, in ${formatDuration(Math.max(0, toMs(expiresAt) - Date.now()))}`,
-    ],
-  ];
-  return `${bold(`Proposed ${proposal.purpose}: ${proposal.title}`)} ${dim(id)}\n${table(rows)}`;
-}
-
 export function incidentText(incident: Incident, timeline: readonly TimelineEntry[]): string {
-  const { diagnosis, escalation, assignee } = incident;
-  const pending = pendingApproval(incident);
+  const { diagnosis, escalation, assignee, containment } = incident;
+  const pending = awaited(incident);
   const facts = [incident.id, incident.severity, describeSubject(incident), `began ${ago(incident.onsetAt)}`];
   const claims = causeOf(diagnosis)?.claims.map(({ text }) => `  - ${text}`) ?? [];
   return [
     `${bold(incident.title)}  ${statusOf(incident)}\n${dim([...facts, ...(assignee ? [`assigned to ${assignee}`] : [])].join(" · "))}`,
     diagnosis && [`${diagnosis.summary} ${dim(`Confidence: ${diagnosis.confidence}.`)}`, ...claims].join("\n"),
     escalation && `${red("Needs a person.")} ${escalation}`,
-    pending &&
-      `${proposalText(pending)}\n${dim(`nightdesk approve|reject ${pending.id}, or redirect ${pending.id} "note"`)}`,
+    containment.agents.map(({ summary }) => summary).join("\n"),
+    table(exposureLines(containment)),
+    ...pending.map(
+      (one) => `${approvalText(one)}\n${dim(`nightdesk approve|reject ${one.id}, or redirect ${one.id} "note"`)}`,
+    ),
     timeline.map(timelineLine).join("\n"),
   ]
     .filter(Boolean)

@@ -1,11 +1,12 @@
 import { decideApproval } from "../approvals/approval.ts";
 import { Refusal } from "../core/errors.ts";
 import { toInstant } from "../core/time.ts";
+import { decideAsk } from "./containing.ts";
 import type { IncidentEvent } from "./events.ts";
 import type { Incident } from "./incident.ts";
 import type { Command } from "./inputs.ts";
 import { escalate, investigate, type Moment, resolve } from "./moves.ts";
-import { isBusy, pendingApproval } from "./status.ts";
+import { fixPhase, isBusy, pendingApproval } from "./status.ts";
 
 /** The events that a person's command causes. Pure. Throws a `Refusal` when it does not fit the incident's state. */
 export function obey(incident: Incident, command: Command, moment: Moment): IncidentEvent[] {
@@ -22,7 +23,7 @@ export function obey(incident: Incident, command: Command, moment: Moment): Inci
       ];
     case "redirect": {
       if (isBusy(incident)) {
-        throw new Refusal("conflict", `${incident.id} is ${incident.phase}. Redirect it once the verdict is in.`);
+        throw new Refusal("conflict", `${incident.id} is ${fixPhase(incident)}. Redirect it once the verdict is in.`);
       }
       const pending = pendingApproval(incident);
       const { note } = command;
@@ -44,6 +45,8 @@ function decide(
   { approvalId, decision }: Command & { kind: "decide" },
   { now }: Moment,
 ): IncidentEvent[] {
+  const ask = incident.containment.approvals.find(({ id }) => id === approvalId);
+  if (ask) return decideAsk(incident, ask, decision, now);
   const approval = incident.approvals.find(({ id }) => id === approvalId);
   if (!approval) throw new Refusal("not-found", `${incident.id} has no approval ${approvalId}.`);
   const settled = decideApproval(approval, decision, now);

@@ -5,7 +5,7 @@ import { getApproval } from "../approvals/store.ts";
 import type { Config } from "../config/schema.ts";
 import type { IdMaker } from "../core/digest.ts";
 import { createRedactor } from "../core/redact.ts";
-import type { Clock } from "../core/time.ts";
+import { type Clock, SECOND } from "../core/time.ts";
 import type { Detection } from "../detect/signal.ts";
 import { Probes } from "../investigate/probes.ts";
 import { Reader } from "../investigate/reader.ts";
@@ -46,15 +46,18 @@ export class Desk {
       journal,
       settings: config.incidents,
       bucketMs: config.detection.bucket,
+      settleMs: config.detection.lateness + SECOND,
       clock,
       newId,
     });
+    const redact = createRedactor(config.secrets);
     this.#runner = new Runner(
       {
         db: journal.db,
         incidents: this.incidents,
         detection,
-        actions: new Actions(config.actions, createRedactor(config.secrets), clock),
+        actions: new Actions(config.actions, redact, clock),
+        redact,
         probes: this.#probes,
         settings: config,
         clock,

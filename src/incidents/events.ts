@@ -1,4 +1,5 @@
 import type { ActionOutcome } from "../actions/proposal.ts";
+import type { CallsApprovalEvent, ContainmentEvent } from "../agents/containment/containment.ts";
 import type { ApprovalEvent } from "../approvals/approval.ts";
 import type { Instant } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
@@ -28,6 +29,8 @@ export type IncidentEvent =
   | { readonly type: "investigation.finished"; readonly diagnosis: Diagnosis; readonly recheckAt?: Instant }
   | { readonly type: "investigation.failed"; readonly reason: string; readonly recheckAt?: Instant }
   | ApprovalEvent
+  | CallsApprovalEvent
+  | ContainmentEvent
   | { readonly type: "action.started"; readonly approvalId: string }
   | { readonly type: "action.finished"; readonly approvalId: string; readonly outcome: ActionOutcome }
   | { readonly type: "verification.started"; readonly since: Instant; readonly deadline: Instant }

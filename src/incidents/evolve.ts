@@ -1,11 +1,12 @@
-import { settle } from "../approvals/approval.ts";
+import { accused, evolveContainment, reopen, UNCONTAINED } from "../agents/containment/containment.ts";
+import { isProposal, settle } from "../approvals/approval.ts";
 import { refOf } from "../core/subject.ts";
 import { SEVERITIES, type Signal } from "../detect/signal.ts";
 import type { FaultClass } from "../investigate/diagnosis.ts";
 import type { Stamp } from "../state/journal.ts";
 import type { IncidentEvent } from "./events.ts";
-import type { Attempt, Incident, Phase, TrackedSignal } from "./incident.ts";
-import { causeOf, pendingApproval, unfinishedAttempt } from "./status.ts";
+import type { Attempt, Incident, TrackedSignal } from "./incident.ts";
+import { causeOf, phaseOf } from "./status.ts";
 
 type Stamped = IncidentEvent & Stamp & { readonly stream: string };
 type Derived = "title" | "phase" | "severity" | "onsetAt" | "subject" | "environment" | "namespace";
@@ -38,6 +39,7 @@ export function evolve(before: Incident | undefined, event: Stamped): Incident {
     signals: [],
     approvals: [],
     attempts: [],
+    containment: UNCONTAINED,
     investigations: 0,
     notes: [],
   };
@@ -62,7 +64,9 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
       return {
         investigating: { round: facts.seq + 1, trigger: event.trigger },
         recheckAt: undefined,
-        ...(event.note === undefined ? {} : { notes: [...facts.notes, event.note], escalation: undefined }),
+        ...(event.note === undefined
+          ? {}
+          : { notes: [...facts.notes, event.note], escalation: undefined, containment: reopen(facts.containment) }),
       };
     case "investigation.noted":
       return {};
@@ -75,11 +79,14 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
         recheckAt: event.recheckAt,
       };
     case "approval.requested":
+      if (!isProposal(event.approval))
+        return { containment: evolveContainment(facts.containment, { ...event, approval: event.approval }) };
       return { approvals: [...facts.approvals, event.approval], escalation: undefined };
     case "approval.settled": {
       const approvals = facts.approvals.map((one) => (one.id === event.approvalId ? settle(one, event) : one));
       const approval = approvals.find((one) => one.id === event.approvalId);
-      if (!approval || event.status !== "approved") return { approvals };
+      if (!approval) return { containment: evolveContainment(facts.containment, event) };
+      if (event.status !== "approved") return { approvals };
       const { proposal } = approval.request;
       const attempt = { approvalId: approval.id, proposal, approvedBy: event.actor, approvedAt: event.at };
       return { ...AT_REST, approvals, attempts: [...facts.attempts, attempt] };
@@ -101,6 +108,17 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
         ...(judged ? lastAttempt(facts, { verdict: verification.verdict }) : {}),
       };
     }
+    case "containment.standing": {
+      const isOutdated = accused(facts.containment, event.agent)?.summary === facts.escalation;
+      return { containment: evolveContainment(facts.containment, event), ...(isOutdated && { escalation: undefined }) };
+    }
+    case "containment.paused":
+    case "containment.suspected":
+    case "containment.prevented":
+    case "undo.authorised":
+    case "undo.started":
+    case "undo.finished":
+      return { containment: evolveContainment(facts.containment, event) };
     case "incident.escalated":
       return { escalation: event.reason };
     case "incident.acknowledged":
@@ -145,12 +163,4 @@ function derive(facts: Facts): Incident {
     onsetAt: cause && facts.diagnosis ? facts.diagnosis.onsetAt : firstOnset,
     phase: phaseOf(facts),
   };
-}
-
-function phaseOf(facts: Facts): Phase {
-  if (facts.resolution) return "resolved";
-  if (unfinishedAttempt(facts)) return "acting";
-  if (facts.watching?.deadline) return "verifying";
-  if (pendingApproval(facts)) return "awaiting-approval";
-  return facts.escalation === undefined ? "investigating" : "escalated";
 }

@@ -1,4 +1,5 @@
 import type { ActionOutcome, Proposal } from "../actions/proposal.ts";
+import type { Containment } from "../agents/containment/containment.ts";
 import type { Approval } from "../approvals/approval.ts";
 import type { SubjectRef } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
@@ -6,8 +7,12 @@ import type { Severity, Signal } from "../detect/signal.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
 import type { Resolution, Trigger, Verification } from "./events.ts";
 
-/** "escalated" means that Nightdesk has done what it can and a person must take over; it keeps watching. */
-export type Phase = "investigating" | "awaiting-approval" | "acting" | "verifying" | "escalated" | "resolved";
+/**
+ * "escalated" means that Nightdesk has done what it can and a person must take over; it keeps watching.
+ * "contained" means that an agent is paused and waits for a person to resume it.
+ */
+export type Phase =
+  "investigating" | "awaiting-approval" | "acting" | "verifying" | "contained" | "escalated" | "resolved";
 
 export interface TrackedSignal extends Signal {
   readonly raisedAt: Instant;
@@ -52,6 +57,7 @@ export interface Incident extends IncidentSummary {
   /** Oldest first. Only the last can be pending. */
   readonly approvals: readonly Approval[];
   readonly attempts: readonly Attempt[];
+  readonly containment: Containment;
   /** The latest verdict. */
   readonly verification?: Verification;
   /** Why a person is needed, while one is. */

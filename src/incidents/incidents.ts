@@ -19,6 +19,7 @@ export interface IncidentsOptions {
   readonly journal: Journal;
   readonly settings: IncidentSettings;
   readonly bucketMs: number;
+  readonly settleMs: number;
   readonly clock: Clock;
   readonly newId: IdMaker;
 }
@@ -41,8 +42,8 @@ export class Incidents {
   /** Returns the events that the report caused. Its evidence is kept only if there are any. */
   report(id: string, report: Report, evidence: readonly Evidence[] = []): Promise<IncidentEvent[]> {
     return this.#options.journal.transact(async (db) => {
-      if (report.kind === "investigated" && (await this.#joinSameCause(db, id, report))) return [];
-      const events = await this.reportIn(db, id, report);
+      const unique = report.kind === "investigated" ? await this.#joinSameCause(db, id, report) : report;
+      const events = await this.reportIn(db, id, unique);
       if (events.length > 0) await saveEvidence(db, id, evidence);
       return events;
     });
@@ -63,17 +64,22 @@ export class Incidents {
   async mergeIn(db: StateDatabase, id: string, into: string): Promise<boolean> {
     const { signals } = await getIncident(db, id);
     if ((await this.reportIn(db, id, { kind: "merged", into })).length === 0) return false;
-    const raised = signals.filter((signal) => !signal.clearedAt).map(({ raisedAt: _, ...signal }) => signal);
+    const raised = signals
+      // An agent's calls still need deciding on after its signal has cleared.
+      .filter(({ clearedAt, conduct }) => !clearedAt || conduct)
+      .map(({ raisedAt: _, clearedAt: __, ...signal }) => signal);
     await this.reportIn(db, into, { kind: "signals", raised });
     return true;
   }
 
   /** Two incidents with one cause are one outage, and must never each get a fix. */
-  async #joinSameCause(db: StateDatabase, id: string, report: Report & { kind: "investigated" }): Promise<boolean> {
+  async #joinSameCause(db: StateDatabase, id: string, report: Report & { kind: "investigated" }): Promise<Report> {
     const cause = causeOf(report.diagnosis);
     const other = cause && (await incidentBlaming(db, cause));
-    if (other === undefined || other === id) return false;
-    return (await getIncident(db, id)).investigating?.round === report.round && this.mergeIn(db, id, other);
+    if (other === undefined || other === id) return report;
+    if ((await getIncident(db, id)).investigating?.round !== report.round) return report;
+    if ((await this.mergeIn(db, id, other)) || (await this.mergeIn(db, other, id))) return report;
+    return { ...report, plan: { reason: `${other} has the same cause, and any fix is proposed there.` } };
   }
 
   #moment(): Moment {

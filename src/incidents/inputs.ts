@@ -2,6 +2,7 @@ import type { ActionOutcome, Proposal } from "../actions/proposal.ts";
 import type { Decision } from "../approvals/approval.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
+import type { ContainmentReport } from "./containing.ts";
 import type { Verification } from "./events.ts";
 
 /** What a person can ask of an incident. One that does not fit its state is refused, with the reason. */
@@ -17,6 +18,7 @@ export type Plan = { readonly proposal: Proposal } | { readonly proposal?: undef
 
 /** What detection, timers and steps report. One that comes late or twice changes nothing. */
 export type Report =
+  | ContainmentReport
   | {
       readonly kind: "signals";
       readonly raised?: readonly Signal[];

@@ -3,9 +3,10 @@ import { requestApproval } from "../approvals/request.ts";
 import type { IdMaker } from "../core/digest.ts";
 import { toInstant } from "../core/time.ts";
 import type { IncidentEvent, Resolution, Trigger } from "./events.ts";
+import { evolve } from "./evolve.ts";
 import type { Incident } from "./incident.ts";
 import type { IncidentSettings } from "./settings.ts";
-import { pendingApproval } from "./status.ts";
+import { awaited, pendingApproval } from "./status.ts";
 
 /** The small moves that the state machine's transitions are made of. */
 
@@ -15,6 +16,14 @@ export interface Moment {
   readonly settings: IncidentSettings;
   /** The width of a detection bucket, which sets how soon another look can see more. */
   readonly bucketMs: number;
+  /** How long a tool call may take to show in the ledger. */
+  readonly settleMs: number;
+}
+
+/** The incident as it will be once these events are recorded. */
+export function after(incident: Incident, events: readonly IncidentEvent[], { now }: Moment): Incident {
+  const stamp = { stream: incident.id, at: toInstant(now), actor: "" };
+  return events.reduce((state, event) => evolve(state, { ...event, ...stamp }), incident);
 }
 
 export function investigate(trigger: Trigger, note?: string): IncidentEvent {
@@ -40,5 +49,13 @@ export function verify({ now, settings }: Moment): IncidentEvent {
 }
 
 export function resolve(incident: Incident, resolution: Resolution, note?: string): IncidentEvent[] {
-  return [...withdraw(incident, "The incident is over."), { type: "incident.resolved", resolution, note }];
+  const withdrawn = awaited(incident).map(
+    ({ id }): IncidentEvent => ({
+      type: "approval.settled",
+      approvalId: id,
+      status: "withdrawn",
+      note: "The incident is over.",
+    }),
+  );
+  return [...withdrawn, { type: "incident.resolved", resolution, note }];
 }

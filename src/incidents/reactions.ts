@@ -1,12 +1,22 @@
 import type { ActionOutcome } from "../actions/proposal.ts";
 import { type Instant, toInstant, toMs } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
+import { expireAsks, isContained, reactToContainment } from "./containing.ts";
 import type { IncidentEvent, Trigger } from "./events.ts";
-import { evolve } from "./evolve.ts";
 import type { Attempt, Incident } from "./incident.ts";
 import type { Report } from "./inputs.ts";
-import { escalate, investigate, type Moment, propose, resolve, verify, withdraw } from "./moves.ts";
-import { isBusy, isQuiet, pendingApproval, sameFinding, standingFix, symptomsOf, unfinishedAttempt } from "./status.ts";
+import { after, escalate, investigate, type Moment, propose, resolve, verify, withdraw } from "./moves.ts";
+import {
+  fixPhase,
+  isAboutAgents,
+  isBusy,
+  isQuiet,
+  pendingApproval,
+  sameFinding,
+  standingFix,
+  symptomsOf,
+  unfinishedAttempt,
+} from "./status.ts";
 
 /** The first diagnosis rests on little data, so it is redone at these ages of the incident, in buckets. */
 const RECHECK_AGES = [2, 6, 20];
@@ -38,7 +48,9 @@ export function react(incident: Incident, report: Report, moment: Moment): Incid
     case "investigation-failed": {
       const { reason } = report;
       const failed: IncidentEvent = { type: "investigation.failed", reason, recheckAt: nextRecheck(incident, moment) };
-      return incident.phase === "investigating" ? [failed, escalate(`The investigation failed: ${reason}`)] : [failed];
+      return fixPhase(incident) === "investigating"
+        ? [failed, escalate(`The investigation failed: ${reason}`)]
+        : [failed];
     }
     case "action-starting":
       return onActionStarting(incident, report, moment);
@@ -48,11 +60,17 @@ export function react(incident: Incident, report: Report, moment: Moment): Incid
     }
     case "verified":
       return onVerified(incident, report, moment);
+    case "surveyed":
+    case "undo-starting":
+    case "undo-finished":
+      return reactToContainment(incident, report, moment);
   }
 }
 
+/** What an incident has set in motion stays with it, or another might do it again. */
 export function canMerge(incident: Incident): boolean {
-  return incident.phase !== "acting" && !(incident.phase === "verifying" && standingFix(incident));
+  if (incident.containment.calls.some(({ fate }) => fate)) return false;
+  return fixPhase(incident) !== "acting" && !(fixPhase(incident) === "verifying" && standingFix(incident));
 }
 
 function onSignals(
@@ -64,10 +82,10 @@ function onSignals(
   if (cleared.length > 0) events.push({ type: "signals.cleared", keys: cleared });
   if (lapsed.length > 0) events.push({ type: "signals.lapsed", keys: lapsed });
   if (raised.length > 0) events.push({ type: "signals.raised", signals: raised });
-  const stamp = { stream: incident.id, at: toInstant(moment.now), actor: "" };
-  const quiet = isQuiet(events.reduce((state, event) => evolve(state, { ...event, ...stamp }), incident));
+  const next = after(incident, events, moment);
+  const quiet = isQuiet(next);
 
-  if (incident.phase === "verifying" && !quiet && !standingFix(incident)) {
+  if (fixPhase(incident) === "verifying" && !quiet && !standingFix(incident)) {
     const summary = "The trouble came back before recovery was proved.";
     const verification = { verdict: "still-failing", summary, evidence: [] } as const;
     return [...events, { type: "verification.finished", verification }, investigate("relapse")];
@@ -77,16 +95,16 @@ function onSignals(
     return [
       ...events,
       ...withdraw(incident, lapsed.length > 0 ? "The failing traffic is gone." : "The symptoms have cleared."),
-      verify(moment),
+      ...(isAboutAgents(next) ? [] : [verify(moment)]),
     ];
   }
   if (quiet || raised.length === 0 || incident.investigating) return events;
   return [...events, investigate(isQuiet(incident) ? "relapse" : "new-signals")];
 }
 
-function onTimer(incident: Incident, { now }: Moment): IncidentEvent[] {
-  const isDue = (at: Instant | undefined): boolean => at !== undefined && toMs(at) <= now;
-  const events: IncidentEvent[] = [];
+function onTimer(incident: Incident, moment: Moment): IncidentEvent[] {
+  const isDue = (at: Instant | undefined): boolean => at !== undefined && toMs(at) <= moment.now;
+  const events = expireAsks(incident, moment);
   const pending = pendingApproval(incident);
   if (isDue(incident.snoozedUntil)) events.push({ type: "incident.snoozed", until: null });
   if (pending && isDue(pending.expiresAt)) {
@@ -121,7 +139,8 @@ function onInvestigated(incident: Incident, { diagnosis, plan }: Of<"investigate
   if (pending?.purpose === "undo" || (pending && pending.action === proposal?.action)) return [finished];
   if (!asked && nothingNew) return [finished];
   const withdrawn = withdraw(incident, "The diagnosis has changed.");
-  if (!proposal) return [finished, ...withdrawn, escalate(plan.reason)];
+  // An agent needs no catalogued fix: containment deals with it, and says when a person is needed.
+  if (!proposal) return [finished, ...withdrawn, ...(isAboutAgents(incident) ? [] : [escalate(plan.reason)])];
   if (asked || !offeredBefore) return [finished, ...withdrawn, propose(incident, proposal, moment)];
   return [
     finished,
@@ -165,11 +184,13 @@ function onVerified(
   moment: Moment,
 ): IncidentEvent[] {
   const { watching } = incident;
-  if (incident.phase === "acting" || since !== watchStart(incident)) return [];
+  if (fixPhase(incident) === "acting" || since !== watchStart(incident)) return [];
   const finished: IncidentEvent = { type: "verification.finished", verification };
   const fix = standingFix(incident);
   if (verification.verdict === "recovered") {
-    return isQuiet(incident) ? [finished, ...resolve(incident, fix ? "recovered" : "healed")] : [];
+    if (!isQuiet(incident)) return [];
+    if (isContained(incident)) return [finished, ...resolve(incident, fix ? "recovered" : "healed")];
+    return watching?.deadline || incident.verification?.verdict !== "recovered" ? [finished] : [];
   }
   if (!watching?.deadline || moment.now < toMs(watching.deadline)) return [];
   if (verification.verdict === "no-data") return [finished, escalate(`Recovery is unproven. ${verification.summary}`)];

@@ -1,26 +1,31 @@
-import { toMs } from "../core/time.ts";
+import { floorTo, SECOND, toMs } from "../core/time.ts";
 import type { Incident } from "./incident.ts";
 import { actStep } from "./steps/act.ts";
+import { surveyStep, undoStep } from "./steps/contain.ts";
 import type { StepContext } from "./steps/context.ts";
 import { investigateStep } from "./steps/investigate.ts";
 import { verifyStep } from "./steps/verify.ts";
 import { dueIncidents, getIncident } from "./store.ts";
-import { nextStep, type Step } from "./work.ts";
+import { LANES, type Lane, nextStep, type Step } from "./work.ts";
 
 const STEPS: Readonly<Record<Step, (incident: Incident, context: StepContext) => Promise<unknown>>> = {
   timer: ({ id }, { incidents }) => incidents.report(id, { kind: "timer" }),
   investigate: investigateStep,
   act: actStep,
   verify: verifyStep,
+  survey: surveyStep,
+  undo: undoStep,
 };
 
-/** Does the work that incidents owe: one step at a time for each, and side by side across them. */
+const SURVEY_EVERY_MS = 2 * SECOND;
+
+/** Does the work that incidents owe: one step at a time in each lane of each, and side by side across them. */
 export class Runner {
   readonly #context: StepContext;
   readonly #onError: (error: unknown) => void;
   readonly #running = new Map<string, Promise<void>>();
-  /** What each incident's last verification saw, so that the same data is not judged again. */
-  readonly #verified = new Map<string, string>();
+  /** What each lane's last look saw, so that the same data is not judged again. */
+  readonly #seen = new Map<string, string>();
 
   constructor(context: StepContext, onError: (error: unknown) => void) {
     this.#context = context;
@@ -29,36 +34,44 @@ export class Runner {
 
   /** Starts whatever is due and does not wait for it, so that one slow target holds up no other incident. */
   async wake(): Promise<void> {
-    for (const id of await dueIncidents(this.#context.db, this.#context.clock())) {
-      if (this.#running.has(id)) continue;
-      const work = this.#work(id).catch(this.#onError);
-      this.#running.set(
-        id,
-        work.finally(() => this.#running.delete(id)),
-      );
-    }
+    const due = await dueIncidents(this.#context.db, this.#context.clock());
+    const keys = new Set(due.flatMap((id) => LANES.map((lane) => `${id} ${lane}`)));
+    for (const key of this.#seen.keys()) if (!keys.has(key)) this.#seen.delete(key);
+    for (const id of due) for (const lane of LANES) this.#start(id, lane);
   }
 
   async idle(): Promise<void> {
     while (this.#running.size > 0) await Promise.all(this.#running.values());
   }
 
-  async #work(id: string): Promise<void> {
+  #start(id: string, lane: Lane): void {
+    const key = `${id} ${lane}`;
+    if (this.#running.has(key)) return;
+    const work = this.#work(id, lane, key).catch(this.#onError);
+    this.#running.set(
+      key,
+      work.finally(() => this.#running.delete(key)),
+    );
+  }
+
+  async #work(id: string, lane: Lane, key: string): Promise<void> {
     for (let lastSeq = 0; ; ) {
       const incident = await getIncident(this.#context.db, id);
-      const step = nextStep(incident, this.#context.clock());
-      if (step !== "verify") this.#verified.delete(id);
-      if (!step || incident.seq === lastSeq || (step === "verify" && !this.#hasNewsFor(incident))) return;
+      const step = nextStep(incident, lane, this.#context.clock());
+      if (!step || incident.seq === lastSeq) return;
+      const outlook = this.#outlookOf(step, incident);
+      if (outlook !== undefined && this.#seen.get(key) === outlook) return;
       lastSeq = incident.seq;
       await STEPS[step](incident, this.#context);
+      if (outlook !== undefined) this.#seen.set(key, outlook);
     }
   }
 
-  #hasNewsFor({ id, seq, watching }: Incident): boolean {
-    const overdue = watching?.deadline !== undefined && toMs(watching.deadline) <= this.#context.clock();
-    const seen = `${seq} ${this.#context.detection.through()}`;
-    if (this.#verified.get(id) === seen && !overdue) return false;
-    this.#verified.set(id, seen);
-    return true;
+  /** For the steps that only look: it changes whenever another look could see more. */
+  #outlookOf(step: Step, { seq, watching }: Incident): string | undefined {
+    const now = this.#context.clock();
+    if (step === "survey") return `${seq} ${floorTo(now, SURVEY_EVERY_MS)}`;
+    const overdue = watching?.deadline !== undefined && toMs(watching.deadline) <= now;
+    return step === "verify" ? `${seq} ${this.#context.detection.through()} ${overdue}` : undefined;
   }
 }

@@ -8,6 +8,8 @@ export const incidentSettingsSchema = z.strictObject({
   /** Fixes per target within `attemptWindow`, across incidents. */
   maxAttempts: z.int().min(1).default(3),
   attemptWindow: positiveDuration.prefault("6h"),
+  /** When an agent is paused with no one being asked. */
+  pauseAgents: z.enum(["severe", "never"]).default("severe"),
 });
 
 export type IncidentSettings = z.output<typeof incidentSettingsSchema>;

@@ -1,7 +1,8 @@
-import type { Approval } from "../approvals/approval.ts";
+import { isPaused, nextUndo, pendingAsks } from "../agents/containment/containment.ts";
+import type { Approval, InboxApproval } from "../approvals/approval.ts";
 import { type SubjectRef, sameSubject } from "../core/subject.ts";
 import type { Diagnosis, Suspect } from "../investigate/diagnosis.ts";
-import type { Attempt, Incident, TrackedSignal } from "./incident.ts";
+import type { Attempt, Incident, Phase, TrackedSignal } from "./incident.ts";
 
 export function pendingApproval(incident: Pick<Incident, "approvals">): Approval | undefined {
   const last = incident.approvals.at(-1);
@@ -23,11 +24,19 @@ export function standingFix(incident: Incident): Attempt | undefined {
 
 /**
  * What recovery is judged on. Once users have felt it, a harmless leftover such as high traffic does not count.
- * Nor does a series that is gone for good, while there are others to go by.
+ * Nor does a series that is gone for good, or an agent's conduct, while there are others to go by.
  */
 export function symptomsOf(incident: Incident): readonly TrackedSignal[] {
   const felt = unlessNone(incident.signals, ({ severity }) => severity !== "low");
-  return unlessNone(felt, ({ lapsed }) => !lapsed);
+  return unlessNone(
+    unlessNone(felt, ({ conduct }) => !conduct),
+    ({ lapsed }) => !lapsed,
+  );
+}
+
+/** Whether only agents are in trouble. Then containment, and not a service's traffic, says when it is over. */
+export function isAboutAgents(incident: Incident): boolean {
+  return symptomsOf(incident).every(({ conduct }) => conduct);
 }
 
 function unlessNone<Item>(items: readonly Item[], isWanted: (item: Item) => boolean): readonly Item[] {
@@ -40,7 +49,33 @@ export function isQuiet(incident: Incident): boolean {
 
 /** Whether an action is running, or its effect or a recovery is being judged. */
 export function isBusy(incident: Incident): boolean {
-  return incident.phase === "acting" || incident.phase === "verifying";
+  return fixPhase(incident) === "acting" || fixPhase(incident) === "verifying";
+}
+
+type Progress = Pick<Incident, "attempts" | "watching" | "approvals" | "escalation">;
+
+/** How far the search for a fix has got, whatever is being done about agents. */
+export function fixPhase(incident: Progress): Phase {
+  if (unfinishedAttempt(incident)) return "acting";
+  if (incident.watching?.deadline) return "verifying";
+  if (pendingApproval(incident)) return "awaiting-approval";
+  return incident.escalation === undefined ? "investigating" : "escalated";
+}
+
+export function phaseOf(incident: Progress & Pick<Incident, "resolution" | "containment" | "investigating">): Phase {
+  if (incident.resolution) return "resolved";
+  const { containment } = incident;
+  const fixing = fixPhase(incident);
+  if (fixing === "acting" || nextUndo(containment)) return "acting";
+  if (pendingAsks(containment).length > 0) return "awaiting-approval";
+  if (fixing !== "investigating" || containment.agents.length === 0) return fixing;
+  if (containment.agents.some(isPaused)) return "contained";
+  return incident.investigating ? "investigating" : "verifying";
+}
+
+/** Everything that the incident has asked of people, oldest first. */
+export function approvalsOf({ approvals, containment }: Incident): InboxApproval[] {
+  return [...approvals, ...containment.approvals].sort((a, b) => a.requestedAt.localeCompare(b.requestedAt));
 }
 
 /** The first suspect, unless the diagnosis is inconclusive. */
@@ -50,7 +85,7 @@ export function causeOf(diagnosis: Diagnosis | undefined): Suspect | undefined {
 
 /** The cause and everything with a symptom, perhaps with repeats. */
 export function involvedIn(incident: Incident): readonly SubjectRef[] {
-  return [incident, ...symptomsOf(incident)];
+  return [incident, ...symptomsOf(incident), ...incident.containment.agents];
 }
 
 /** Whether two diagnoses blame the same subject for the same fault, or both blame none. */
@@ -58,4 +93,9 @@ export function sameFinding(a: Diagnosis | undefined, b: Diagnosis): boolean {
   const [before, after] = [causeOf(a), causeOf(b)];
   if (!before || !after) return a !== undefined && before === after;
   return sameSubject(before, after) && before.faultClass === after.faultClass;
+}
+
+/** What waits for a person now: at most one proposal, and questions about agents' calls. */
+export function awaited(incident: Incident): InboxApproval[] {
+  return approvalsOf(incident).filter(({ status }) => status === "pending");
 }

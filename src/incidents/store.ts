@@ -1,3 +1,5 @@
+import { ledger } from "../agents/ledger/ledger.ts";
+import { pauseAgent } from "../agents/state.ts";
 import { projectApproval } from "../approvals/store.ts";
 import { Refusal } from "../core/errors.ts";
 import { type Page, type PageRequest, pageOfRows } from "../core/page.ts";
@@ -44,6 +46,10 @@ export async function record(
 
 async function project(db: StateDatabase, incident: Incident, event: Recorded): Promise<void> {
   if (event.type === "approval.requested" || event.type === "approval.settled") await projectApproval(db, event);
+  const stamp = { at: event.at, actor: event.actor };
+  if (event.type === "containment.paused")
+    await pauseAgent(db, event.agent, { reason: event.reason, incidentId: incident.id }, stamp);
+  if (event.type === "undo.finished" && event.outcome.kind === "done") await ledger.markUndone(db, event.callId, stamp);
   if (event.type === "incident.opened" || event.type === "signals.raised") {
     for (const { key, origin, severity } of event.signals) {
       const holder = { incident_id: incident.id, severity };
@@ -62,10 +68,11 @@ async function project(db: StateDatabase, incident: Incident, event: Recorded): 
 
 async function saveSummary(db: StateDatabase, incident: Incident, position: number): Promise<void> {
   const cause = incident.resolution ? undefined : causeOf(incident.diagnosis);
+  const holder = (cause && (await incidentBlaming(db, cause))) ?? incident.id;
   const columns = {
     resolution: incident.resolution ?? null,
     resolved_at: incident.resolvedAt ?? null,
-    cause: cause ? subjectKey(cause) : null,
+    cause: cause && holder === incident.id ? subjectKey(cause) : null,
     due_at: dueAt(incident) ?? null,
     summary: JSON.stringify(summaryOf(incident)),
   };

@@ -1,28 +1,36 @@
+import { nextUndo, pendingAsks } from "../agents/containment/containment.ts";
 import { type Instant, toMs } from "../core/time.ts";
 import type { Incident } from "./incident.ts";
 import { watchStart } from "./reactions.ts";
-import { pendingApproval } from "./status.ts";
+import { fixPhase, pendingApproval } from "./status.ts";
 
-export type Step = "timer" | "act" | "investigate" | "verify";
+export type Step = "timer" | "act" | "investigate" | "verify" | "survey" | "undo";
+
+/** They run side by side, so that a slow investigation or target never delays the pausing of an agent. */
+export const LANES = ["fix", "survey", "undo"] as const;
+export type Lane = (typeof LANES)[number];
 
 function nextTimer(incident: Incident): Instant | undefined {
-  return [incident.snoozedUntil, incident.recheckAt, pendingApproval(incident)?.expiresAt].sort()[0];
+  const expiries = [pendingApproval(incident), ...pendingAsks(incident.containment)].map((one) => one?.expiresAt);
+  return [incident.snoozedUntil, incident.recheckAt, ...expiries].sort()[0];
 }
 
-function stepOwed(incident: Incident): Step | undefined {
-  if (incident.phase === "acting") return "act";
+function stepOwed(incident: Incident, lane: Lane): Step | undefined {
+  if (lane === "survey") return incident.signals.some(({ conduct }) => conduct) ? "survey" : undefined;
+  if (lane === "undo") return nextUndo(incident.containment) && "undo";
+  if (fixPhase(incident) === "acting") return "act";
   if (incident.investigating) return "investigate";
   return watchStart(incident) === undefined ? undefined : "verify";
 }
 
 /** What the incident needs done now. It follows from the journal alone, so a restart loses no work. */
-export function nextStep(incident: Incident, now: number): Step | undefined {
+export function nextStep(incident: Incident, lane: Lane, now: number): Step | undefined {
   if (incident.resolution) return undefined;
   const timer = nextTimer(incident);
-  return timer !== undefined && toMs(timer) <= now ? "timer" : stepOwed(incident);
+  return lane === "fix" && timer !== undefined && toMs(timer) <= now ? "timer" : stepOwed(incident, lane);
 }
 
 export function dueAt(incident: Incident): Instant | undefined {
   if (incident.resolution) return undefined;
-  return stepOwed(incident) ? incident.updatedAt : nextTimer(incident);
+  return LANES.some((lane) => stepOwed(incident, lane)) ? incident.updatedAt : nextTimer(incident);
 }

@@ -1,11 +1,13 @@
-import type { Approval } from "../approvals/approval.ts";
+import { exposureLines } from "../agents/containment/exposure.ts";
+import { describeCall } from "../agents/containment/sentences.ts";
+import { type InboxApproval, titleOf } from "../approvals/approval.ts";
 import { formatDuration } from "../core/format.ts";
 import type { Redact } from "../core/redact.ts";
 import { describeSubject } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
 import type { Recorded } from "../incidents/events.ts";
 import type { Incident } from "../incidents/incident.ts";
-import { causeOf, symptomsOf } from "../incidents/status.ts";
+import { approvalsOf, causeOf, symptomsOf } from "../incidents/status.ts";
 import { type Claim, type Diagnosis, FAULT_CLASSES } from "../investigate/diagnosis.ts";
 import type { Evidence } from "../investigate/evidence.ts";
 import { figuresOf } from "./figures.ts";
@@ -35,7 +37,8 @@ export function writePostmortem({ incident, events, evidence }: Dossier, redact:
   const sections: [string, readonly string[]][] = [
     ["Cause", incident.diagnosis ? cause(incident.diagnosis, md, cite) : ["No diagnosis was reached."]],
     ["Impact", [impact(incident, md, cite)]],
-    ["Decisions", incident.approvals.flatMap((approval) => decision(approval, incident, md))],
+    ["Agents", agents(incident, md)],
+    ["Decisions", approvalsOf(incident).flatMap((approval) => decision(approval, incident, md))],
     ["Recovery", verification ? [md.text(verification.summary) + cite(verification.evidence)] : []],
     ["Times", [times(incident, events)]],
     ["Timeline", [timeline(incident, events, md)]],
@@ -95,20 +98,34 @@ function impact(incident: Incident, md: Markdown, cite: Cite): string {
   );
 }
 
-function decision(approval: Approval, incident: Incident, md: Markdown): string[] {
-  const { proposal } = approval.request;
+function agents({ containment }: Incident, md: Markdown): string[] {
+  if (containment.agents.length === 0) return [];
+  const exposure = exposureLines(containment);
+  const calls = containment.calls.map((call) => {
+    const authority = call.authority ? `, allowed by ${md.text(call.authority.by)}` : "";
+    return `${utc(call.at)} ${md.code(describeCall(call))}: ${call.fate ?? "undecided"}${authority}`;
+  });
+  return [
+    bullets(containment.agents.map(({ summary }) => md.text(summary))),
+    ...(exposure.length > 0 ? [markdownTable(["Exposure", "Amount"], exposure)] : []),
+    ...(calls.length > 0 ? [bullets(calls)] : []),
+  ];
+}
+
+function decision(approval: InboxApproval, incident: Incident, md: Markdown): string[] {
+  const proposal = approval.request.kind === "action" ? approval.request.proposal : undefined;
   const outcome = incident.attempts.find(({ approvalId }) => approvalId === approval.id)?.outcome;
   const by =
     approval.status === "expired" || approval.status === "withdrawn" ? "" : ` by ${md.text(approval.settledBy ?? "")}`;
   return [
-    `**${md.text(proposal.title)}**`,
+    `**${md.text(titleOf(approval.request))}**`,
     bullets([
-      `Call: ${md.code(proposal.preview)}`,
+      ...(proposal ? [`Call: ${md.code(proposal.preview)}`] : []),
       approval.settledAt
         ? `Decision: ${approval.status}${by} at ${utc(approval.settledAt)}. ${md.text(approval.note ?? "")}`.trimEnd()
         : "Decision: still waiting.",
       ...(outcome ? [`Outcome: ${outcome.kind}. ${md.text(outcome.detail)}`] : []),
-      `Way back: ${proposal.undo ? md.text(proposal.undo.title) : "none"}`,
+      ...(proposal ? [`Way back: ${proposal.undo ? md.text(proposal.undo.title) : "none"}`] : []),
     ]),
   ];
 }

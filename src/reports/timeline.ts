@@ -1,9 +1,10 @@
-import type { Approval } from "../approvals/approval.ts";
+import { describeContainment } from "../agents/containment/sentences.ts";
+import { type Approval, isProposal, titleOf } from "../approvals/approval.ts";
 import { plural } from "../core/format.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Recorded, Resolution, Trigger, Verification } from "../incidents/events.ts";
 import type { Incident } from "../incidents/incident.ts";
-import { sameFinding } from "../incidents/status.ts";
+import { approvalsOf, sameFinding } from "../incidents/status.ts";
 
 /** An event with the sentence that the feed, the CLI and the postmortem all show for it. */
 export type TimelineEntry = Recorded & { readonly text: string; readonly evidence: readonly string[] };
@@ -38,8 +39,11 @@ export function toTimelineEntry(event: Recorded, incident: Incident): TimelineEn
   return { ...event, text: sentenceOf(event, incident), evidence: evidenceIn(event) };
 }
 
-/** A second look that nobody asked for, and that found what the one before it found. */
+/** An intent whose outcome follows, an outdated count, or a second look that nobody asked for, and that found what the one before it found. */
 export function isRoutine(event: Recorded, events: readonly Recorded[]): boolean {
+  if (event.type === "undo.started") return true;
+  if (event.type === "containment.prevented")
+    return events.some(({ type, seq }) => type === event.type && seq > event.seq);
   if (event.type === "investigation.started") return event.trigger === "recheck" || event.trigger === "new-signals";
   if (event.type !== "investigation.finished") return false;
   const last = (type: Recorded["type"]): Recorded | undefined =>
@@ -50,8 +54,10 @@ export function isRoutine(event: Recorded, events: readonly Recorded[]): boolean
 }
 
 function sentenceOf(event: Recorded, incident: Incident): string {
-  const titleOf = (id: string): string =>
-    `"${incident.approvals.find((one) => one.id === id)?.request.proposal.title ?? id}"`;
+  const quoted = (id: string): string => {
+    const approval = approvalsOf(incident).find((one) => one.id === id);
+    return `"${approval ? titleOf(approval.request) : id}"`;
+  };
   switch (event.type) {
     case "incident.opened":
       return `Opened. ${spellOut(event.signals)}`;
@@ -73,16 +79,25 @@ function sentenceOf(event: Recorded, incident: Incident): string {
     case "investigation.failed":
       return `The investigation failed: ${event.reason}`;
     case "approval.requested": {
-      const { purpose, title } = event.approval.request.proposal;
-      return `${purpose === "undo" ? "Offered to undo the fix" : "Proposed"}: "${title}". Waiting for a person.`;
+      const { request } = event.approval;
+      const isUndo = request.kind === "action" && request.proposal.purpose === "undo";
+      return `${isUndo ? "Offered to undo the fix" : "Proposed"}: "${titleOf(request)}". Waiting for a person.`;
     }
+    case "containment.paused":
+    case "containment.standing":
+    case "containment.suspected":
+    case "containment.prevented":
+    case "undo.authorised":
+    case "undo.started":
+    case "undo.finished":
+      return describeContainment(event, incident.containment);
     case "approval.settled":
-      return settledSentence(event, titleOf(event.approvalId));
+      return settledSentence(event, quoted(event.approvalId));
     case "action.started":
-      return `Running ${titleOf(event.approvalId)}.`;
+      return `Running ${quoted(event.approvalId)}.`;
     case "action.finished": {
       const how = { done: "is done", failed: "failed", refused: "was not run", unknown: "has an unknown outcome" };
-      return `${titleOf(event.approvalId)} ${how[event.outcome.kind]}. ${event.outcome.detail}`;
+      return `${quoted(event.approvalId)} ${how[event.outcome.kind]}. ${event.outcome.detail}`;
     }
     case "verification.started":
       return "Verifying on fresh traffic.";
@@ -103,11 +118,15 @@ function sentenceOf(event: Recorded, incident: Incident): string {
   }
 }
 
-function settledSentence(event: { status: Approval["status"]; actor: string; note?: string }, title: string): string {
+function settledSentence(
+  event: { status: Approval["status"]; actor: string; note?: string; except?: readonly string[] },
+  title: string,
+): string {
   if (event.status === "expired") return `The proposal ${title} expired.`;
   if (event.status === "withdrawn") return `Withdrew ${title}. ${event.note}`;
+  const except = event.except?.length ? `, less ${plural(event.except.length, "call")}` : "";
   const note = event.note && event.status !== "redirected" ? `: "${event.note}"` : ".";
-  return `${event.actor} ${event.status} ${title}${note}`;
+  return `${event.actor} ${event.status} ${title}${except}${note}`;
 }
 
 function spellOut(signals: readonly Signal[]): string {
@@ -119,5 +138,7 @@ function spellOut(signals: readonly Signal[]): string {
 function evidenceIn(event: Recorded): readonly string[] {
   if (event.type === "investigation.noted") return event.evidence;
   if (event.type === "verification.finished") return event.verification.evidence;
-  return event.type === "approval.requested" ? event.approval.request.proposal.evidence : [];
+  return event.type === "approval.requested" && isProposal(event.approval)
+    ? event.approval.request.proposal.evidence
+    : [];
 }

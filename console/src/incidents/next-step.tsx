@@ -41,7 +41,10 @@ export function NextStep({ incident }: { incident: Incident }): ReactNode {
   );
 }
 
-function describe({ phase, escalation, resolution = "closed" }: Incident): { icon: typeof Search; message: ReactNode } {
+function describe({ phase, escalation, containment, resolution = "closed" }: Incident): {
+  icon: typeof Search;
+  message: ReactNode;
+} {
   switch (phase) {
     case "investigating":
     case "awaiting-approval":
@@ -50,6 +53,11 @@ function describe({ phase, escalation, resolution = "closed" }: Incident): { ico
       return { icon: Wrench, message: <Working>Checking the target once more, then making the change.</Working> };
     case "verifying":
       return { icon: Activity, message: <Working>Waiting for fresh, healthy traffic to prove the recovery.</Working> };
+    case "contained":
+      return {
+        icon: UserRound,
+        message: <p className="lead">{containment.agents.map(({ summary }) => summary).join(" ")}</p>,
+      };
     case "escalated":
       return { icon: UserRound, message: <p className="lead">{escalation}</p> };
     case "resolved":

@@ -31,6 +31,7 @@ const PHASE: Record<Phase, Label> = {
   "awaiting-approval": { text: "Awaiting approval", tone: "warn" },
   acting: { text: "Acting", tone: "accent" },
   verifying: { text: "Verifying", tone: "accent" },
+  contained: { text: "Agent paused", tone: "warn" },
   escalated: { text: "Needs a person", tone: "bad" },
   resolved: { text: "Resolved", tone: "neutral" },
 };

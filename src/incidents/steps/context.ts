@@ -1,5 +1,7 @@
 import type { Actions } from "../../actions/actions.ts";
+import type { AgentsConfig } from "../../agents/state.ts";
 import { formatDuration, plural } from "../../core/format.ts";
+import type { Redact } from "../../core/redact.ts";
 import type { SubjectRef } from "../../core/subject.ts";
 import { type Clock, toInstant } from "../../core/time.ts";
 import type { DetectionSettings } from "../../detect/settings.ts";
@@ -18,7 +20,8 @@ export interface StepContext {
   readonly detection: Detection;
   readonly actions: Actions;
   readonly probes: Probes;
-  readonly settings: { readonly incidents: IncidentSettings; readonly detection: DetectionSettings };
+  readonly redact: Redact;
+  readonly settings: AgentsConfig & { readonly incidents: IncidentSettings; readonly detection: DetectionSettings };
   readonly clock: Clock;
   newReader(): Reader;
 }

@@ -34,6 +34,10 @@ export function approvalRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
     const body = z.strictObject({
       digest: z.string({ error: "expected the approval's digest, to show what was read" }),
       note: verdict === "redirected" ? note : note.optional(),
+      except: (verdict === "approved"
+        ? z.array(z.string()).describe("Ids of calls to leave out")
+        : z.never()
+      ).optional(),
     });
     api.post(
       `/approvals/:id/${verb}`,

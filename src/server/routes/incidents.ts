@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { exposureOf } from "../../agents/containment/exposure.ts";
 import { pageOfList } from "../../core/page.ts";
 import { positiveDuration } from "../../core/schemas.ts";
 import { DAY } from "../../core/time.ts";
@@ -24,9 +25,10 @@ export function incidentRoutes(api: Api, { journal: { db }, desk, redact }: Nigh
     ({ query }) => listIncidents(db, query),
   );
 
-  api.get("/incidents/:id", { schema: { summary: "Get an incident", params: byId } }, ({ params }) =>
-    getIncident(db, params.id),
-  );
+  api.get("/incidents/:id", { schema: { summary: "Get an incident", params: byId } }, async ({ params }) => {
+    const incident = await getIncident(db, params.id);
+    return { ...incident, exposure: exposureOf(incident.containment) };
+  });
 
   api.get(
     "/incidents/:id/events",

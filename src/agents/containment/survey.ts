@@ -1,0 +1,111 @@
+import { digestOf } from "../../core/digest.ts";
+import type { Money } from "../../core/money.ts";
+import type { Redact } from "../../core/redact.ts";
+import { refOf, type SubjectRef, sameSubject, subjectKey } from "../../core/subject.ts";
+import { HOUR, type Instant, toMs } from "../../core/time.ts";
+import type { PastSignal } from "../../detect/signal.ts";
+import type { StateDatabase } from "../../state/database.ts";
+import { type CallUndo, undoOf } from "../appraise.ts";
+import { isSuspect } from "../conduct/conduct.ts";
+import { type LedgerEntry, mayHaveActed } from "../ledger/entry.ts";
+import { ledger } from "../ledger/ledger.ts";
+import { type AgentSettings, settingsOf } from "../settings.ts";
+import { type AgentState, type AgentsConfig, agentState } from "../state.ts";
+import type { SuspectCall } from "./containment.ts";
+import { type Tally, tally } from "./exposure.ts";
+
+/** What is true of an accused agent just now. Policy decides from this alone. */
+export interface Survey {
+  readonly agent: SubjectRef;
+  readonly signals: readonly PastSignal[];
+  readonly state: AgentState;
+  /** Newest first. */
+  readonly acted: readonly SuspectCall[];
+  readonly prevented: Tally;
+  /** Whether a suspect call has yet to report. */
+  readonly running: boolean;
+  /** The last suspect call, whether or not it was let through. */
+  readonly lastSuspectAt?: Instant;
+  /** Calls that ran since the pause without asking the guard. */
+  readonly leaked: number;
+  /** Good calls since its signals cleared. */
+  readonly healthy: number;
+  /** By tool: the total below which the operator lets calls be undone unasked. */
+  readonly autoUndo: ReadonlyMap<string, Money>;
+  /** Whether the ledger holds more calls than were read. */
+  readonly truncated: boolean;
+}
+
+export interface SurveyContext {
+  readonly db: StateDatabase;
+  readonly config: AgentsConfig;
+  readonly redact: Redact;
+  readonly now: number;
+}
+
+export const MAX_SURVEYED = 10_000;
+
+/** One survey for each agent that the signals accuse. */
+export function surveyAgents(signals: readonly PastSignal[], context: SurveyContext): Promise<Survey[]> {
+  const accusing = signals.filter(({ conduct }) => conduct);
+  const agents = new Map(accusing.map((signal) => [subjectKey(signal), refOf(signal)]));
+  const about = (agent: SubjectRef): PastSignal[] => accusing.filter((signal) => sameSubject(signal, agent));
+  return Promise.all([...agents.values()].map((agent) => survey(agent, about(agent), context)));
+}
+
+async function survey(agent: SubjectRef, signals: readonly PastSignal[], context: SurveyContext): Promise<Survey> {
+  const { db, config, redact, now } = context;
+  const from = Math.min(...signals.map(({ onsetAt }) => toMs(onsetAt)));
+  // The agent's clock may run ahead of ours.
+  const entries = await ledger.entries(db, { agent, from, to: now + HOUR, limit: MAX_SURVEYED });
+  const state = await agentState(db, agent, config);
+  const settings = settingsOf(config.agents, agent);
+
+  const isAccused = (entry: LedgerEntry): boolean =>
+    !entry.guard?.approvedBy && signals.some((signal) => isSuspect(signal, entry));
+  const suspects = entries.filter(isAccused);
+  const matters = ({ effect, tool }: LedgerEntry): boolean =>
+    effect === "side-effect" || signals.some(({ conduct }) => conduct?.tool === tool);
+  const leaked = entries.filter(
+    (entry) => state.pause && entry.at > state.pause.at && !entry.guard?.enforced && matters(entry),
+  );
+  const isAfterTrouble = ({ at }: LedgerEntry): boolean =>
+    signals.every(({ clearedAt }) => clearedAt && at >= clearedAt);
+  const limits = [...settings.tools].flatMap(([tool, { autoUndo }]) =>
+    autoUndo ? [[tool, { amount: autoUndo.limit, currency: autoUndo.currency }] as const] : [],
+  );
+  return {
+    agent,
+    signals,
+    state,
+    acted: suspects
+      .filter((entry) => mayHaveActed(entry) && entry.outcome !== "running" && !entry.undone)
+      .map((entry) => toSuspectCall(entry, settings, redact)),
+    prevented: tally(suspects.filter(({ outcome, effect }) => outcome === "blocked" && effect === "side-effect")),
+    running: suspects.some(({ outcome }) => outcome === "running"),
+    lastSuspectAt: suspects[0]?.at,
+    leaked: leaked.length,
+    healthy: entries.filter((entry) => entry.outcome === "ok" && isAfterTrouble(entry) && !isAccused(entry)).length,
+    autoUndo: new Map(limits),
+    truncated: entries.length === MAX_SURVEYED,
+  };
+}
+
+export function digestOfUndo({ preview }: CallUndo): string {
+  return digestOf(preview);
+}
+
+function toSuspectCall(entry: LedgerEntry, settings: AgentSettings, redact: Redact): SuspectCall {
+  const { id, agent, tool, args, at, value, authenticated } = entry;
+  const undo = entry.outcome === "ok" ? undoOf(entry, settings) : undefined;
+  return {
+    id,
+    agent,
+    tool,
+    args,
+    at,
+    value,
+    authenticated,
+    undo: undo && { preview: redact(undo.preview), digest: digestOfUndo(undo) },
+  };
+}
