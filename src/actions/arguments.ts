@@ -4,9 +4,9 @@ import type { JsonObject } from "../core/json.ts";
 import type { Arguments } from "./proposal.ts";
 
 /** Enough for versions, names and image tags, and harmless wherever it is put. */
-const PLAIN_WORD = /^[A-Za-z0-9][\w.:@+-]{0,199}$/;
+export const PLAIN_WORD = /^[A-Za-z0-9][\w.:@+-]{0,199}$/;
 
-const pattern = z.string().transform((source, context) => {
+export const pattern = z.string().transform((source, context) => {
   try {
     new RegExp(source, "u");
     return source;

@@ -1,3 +1,4 @@
+import type { Config } from "../config/schema.ts";
 import { randomId } from "../core/digest.ts";
 import { Refusal } from "../core/errors.ts";
 import { instant } from "../core/schemas.ts";
@@ -6,6 +7,7 @@ import { diagnose } from "../investigate/diagnose.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
 import { Probes } from "../investigate/probes.ts";
 import { Reader } from "../investigate/reader.ts";
+import { withSelfCheck } from "../investigate/self-check/self-check.ts";
 import { renderDiagnosis } from "./diagnose-text.ts";
 import { print, printJson } from "./output.ts";
 import { loadRecording } from "./recording.ts";
@@ -22,17 +24,25 @@ const BUCKET_MS = 10 * SECOND;
 
 export async function diagnoseFiles(files: readonly string[], options: DiagnoseOptions): Promise<void> {
   const onset = options.at === undefined ? undefined : parseOnset(options.at);
-  const bucketMs = options.config === undefined ? BUCKET_MS : await configuredBucket(options.config);
+  const config = options.config === undefined ? undefined : await configIn(options.config);
+  const bucketMs = config?.detection.bucket ?? BUCKET_MS;
+  const reviewer = process.env.NIGHTDESK_MODEL?.trim()
+    ? await (await import("./diagnose-review.ts")).openReviewer(config)
+    : undefined;
   const source = await loadRecording(files, { topology: options.topology, bucketMs });
   try {
     const { first, last } = (await source.extent()) ?? { first: 0, last: 0 };
     const reader = new Reader({ source, probes: new Probes([]), clock: Date.now, newId: randomId });
-    const diagnosis =
-      onset !== undefined && (onset < first || onset > last)
-        ? outsideRecording(onset, first, last)
-        : await diagnose({ onset, earliest: first, until: ceilTo(last + 1, bucketMs) }, reader, () => {});
-    if (options.json) printJson({ ...diagnosis, evidence: reader.evidence });
-    else print(renderDiagnosis(diagnosis, reader.evidence));
+    const isOutside = onset !== undefined && (onset < first || onset > last);
+    const computed = isOutside
+      ? outsideRecording(onset, first, last)
+      : withSelfCheck(
+          await diagnose({ onset, earliest: first, until: ceilTo(last + 1, bucketMs) }, reader, () => {}),
+          reader,
+        );
+    if (!options.json) print(renderDiagnosis(computed, reader.evidence));
+    const reviewed = isOutside ? undefined : await reviewer?.(computed, reader, !options.json);
+    if (options.json) printJson(reviewed ?? { ...computed, evidence: reader.evidence });
   } finally {
     await source.close();
   }
@@ -44,9 +54,9 @@ function parseOnset(text: string): number {
   return toMs(parsed.data);
 }
 
-async function configuredBucket(file: string): Promise<number> {
+async function configIn(file: string): Promise<Config> {
   const { loadConfig } = await import("../config/load.ts");
-  return (await loadConfig(file)).detection.bucket;
+  return loadConfig(file);
 }
 
 function outsideRecording(onset: number, first: number, last: number): Diagnosis {

@@ -2,6 +2,8 @@ import { formatDuration } from "../core/format.ts";
 import { describeSubject } from "../core/subject.ts";
 import type { Claim, Diagnosis } from "../investigate/diagnosis.ts";
 import type { Evidence } from "../investigate/evidence.ts";
+import { describeReview, type Review } from "../investigate/model/review.ts";
+import { describeSelfCheck } from "../investigate/self-check/verdict.ts";
 import type { LogLine, Reading, Span } from "../sources/source.ts";
 import { bold, dim, yellow } from "./output.ts";
 
@@ -9,7 +11,7 @@ const QUOTED_CHARACTERS = 160;
 
 /** The answer first, then what it rests on. */
 export function renderDiagnosis(diagnosis: Diagnosis, evidence: readonly Evidence[]): string {
-  const { confidence, summary, faultClass, onsetAt, suspects, symptoms, ruledOut, gaps } = diagnosis;
+  const { confidence, summary, faultClass, onsetAt, suspects, symptoms, ruledOut, gaps, selfCheck } = diagnosis;
   const cause = confidence === "inconclusive" ? undefined : suspects[0];
   const claimLines = (claim: Claim): string[] => [bullet(claim.text), ...examplesOf(claim, evidence)];
   const told = new Set(cause?.claims.map(({ text }) => text));
@@ -41,10 +43,16 @@ export function renderDiagnosis(diagnosis: Diagnosis, evidence: readonly Evidenc
       "Not checked",
       gaps.map((gap) => yellow(bullet(gap))),
     ),
+    selfCheck ? [(selfCheck.verdict === "pass" ? dim : yellow)(oneLine(describeSelfCheck(selfCheck)))] : [],
   ]
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join("\n"))
     .join("\n\n");
+}
+
+export function renderReview(review: Review): string {
+  const claims = "claims" in review ? review.claims.map(({ text }) => bullet(text)) : [];
+  return [bold(oneLine(describeReview(review))), ...claims].join("\n");
 }
 
 function section(title: string, lines: readonly string[]): string[] {

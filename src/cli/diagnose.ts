@@ -8,8 +8,12 @@ export function register(program: Command): void {
     .argument("<files...>", "OTLP/JSON lines, plain or gzipped")
     .option("--at <time>", "when the trouble began, such as 2027-01-02T14:05:00Z (default: find it)")
     .option("--topology <file>", 'who calls whom, as {"edges": [["caller", "callee"]]}')
-    .option("--config <file>", "take the width of a bucket from this nightdesk.yaml")
+    .option("--config <file>", "take the width of a bucket, and a model's caps and lookups, from this nightdesk.yaml")
     .option("--json", "print one JSON object, with the evidence")
+    .addHelpText(
+      "after",
+      "\nEnvironment:\n  NIGHTDESK_MODEL  a model to test the diagnosis: google/ID, vertex/ID or openai/ID",
+    )
     .action(async (files: string[], options: DiagnoseOptions) => {
       const { diagnoseFiles } = await import("./diagnose-run.ts");
       await diagnoseFiles(files, options);

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
 import { isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { createRedactor, SECRET_NAME } from "../core/redact.ts";
@@ -59,13 +60,21 @@ export function parseConfig(text: string, file: string, environment: Environment
 
   if (problems.length === 0) {
     const result = configSchema.safeParse(contentsOf(document, file), { reportInput: true });
-    if (result.success) return { ...result.data, secrets };
+    if (result.success) return withRunbooksFound({ ...result.data, secrets }, file);
     problems.push(...problemsOf(result.error.issues, document));
   }
   const lines = problems
     .sort((a, b) => a.offset - b.offset)
     .map(({ offset, message }) => `${file}, line ${lineCounter.linePos(offset).line}: ${message}`);
   throw new Refusal("invalid", createRedactor(secrets)(lines.join("\n")));
+}
+
+/** Their paths start from the configuration's own folder, wherever the command runs. */
+function withRunbooksFound(config: Config, file: string): Config {
+  const runbooks = config.lookups.runbooks.map((path) => resolve(dirname(file), path));
+  const missing = runbooks.find((path) => !existsSync(path));
+  if (missing) throw new Refusal("invalid", `${file}: lookups.runbooks: there is no ${missing}`);
+  return { ...config, lookups: { ...config.lookups, runbooks } };
 }
 
 function contentsOf(document: ReturnType<typeof parseDocument>, file: string): unknown {

@@ -7,6 +7,8 @@ import { priceSchema } from "../core/prices.ts";
 import { SECOND } from "../core/time.ts";
 import { detectionSchema } from "../detect/settings.ts";
 import { incidentSettingsSchema } from "../incidents/settings.ts";
+import { lookupSettingsSchema } from "../investigate/lookups/lookups.ts";
+import { modelSettingsSchema } from "../investigate/model/settings.ts";
 import { probeSchema } from "../investigate/probes.ts";
 import { retentionSchema } from "../telemetry/settings.ts";
 
@@ -19,6 +21,8 @@ const sections = z.strictObject({
   drills: z.array(drillSchema).default([]),
   agents: agentsSchema.default([]),
   guard: guardSchema.prefault({}),
+  model: modelSettingsSchema.prefault({}),
+  lookups: lookupSettingsSchema.prefault({}),
   prices: z.array(priceSchema).default([]),
 });
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Refusal } from "./errors.ts";
+import type { JsonObject } from "./json.ts";
 import { isCurrency, moneyOf, parseMoney } from "./money.ts";
 import { DAY, HOUR, MINUTE, SECOND, toInstant, toMs } from "./time.ts";
 
@@ -75,4 +76,10 @@ export function parseInput<Output>(schema: z.ZodType<Output>, input: unknown): O
     ({ path, message }) => (path.length > 0 ? `${path.join(".")}: ` : "") + message,
   );
   throw new Refusal("invalid", problems.join("; "));
+}
+
+/** Of what the schema accepts, as a model's tools declare it. */
+export function jsonSchemaOf(schema: z.ZodType): JsonObject {
+  const { $schema: _, ...rest } = z.toJSONSchema(schema, { io: "input" });
+  return rest as JsonObject;
 }

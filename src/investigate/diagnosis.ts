@@ -1,5 +1,7 @@
 import type { SubjectRef } from "../core/subject.ts";
 import type { Instant, Window } from "../core/time.ts";
+import type { Review } from "./model/review.ts";
+import type { SelfCheck } from "./self-check/verdict.ts";
 
 /** What an operator's action can be said to suit. */
 export const FAULT_CLASSES = {
@@ -72,4 +74,7 @@ export interface Diagnosis {
   readonly ruledOut: readonly RuledOut[];
   /** Queries that failed or were cut short, so that their silence is not read as health. */
   readonly gaps: readonly string[];
+  readonly selfCheck?: SelfCheck;
+  /** Missing until a model has tested it. */
+  readonly review?: Review;
 }

@@ -1,19 +1,36 @@
 import { z } from "zod";
-import { duration, instant, subjectFields } from "../core/schemas.ts";
+import type { JsonObject } from "../core/json.ts";
+import { duration, instant, jsonSchemaOf, subjectFields } from "../core/schemas.ts";
 import { refOf, type SubjectRef } from "../core/subject.ts";
 import { toMs, type Window } from "../core/time.ts";
 import type { Source } from "../sources/source.ts";
+import { argumentsOf } from "./lookups/checks.ts";
+import type { Lookups } from "./lookups/lookups.ts";
+import { searchRunbooks } from "./lookups/runbooks.ts";
 import type { Probes } from "./probes.ts";
 
 export interface ReadContext {
   readonly source: Source;
   readonly probes: Probes;
+  readonly lookups?: Lookups;
 }
 
 export interface Read<Input extends z.ZodType = z.ZodType, Result = unknown> {
   readonly description: string;
   readonly input: Input;
   run(input: z.output<Input>, context: ReadContext): Promise<Result>;
+  /** For a read of what the operator declared: a tool for each thing declared. Undefined is the read as one tool. */
+  offers?(context: ReadContext, subjects: readonly SubjectRef[]): Promise<readonly Offer[] | undefined>;
+}
+
+/** A read as a model sees it. */
+export interface Offer {
+  readonly name: string;
+  readonly description: string;
+  /** JSON Schema. */
+  readonly parameters: JsonObject;
+  /** The read's input, from the model's arguments. */
+  input(given: JsonObject): JsonObject;
 }
 
 function defineRead<Input extends z.ZodType, Result>(read: Read<Input, Result>): Read<Input, Result> {
@@ -31,6 +48,13 @@ function windowOf(input: { from: string; to: string }): Window {
 function subjectOf({ subject, ...rest }: Omit<SubjectRef, "subject"> & { subject?: string }): SubjectRef | undefined {
   return subject === undefined ? undefined : refOf({ ...rest, subject });
 }
+
+function declared({ lookups }: ReadContext): Lookups {
+  if (!lookups) throw new Error("only telemetry can be read here");
+  return lookups;
+}
+
+const freeArguments = z.record(z.string(), z.json()).default({});
 
 /** Every question that can be asked of the system, defined once. None of them changes anything. */
 export const READS = {
@@ -104,11 +128,56 @@ export const READS = {
       if (!source.toolCalls) throw new Error("No ledger is kept here.");
       return source.toolCalls({ ...input, ...windowOf(input), agent: subjectOf(input) });
     },
+    offers: async ({ source }) => (source.toolCalls ? undefined : []),
   }),
   probe: defineRead({
     description: "The present answer of a health or state probe that the operator declared.",
     input: z.strictObject({ name: z.string() }),
     run: (input, { probes }) => probes.run(input.name),
+    offers: async ({ probes }, subjects) =>
+      probes.of(subjects).map(({ name, kind, target }) => ({
+        name: `probe_${name}`,
+        description: `The present ${kind} of ${target.subject}.`,
+        parameters: { type: "object", properties: {} },
+        input: () => ({ name }),
+      })),
+  }),
+  runbooks: defineRead({
+    description: "Passages of the team's runbooks that match some words.",
+    input: z.strictObject({ query: z.string().min(1).max(500), limit: z.int().min(1).max(20).default(3) }),
+    run: (input, context) => searchRunbooks(declared(context).runbooks, input.query, input.limit),
+    offers: async ({ lookups }) => (lookups?.runbooks.length ? undefined : []),
+  }),
+  incidents: defineRead({
+    description: "Resolved incidents, newest first, with the fixes that were tried and whether they worked.",
+    input: z.strictObject({ ...anySubject, limit: z.int().min(1).max(50).default(5) }),
+    run: async (input, context) => ({
+      items: (await declared(context).pastIncidents?.(subjectOf(input), input.limit)) ?? [],
+    }),
+    offers: async ({ lookups }) => (lookups?.pastIncidents ? undefined : []),
+  }),
+  check: defineRead({
+    description: "The output of a read-only command that the operator declared.",
+    input: z.strictObject({ name: z.string(), arguments: freeArguments }),
+    run: (input, context) => declared(context).check(input.name, input.arguments),
+    offers: async ({ lookups }) =>
+      (lookups?.checks ?? []).map((check) => ({
+        name: `check_${check.name}`,
+        description: check.description,
+        parameters: jsonSchemaOf(argumentsOf(check)),
+        input: (given) => ({ name: check.name, arguments: given }),
+      })),
+  }),
+  mcp: defineRead({
+    description: "The answer of an MCP server's tool that the operator allowed.",
+    input: z.strictObject({ server: z.string(), tool: z.string(), arguments: freeArguments }),
+    run: (input, context) => declared(context).callTool(input.server, input.tool, input.arguments),
+    offers: async ({ lookups }) =>
+      ((await lookups?.mcpTools()) ?? []).map(({ server, tool, ...described }) => ({
+        ...described,
+        name: `mcp_${server}_${tool}`,
+        input: (given) => ({ server, tool, arguments: given }),
+      })),
   }),
 };
 

@@ -1,0 +1,92 @@
+import type { Json } from "../../core/json.ts";
+import { toMs } from "../../core/time.ts";
+import type { Reading, Series } from "../../sources/source.ts";
+import type { Claim, Shift } from "../diagnosis.ts";
+import type { Evidence } from "../evidence.ts";
+import { recomputeShift } from "../shift.ts";
+import { type Amount, quantitiesIn, unitCalled } from "./quantities.ts";
+
+/** All that a claim's evidence entitles it to say. */
+export interface Facts {
+  /** Measured again from the evidence. */
+  readonly shift?: Shift;
+  readonly amounts: readonly Amount[];
+  /** Epoch milliseconds. */
+  readonly times: readonly number[];
+  /** Every name, line and message in the evidence. */
+  readonly texts: readonly string[];
+}
+
+const MS = unitCalled("ms");
+const TIME_FIELDS = new Set(["time", "start", "openedAt", "resolvedAt", "onsetAt"]);
+const OPAQUE_FIELDS = new Set(["traceId", "spanId", "parentId", "id"]);
+
+export function factsOf(claim: Claim, cited: readonly Evidence[], onset: number): Facts {
+  const shift = recomputeShift(claim, cited);
+  const facts = { shift, amounts: shift ? amountsOf(shift) : [], times: [onset], texts: [] as string[] };
+  if (shift) {
+    facts.times.push(shift.during.from, shift.during.to);
+    facts.texts.push(shift.measure, shift.unit);
+  }
+
+  function collect(value: Json, field: string): void {
+    if (Array.isArray(value)) for (const item of value) collect(item, field);
+    else if (typeof value === "object") for (const [key, item] of Object.entries(value ?? {})) collect(item, key);
+    else if (TIME_FIELDS.has(field)) {
+      const time = typeof value === "number" ? value : toMs(String(value));
+      facts.times.push(time);
+      facts.amounts.push({ raw: onset - time, unit: MS });
+    } else if (typeof value === "number")
+      facts.amounts.push({ raw: value, unit: field.endsWith("Ms") ? MS : undefined });
+    else if (typeof value === "string") {
+      facts.texts.push(value);
+      if (OPAQUE_FIELDS.has(field)) return;
+      for (const { raw, unit } of quantitiesIn(value).quantities) facts.amounts.push({ raw, unit });
+    }
+  }
+
+  for (const [index, { read, outcome }] of cited.entries()) {
+    if (outcome.kind === "failed") continue;
+    if (read === "series") {
+      const reading = outcome.result as Reading<Series>;
+      for (const { times, values, ...identity } of reading.items) {
+        facts.texts.push(...Object.values(identity).flatMap((one) => (typeof one === "string" ? one : one.subject)));
+        facts.amounts.push(...pausesOf(times, reading, shift, onset));
+        // A further series is there for its level, as a limit is.
+        const level = index > 0 && "value" in values ? values.value.findLast((value) => value !== null) : undefined;
+        if (typeof level === "number") facts.amounts.push({ raw: level, unit: shift && unitCalled(shift.unit) });
+      }
+    } else {
+      const result = outcome.result as { items?: readonly Json[] };
+      if (result.items) facts.amounts.push({ raw: result.items.length });
+      collect((result.items ?? result) as Json, "");
+    }
+  }
+  return facts;
+}
+
+function amountsOf({ before, after, unit: name, during }: Shift): Amount[] {
+  const unit = unitCalled(name);
+  return [
+    { raw: before, unit, role: "before" },
+    { raw: after, unit, role: "after" },
+    { raw: after - before, unit, role: "change" },
+    { raw: after / before, unit: unitCalled("times"), role: "change" },
+    { raw: after / before - 1, unit: unitCalled("ratio"), role: "change" },
+    { raw: during.to - during.from, unit: MS },
+  ];
+}
+
+/** For a series that has stopped: how long it has been silent, and its longest pause before that. */
+function pausesOf(
+  times: readonly number[],
+  reading: Reading<Series>,
+  shift: Shift | undefined,
+  onset: number,
+): Amount[] {
+  const end = (times.at(-1) ?? 0) + reading.resolutionMs;
+  if (shift && shift.after !== 0) return [];
+  const usual = times.filter((time) => time < onset);
+  const pauses = usual.slice(1).map((time, index) => time - (usual[index] ?? time));
+  return [Math.max(...pauses), reading.completeThrough - end].map((raw) => ({ raw, unit: MS }));
+}
