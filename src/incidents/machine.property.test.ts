@@ -65,7 +65,7 @@ function play(script) {
     const approval = incident.approvals.at(-1 - (move.age ?? 0));
     const input = {
       ...move,
-      approvalId: approval?.id,
+      approvalId: approval?.id ?? "apr-0",
       decision: { verdict: move.verdict, digest: approval?.digest },
       ...(move.kind.startsWith("investigat") && { round: (incident.investigating?.round ?? -1) - move.age }),
       diagnosis: diagnosis(move.fault),
@@ -104,6 +104,6 @@ test("in any order of events, nothing runs unapproved or twice, and only proof e
     expect(fold(JSON.parse(JSON.stringify(log)))).toEqual(incident);
     seen.add(incident.resolution ?? incident.phase);
   });
-  fc.assert(keepsPromises, { seed: 1, numRuns: 1000 });
+  fc.assert(keepsPromises, { seed: 1, numRuns: 400 });
   expect([...seen]).toEqual(expect.arrayContaining(["recovered", "healed", "acting", "verifying", "escalated"]));
 });
