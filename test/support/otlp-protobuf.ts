@@ -82,3 +82,17 @@ export function fromProtobuf(name: "Response" | "Status", bytes: Uint8Array): ob
   const type = root.lookupType(name);
   return type.toObject(type.decode(bytes), { longs: Number });
 }
+
+/** The request as OTLP/JSON. Undefined unless the bytes are exactly what an encoder writes: readers may differ on others. */
+export function decodeInFull(signal: "traces" | "metrics" | "logs", bytes: Buffer): object | undefined {
+  const type = root.lookupType(signal);
+  try {
+    const fields = type.toObject(type.decode(bytes), { longs: String, bytes: String, json: true });
+    const request = JSON.parse(JSON.stringify(fields), (key, value) =>
+      ID_FIELDS.has(key) ? Buffer.from(value, "base64").toString("hex") : value,
+    );
+    return toProtobuf(signal, request).equals(bytes) ? request : undefined;
+  } catch {
+    return undefined;
+  }
+}

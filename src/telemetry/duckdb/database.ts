@@ -1,19 +1,15 @@
-import {
-  DOUBLE,
-  type DuckDBAppender,
-  type DuckDBConnection,
+import type {
+  DuckDBAppender,
+  DuckDBConnection,
   DuckDBDataChunk,
   DuckDBInstance,
-  type DuckDBPreparedStatement,
-  type DuckDBType,
-  type DuckDBValue,
-  INTEGER,
-  LIST,
-  listValue,
-  VARCHAR,
+  DuckDBPreparedStatement,
+  DuckDBType,
+  DuckDBValue,
 } from "@duckdb/node-api";
 import { Refusal } from "../../core/errors.ts";
 import { entryOf } from "../../core/maps.ts";
+import { duckdb } from "./api.ts";
 import { attach, type DatabaseFile } from "./file.ts";
 import { FORMAT_VERSION, TABLES, type Table } from "./schema.ts";
 
@@ -48,7 +44,7 @@ export class Database {
 
   /** With no `file` the data stays in memory, and what does not fit goes to `spillDirectory`. */
   static async open(file: DatabaseFile | undefined, spillDirectory: string): Promise<Database> {
-    const instance = await DuckDBInstance.create(undefined, {
+    const instance = await duckdb.DuckDBInstance.create(undefined, {
       autoinstall_known_extensions: "false",
       autoload_known_extensions: "false",
       memory_limit: "1GB",
@@ -89,7 +85,7 @@ export class Database {
     for (const table of Object.keys(TABLES) as Table[]) {
       const appender = await this.#connection.createAppender(table);
       const types = Array.from({ length: appender.columnCount }, (_, index) => appender.columnType(index));
-      this.#writers.set(table, { appender, chunk: DuckDBDataChunk.create(types) });
+      this.#writers.set(table, { appender, chunk: duckdb.DuckDBDataChunk.create(types) });
     }
   }
 
@@ -186,6 +182,7 @@ export class Database {
 }
 
 function typed(parameters: Parameters): [Record<string, DuckDBValue>, Record<string, DuckDBType>] {
+  const { DOUBLE, INTEGER, LIST, listValue, VARCHAR } = duckdb;
   const values: Record<string, DuckDBValue> = {};
   const types: Record<string, DuckDBType> = {};
   for (const [name, value] of Object.entries(parameters)) {

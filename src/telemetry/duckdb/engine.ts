@@ -139,6 +139,8 @@ export class Engine {
       };
     },
     agentSpans: async (after, limit) => {
+      // The ledger asks several times a second, and mostly there is nothing new.
+      if (after >= this.#parts.intake.position) return [];
       const sql = "SELECT span FROM agent_spans WHERE position > $after ORDER BY position LIMIT $limit::BIGINT";
       const rows = await this.#parts.database.rows<[string]>(sql, { after, limit: limitOf({ limit }) });
       return rows.map(([text]): AgentSpan => JSON.parse(text));

@@ -1,6 +1,7 @@
-import { type DuckDBConnection, quotedString } from "@duckdb/node-api";
+import type { DuckDBConnection } from "@duckdb/node-api";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { floorTo } from "../../core/time.ts";
+import { duckdb } from "./api.ts";
 
 export interface DatabaseFile {
   readonly path: string;
@@ -18,9 +19,11 @@ export async function attach(connection: DuckDBConnection, { path, maxBytes }: D
   // No group is small enough for a small file. Never merged, each holds only what one checkpoint wrote.
   if (rows < least) await connection.run("SET max_vacuum_tasks = 0");
   const options = `TYPE duckdb, BLOCK_SIZE 65536, ROW_GROUP_SIZE ${Math.max(rows, least)}`;
-  await connection.run(`ATTACH ${quotedString(path)} AS stored (${options}); USE stored`).catch((error: unknown) => {
-    throw /\block\b/i.test(messageOf(error))
-      ? new Refusal("conflict", `${path} is in use by another Nightdesk. Stop it, or choose another data folder.`)
-      : new Refusal("invalid", `Cannot open ${path}: ${messageOf(error)}`);
-  });
+  await connection
+    .run(`ATTACH ${duckdb.quotedString(path)} AS stored (${options}); USE stored`)
+    .catch((error: unknown) => {
+      throw /\block\b/i.test(messageOf(error))
+        ? new Refusal("conflict", `${path} is in use by another Nightdesk. Stop it, or choose another data folder.`)
+        : new Refusal("invalid", `Cannot open ${path}: ${messageOf(error)}`);
+    });
 }

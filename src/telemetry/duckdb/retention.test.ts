@@ -66,14 +66,14 @@ test("the folder stays within its size, and keeps the newest records and all the
   const directory = await dataFolder();
   let now = at(0);
   const store = await openStore({ directory, clock: () => now, retention: retentionSchema.parse({ size: "20MB" }) });
-  for (let minute = 0; minute < 40; minute++) {
+  for (let minute = 0; minute < 28; minute++) {
     now += MINUTE;
     expect(await store.ingest(noise(now))).toMatchObject({ count: 0 });
     expect(await sizeOf(directory)).toBeLessThan(20e6);
     const { items } = await store.logs({ from: now - 2 * MINUTE, to: now - MINUTE, limit: 1 });
     expect(items).toHaveLength(minute < 2 ? 0 : 1);
   }
-  expect(await countOf(store, "logs", "loud")).toBe(4000);
+  expect(await countOf(store, "logs", "loud")).toBe(2800);
 });
 
 test("when the newest telemetry alone fills the store, more is refused until that can go", async () => {

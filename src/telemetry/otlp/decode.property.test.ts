@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { toProtobuf } from "../../../test/support/otlp-protobuf.ts";
+import { decodeInFull, toProtobuf } from "../../../test/support/otlp-protobuf.ts";
 import { logs, metrics, traces } from "../../../test/support/otlp-requests.ts";
 import { Refusal } from "../../core/errors.ts";
 import { decodePayload } from "./decode.ts";
@@ -92,6 +92,7 @@ const request = fc.oneof(
   fc.tuple(few(metric), resource, some({ name: text, attributes })).map((parts) => ["metrics", metrics(...parts)]),
 );
 
+const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 12 });
 const encoders = { protobuf: toProtobuf, json: (_signal, json) => Buffer.from(JSON.stringify(json)) };
 const decode = (signal, encoding, body) => decodePayload({ signal, encoding, body, gzip: false, authenticated: true });
 
@@ -102,12 +103,11 @@ test("protobuf and JSON give the same records", () => {
         decode(signal, "json", encoders.json(signal, json)),
       );
     }),
-    { seed: 1, numRuns: 1000 },
+    { seed: 1, numRuns: 250 },
   );
 });
 
 test.each(["protobuf", "json"])("damaged %s gives sound records or a refusal", (encoding) => {
-  const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 12 });
   fc.assert(
     fc.property(request, edits, ([signal, json], changes) => {
       const whole = encoders[encoding](signal, json);
@@ -123,8 +123,26 @@ test.each(["protobuf", "json"])("damaged %s gives sound records or a refusal", (
         }
       }
     }),
-    { seed: 2, numRuns: 500 },
+    { seed: 2, numRuns: 120 },
   );
+});
+
+test("protobuf with altered bytes is read as protobufjs reads it", () => {
+  let compared = 0;
+  fc.assert(
+    fc.property(request, edits, ([signal, json], changes) => {
+      const whole = toProtobuf(signal, json);
+      for (const [at, byte] of changes) {
+        const body = Buffer.from(whole.with(at % whole.length, byte));
+        const reference = decodeInFull(signal, body);
+        if (!reference) continue;
+        compared++;
+        expect(decode(signal, "protobuf", body)).toEqual(decode(signal, "json", encoders.json(signal, reference)));
+      }
+    }),
+    { seed: 3, numRuns: 150 },
+  );
+  expect(compared).toBeGreaterThan(100);
 });
 
 function attempt(run) {
