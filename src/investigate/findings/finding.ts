@@ -93,8 +93,9 @@ export function movement({ before, after }: Comparison, unit: string): string {
   return `${after > before ? "rose" : "fell"} from ${formatValue(before, unit)} to ${formatValue(after, unit)}`;
 }
 
+/** Labels lose their namespace, which mostly repeats the metric's own. The evidence has them in full. */
 export function metricLabel({ name, detail }: Series): string {
-  return detail ? `${name}{${detail}}` : name;
+  return detail ? `${name}{${detail.replace(/(?<=^|,)(?:\w+\.)+(?=\w+=)/g, "")}}` : name;
 }
 
 /**
