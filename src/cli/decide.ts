@@ -13,7 +13,13 @@ import { type RemoteOptions, remoteCommand } from "./remote.ts";
 const isApprovalId = (id: string): boolean => /^\s*apr-/i.test(id);
 
 export function register(program: Command): void {
-  remoteCommand(program, "approve <id> [note]", "approve a proposal, by its id or its incident's")
+  remoteCommand(program, "approvals", "list what is waiting for a person").action(async (options: RemoteOptions) => {
+    const items = await (await Client.connect(options)).all<InboxApproval>("/approvals?status=pending");
+    if (options.json) printJson({ items });
+    else print(items.map(approvalText).join("\n\n") || "Nothing is waiting.");
+  });
+
+  remoteCommand(program, "approve <id> [note]", "approve a held call or a proposal, by its id or its incident's")
     .option("-y, --yes", "do not ask first")
     .option("--except <calls...>", "the ids of calls to leave out of an undo or a review")
     .action(
@@ -28,7 +34,7 @@ export function register(program: Command): void {
       },
     );
 
-  remoteCommand(program, "reject <id> [note]", "reject a proposal, by its id or its incident's").action(
+  remoteCommand(program, "reject <id> [note]", "reject a held call or a proposal, by its id or its incident's").action(
     async (id: string, note: string | undefined, options: RemoteOptions) => {
       const client = await Client.connect(options);
       await decide(client, await findApproval(client, id), "reject", note, options);

@@ -2,16 +2,19 @@
 import { Command } from "commander";
 import { Refusal } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
+import * as agents from "./agents.ts";
 import * as decide from "./decide.ts";
 import * as demo from "./demo.ts";
 import * as diagnose from "./diagnose.ts";
 import * as incidents from "./incidents.ts";
+import * as ledger from "./ledger.ts";
 import * as login from "./login.ts";
 import { printError, red } from "./output.ts";
 import * as replay from "./replay.ts";
 import * as serve from "./serve.ts";
+import * as tokens from "./tokens.ts";
 
-const COMMANDS = [serve, demo, diagnose, replay, incidents, decide, login];
+const COMMANDS = [serve, demo, diagnose, replay, incidents, decide, agents, ledger, tokens, login];
 
 const program = new Command("nightdesk")
   .description("The on-call supervisor for services and AI agents.")

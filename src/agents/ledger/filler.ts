@@ -9,7 +9,7 @@ import { chargesOf } from "../budgets.ts";
 import { type AgentSettings, settingsOf } from "../settings.ts";
 import type { ToolExecution } from "../spans/activity.ts";
 import { Accounts } from "./accounts.ts";
-import { Book, cursorOf, setCursor } from "./book.ts";
+import { Book, cursorOf, entryId, setCursor } from "./book.ts";
 import type { LedgerEntry } from "./entry.ts";
 import { matchGuarded } from "./matching.ts";
 import { breachesOf, observedEntry, observedUsage } from "./observed.ts";
@@ -81,9 +81,14 @@ export class Filler {
     tools.sort((a, b) => a.call.time - b.call.time);
 
     const ids = [...new Set(tools.flatMap(({ id, firstId }) => [id, firstId]))];
-    await book.load(ids);
+    // A client that cannot stamp its span may have given the guard the library's own call id.
+    const borrowedId = ({ call }: Sighting<ToolExecution>): string => entryId(call.traceId, call.callId, call.tool);
+    await book.load([...new Set([...ids, ...tools.map(borrowedId)])]);
     await book.load(ids, "seen_as");
-    const entryFor = ({ id, firstId }: Sighting): LedgerEntry | undefined => book.get(firstId) ?? book.get(id);
+    const entryFor = (sighting: Sighting<ToolExecution>): LedgerEntry | undefined => {
+      const borrowed = book.get(borrowedId(sighting));
+      return book.get(sighting.firstId) ?? book.get(sighting.id) ?? (borrowed?.spanId ? undefined : borrowed);
+    };
     const matches = await matchGuarded(
       db,
       tools.filter((sighting) => !entryFor(sighting)),
@@ -117,8 +122,13 @@ export class Filler {
     accounts: Accounts,
   ): Promise<LedgerEntry> {
     const settings = settingsOf(this.#options.config.agents, call.agent);
+    const kept = known?.authenticated === authenticated ? known : undefined;
     const entry = {
-      ...observedEntry(call, settings, authenticated),
+      ...observedEntry(
+        { ...call, args: call.args ?? kept?.args, result: call.result ?? kept?.result },
+        settings,
+        authenticated,
+      ),
       id: known?.id ?? id,
       service,
       undone: known?.undone,

@@ -50,12 +50,13 @@ export async function matchGuarded(
     const candidates = new Map<string, LedgerEntry[]>();
     for (const entry of rows.map(({ data }): LedgerEntry => JSON.parse(data))) {
       // A span that did not record its arguments matches by the tool alone.
-      for (const args of [entry.args, undefined])
-        entryOf(candidates, digestOf([entry.tool, args]), () => []).push(entry);
+      for (const sign of [entry.callId, entry.args, undefined])
+        entryOf(candidates, digestOf([entry.tool, sign]), () => []).push(entry);
     }
     for (const { id, call } of group) {
+      const args = isTooDeep(call.args) ? undefined : call.args;
       const match = candidates
-        .get(digestOf([call.tool, isTooDeep(call.args) ? undefined : call.args]))
+        .get(digestOf([call.tool, call.guarded ? call.callId : args]))
         ?.find(
           (entry) =>
             !taken.has(entry.id) &&

@@ -13,12 +13,18 @@ import { isTooDeep, withOutcome } from "./outcome.ts";
 
 const NO_RUN: RunContext = { request: undefined, steps: [] };
 
+/** A library's own call id is not used, since some models give the same one in every turn. */
+export function idInTelemetry(call: ToolExecution | ModelCall): string {
+  if (call.kind === "model") return entryId(call.traceId, call.spanId, "");
+  return entryId(call.traceId, call.guarded ? call.callId : call.spanId, call.tool);
+}
+
 /** The entry for a call that only telemetry shows, as if it broke nothing. */
 export function observedEntry(call: ToolExecution, settings: AgentSettings, authenticated: boolean): LedgerEntry {
   const { agent, runId, callId, tool, time, traceId, spanId, durationMs } = call;
   const args = isTooDeep(call.args) ? undefined : call.args;
   const begun: LedgerEntry = {
-    id: entryId(traceId, callId, tool),
+    id: idInTelemetry(call),
     ...{ agent, runId, callId, tool, args, time, at: toInstant(time), traceId, spanId, durationMs },
     ...appraise({ ...call, args, result: undefined }, settings),
     outcome: "running",

@@ -6,7 +6,7 @@ import type { AgentSpan } from "../../telemetry/store.ts";
 import { inScope } from "../scope.ts";
 import type { ModelCall, ToolExecution } from "../spans/activity.ts";
 import { readActivity } from "../spans/read.ts";
-import { entryId } from "./book.ts";
+import { idInTelemetry } from "./observed.ts";
 
 /** A call that telemetry shows, ready for the ledger. */
 export interface Sighting<Call = ToolExecution | ModelCall> {
@@ -40,8 +40,6 @@ const KEPT_PER_TRACE = 200;
 const SEVERAL = "";
 
 const whatOf = (call: Sighting["call"]): string => (call.kind === "tool" ? call.tool : "");
-const idOf = (call: Sighting["call"]): string =>
-  entryId(call.traceId, call.kind === "tool" ? call.callId : call.spanId, whatOf(call));
 
 function callsIn(spans: readonly AgentSpan[]): Sighting["call"][] {
   return readActivity(spans).filter((activity) => activity.kind !== "agent");
@@ -57,11 +55,13 @@ function sightingsIn(spans: readonly AgentSpan[]): Sighting[] {
   const calls = callsIn(spans);
   const vouched = new Map<string, Map<string, Sighting["call"]> | "all">();
   return calls.map((call) => {
-    const [id, agent] = [idOf(call), subjectKey(call.agent)];
+    const [id, agent] = [idInTelemetry(call), subjectKey(call.agent)];
     const readings = entryOf(vouched, agent, () => {
       const own = spans.filter((span) => vouchesFor(span, call.agent));
       if (own.length === spans.length) return "all";
-      return new Map(callsIn(own).flatMap((one) => (subjectKey(one.agent) === agent ? [[idOf(one), one]] : [])));
+      return new Map(
+        callsIn(own).flatMap((one) => (subjectKey(one.agent) === agent ? [[idInTelemetry(one), one]] : [])),
+      );
     });
     const own = readings === "all" ? call : readings.get(id);
     return { call: own ?? call, id, firstId: id, service: services.get(call.spanId) ?? "", authenticated: !!own };
@@ -149,7 +149,10 @@ export class Traces {
   }
 }
 
-function changesIn({ written }: Trace, sightings: readonly Sighting[]): Sighting[] {
+function changesIn({ written, spans, waiting }: Trace, sightings: readonly Sighting[]): Sighting[] {
+  const fresh = new Set(
+    spans.filter(({ position }) => position >= (waiting?.position ?? 0)).map(({ spanId }) => spanId),
+  );
   const ids = new Set(sightings.map(({ id }) => id));
   const superseded = [...written].filter(([id]) => !ids.has(id));
   return sightings.flatMap((sighting) => {
@@ -164,6 +167,8 @@ function changesIn({ written }: Trace, sightings: readonly Sighting[]): Sighting
       written.delete(oldId);
       before = old;
     }
+    // An old span only looks like a call of its own once the other views of that call have been forgotten.
+    if (!before && !fresh.has(call.spanId)) return [];
     const firstId = before?.firstId ?? id;
     written.set(id, { firstId, spanId: call.spanId, what, version });
     return [{ ...sighting, firstId }];

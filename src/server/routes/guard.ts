@@ -3,6 +3,7 @@ import type { Principal } from "../../access/credentials.ts";
 import type { AgentName } from "../../agents/guard/protocol.ts";
 import { isTooDeep, MAX_DEPTH } from "../../agents/ledger/outcome.ts";
 import { inScope } from "../../agents/scope.ts";
+import { reportsFailure } from "../../agents/spans/content.ts";
 import { isShadowForAll, setShadowForAll } from "../../agents/state.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
@@ -110,7 +111,7 @@ export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): voi
     { ...forAgents, schema: { summary: "Report how a call ended", params: byId, body: report } },
     async ({ params, body, principal }) => {
       const result = isTooDeep(body.result) ? undefined : (body.result as Json);
-      await guard.report(params.id, principal.agent, { failed: body.failed, result });
+      await guard.report(params.id, principal.agent, { failed: body.failed || reportsFailure(result), result });
       return {};
     },
   );

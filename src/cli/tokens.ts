@@ -1,0 +1,56 @@
+import { type Command, Option } from "commander";
+import { Refusal } from "../core/errors.ts";
+import { describeSubject } from "../core/subject.ts";
+import type { NamedToken } from "../server/views.ts";
+import { type PlaceOptions, withPlace } from "./agents.ts";
+import { Client } from "./client.ts";
+import { dim, print, printError, printJson, table } from "./output.ts";
+import { type RemoteOptions, remoteCommand } from "./remote.ts";
+
+interface CreateOptions extends PlaceOptions {
+  readonly agent?: string;
+  readonly role?: string;
+}
+
+function holderOf({ role, agent }: NamedToken): string {
+  return agent ? `agent ${describeSubject({ subject: agent.name, environment: "", namespace: "", ...agent })}` : role;
+}
+
+export function register(program: Command): void {
+  const tokens = program.command("tokens").description("create, list and revoke named tokens");
+
+  withPlace(remoteCommand(tokens, "create <name>", "make a token, and print it once"))
+    .option("--agent <name>", "for this agent, to ask the guard and send telemetry")
+    .addOption(
+      new Option("--role <role>", "for anyone else")
+        .choices(["ingest", "administrator"])
+        .conflicts(["agent", "environment", "namespace"]),
+    )
+    .action(async (name: string, options: CreateOptions) => {
+      const { agent, role, environment, namespace } = options;
+      if (!agent && !role) throw new Refusal("invalid", "Say whom it is for, with --agent NAME or --role ROLE.");
+      const grant = role ? { role } : { role: "agent", agent: { name: agent, environment, namespace } };
+      const token = await (await Client.connect(options)).post<NamedToken & { secret: string }>("/tokens", {
+        name,
+        ...grant,
+      });
+      if (options.json) return printJson(token);
+      printError(dim(`Created "${token.name}" for ${holderOf(token)}. It cannot be shown again.`));
+      print(token.secret);
+    });
+
+  remoteCommand(tokens, "list", "list the tokens, without their secrets").action(async (options: RemoteOptions) => {
+    const items = await (await Client.connect(options)).all<NamedToken>("/tokens");
+    if (options.json) return printJson({ items });
+    const rows = items.map((token) => [token.name, holderOf(token), token.createdAt, token.createdBy]);
+    print(rows.length > 0 ? table([["NAME", "FOR", "CREATED", "BY"].map(dim), ...rows]) : "No tokens.");
+  });
+
+  remoteCommand(tokens, "revoke <name>", "end a token at once").action(async (name: string, options: RemoteOptions) => {
+    const token = await (
+      await (await Client.connect(options)).send("DELETE", `/tokens/${encodeURIComponent(name)}`)
+    ).json();
+    if (options.json) printJson(token);
+    else print(`Revoked "${name}".`);
+  });
+}
