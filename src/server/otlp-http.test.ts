@@ -100,6 +100,11 @@ test.each([
   expect(ingest).not.toHaveBeenCalled();
 });
 
+test("a small body that inflates past the limit is a 413", async () => {
+  const body = Buffer.concat(Array(65).fill(gzipSync(Buffer.alloc(LIMITS.bodyBytes / 64))));
+  expect((await post(body, { "content-encoding": "gzip" })).status).toBe(413);
+});
+
 test("a body of unstated length is cut off at the limit", async () => {
   const { upload, status } = begin({});
   upload.end(Buffer.alloc(LIMITS.bodyBytes + 1));

@@ -16,7 +16,7 @@ const read = async (family, service) =>
   (await store.series({ ...ALWAYS, families: [family], subjects: [named(service)] })).items;
 
 test("a bad record is rejected alone, and a bad payload does not harm those committed with it", async () => {
-  const bomb = gzipSync(Buffer.alloc(LIMITS.bodyBytes + 1), { level: 1 });
+  const bomb = Buffer.concat(Array(LIMITS.bodyBytes / MIB + 1).fill(gzipSync(Buffer.alloc(MIB))));
   const outcomes = await Promise.allSettled([
     store.ingest(traces(span("mixed", 1), span("mixed", 0))),
     store.ingest({ ...traces(), body: Buffer.from("{") }),
