@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { subjectKey } from "../core/subject.ts";
 import { floorTo, MINUTE, toMs, type Window } from "../core/time.ts";
 import type { Series, Source } from "../sources/source.ts";
 import { Frame } from "./frame.ts";
@@ -151,8 +152,10 @@ class Fold implements Detection {
     for (const [key, series] of frame.byKey) {
       if (this.#known.has(key)) continue;
       this.#known.add(key);
-      for (const target of targetsOf(series))
-        this.#track(target, target.series.name ? (series.times[0] ?? from) : from);
+      for (const target of targetsOf(series, frame)) {
+        const isOwn = target.series.name === series.name && target.series.detail === series.detail;
+        this.#track(target, isOwn ? (series.times[0] ?? from) : frame.firstHeard(subjectKey(series)));
+      }
       if (this.#isBusy(10)) await setImmediate();
     }
     await this.#feed(frame, to, false);

@@ -1,4 +1,5 @@
-import { type SubjectRef, subjectKey } from "../core/subject.ts";
+import { entryOf } from "../core/maps.ts";
+import { subjectKey } from "../core/subject.ts";
 import { type Series, seriesKey } from "../sources/source.ts";
 
 /** The series of a stretch of buckets, indexed for looking up. */
@@ -6,7 +7,7 @@ export class Frame {
   readonly bucketMs: number;
   readonly byKey = new Map<string, Series>();
   readonly bySubject = new Map<string, Series[]>();
-  readonly #heard = new Map<string, ReadonlySet<number>>();
+  readonly #derived = new Map<string, unknown>();
   #alive: readonly number[] | undefined;
 
   /** `alive` is given for a frame that holds only some subjects, which cannot tell when the others were heard. */
@@ -24,20 +25,22 @@ export class Frame {
     else this.bySubject.set(key, [series]);
   }
 
-  of(subject: SubjectRef): readonly Series[] {
-    return this.bySubject.get(subjectKey(subject)) ?? [];
+  /** Works out something that many watches need only once for the frame. */
+  once<Value>(key: string, derive: () => Value): Value {
+    return entryOf(this.#derived, key, derive) as Value;
   }
 
   /** The buckets in which a subject, given by its key, sent anything. */
   heard(key: string): ReadonlySet<number> {
-    let times = this.#heard.get(key);
-    if (!times) {
-      const found = new Set<number>();
-      for (const series of this.bySubject.get(key) ?? []) for (const time of series.times) found.add(time);
-      times = found;
-      this.#heard.set(key, times);
-    }
-    return times;
+    return this.once(`heard${key}`, () => {
+      const times = new Set<number>();
+      for (const series of this.bySubject.get(key) ?? []) for (const time of series.times) times.add(time);
+      return times;
+    });
+  }
+
+  firstHeard(key: string): number {
+    return this.once(`first${key}`, () => [...this.heard(key)].reduce((a, b) => Math.min(a, b)));
   }
 
   /** The buckets in which telemetry was arriving. Only in these does an absence mean anything. */

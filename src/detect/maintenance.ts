@@ -42,7 +42,7 @@ function recurrenceOf({ days, at, for: lasts, zone }: Repeat): (time: number) =>
     let local = minutesIntoWeek.get(minute);
     if (local === undefined) {
       const parts = Object.fromEntries(clock.formatToParts(time).map(({ type, value }) => [type, value]));
-      const day = WEEKDAYS.findIndex((name) => name === parts.weekday?.toLowerCase());
+      const day = WEEKDAYS.findIndex((name) => parts.weekday?.toLowerCase().startsWith(name));
       local = (day * 24 + Number(parts.hour)) * 60 + Number(parts.minute);
       if (minutesIntoWeek.size >= CACHED_MINUTES) minutesIntoWeek.clear();
       minutesIntoWeek.set(minute, local);

@@ -7,7 +7,7 @@ import type { Series, SeriesFamily } from "../sources/source.ts";
 import { Frame } from "./frame.ts";
 import { CLEAR_BUCKETS, type Condition, conditionOf } from "./rules/rule.ts";
 import { latest, meanOf } from "./samples.ts";
-import { bucketsIn } from "./second-look.ts";
+import { bucketsIn, queryFor } from "./second-look.ts";
 import type { DetectionSettings } from "./settings.ts";
 import type { Breach, Signal } from "./signal.ts";
 import { watchFor } from "./watches/catalogue.ts";
@@ -37,7 +37,7 @@ export async function checkRecovery(
   }
   const reads = new Map<string, Promise<Read>>();
   const read = (breach: Breach, family: SeriesFamily): Promise<Read> => {
-    const name = breach.series.name || undefined;
+    const { name } = queryFor(breach);
     const input = { ...refOf(breach.series), family, name, from: toInstant(whole.from), to: toInstant(whole.to) };
     const key = JSON.stringify(input);
     const pending = reads.get(key) ?? readSeries(reader, { ...input, step: `${bucket}ms` });
@@ -101,7 +101,7 @@ function verdictOf(findings: readonly Finding[], { from, to }: Window): Verifica
     const more = rest.length > 0 ? ` The same goes for ${plural(rest.length, "more signal")}.` : "";
     return { verdict, summary: first.summary + more, evidence: evidenceOf([first, ...rest]) };
   }
-  const scope = findings.length === 1 ? "The signal is" : `All ${findings.length} signals are`;
+  const scope = ["The signal is", "Both signals are"][findings.length - 1] ?? `All ${findings.length} signals are`;
   return {
     verdict: "recovered",
     summary: `${scope} back to normal, judged on ${formatDuration(to - from)} of fresh data. ${findings[0]?.summary}`,

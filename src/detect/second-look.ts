@@ -20,7 +20,8 @@ export function queryFor({ measure, series }: Target): Pick<SeriesQuery, "subjec
   return {
     subjects: [refOf(series)],
     families: measure === "presence" ? undefined : [series.family],
-    name: series.name || undefined,
+    // A metric is weighed by the traffic that its siblings report.
+    name: (series.family !== "metrics" && series.name) || undefined,
   };
 }
 

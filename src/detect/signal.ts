@@ -37,7 +37,8 @@ export interface Target {
   readonly series: SeriesRef;
   /** For calls: the subject at the other end. */
   readonly callee?: SubjectRef;
-  readonly metric?: Pick<MetricSeries, "kind" | "unit">;
+  /** `msPerUnit` is for a latency, and is a guess where the metric names no unit. */
+  readonly metric?: Pick<MetricSeries, "kind" | "unit"> & { readonly msPerUnit?: number };
   readonly objective?: Burn;
 }
 

@@ -15,40 +15,60 @@ export interface Materiality {
   readonly lastsMs: number;
   /** Requests, where samples count them. */
   readonly weight: number;
+  /** Whether the weights are only a cautious guess, which a long enough run outweighs. */
+  readonly estimated?: boolean;
 }
 
-export const TUNE = { k: 3, q: 0.95, min: 4, far: 2, need: 3 };
+const MIN_HISTORY = 3;
+/** The limit lies this many times further from the median than the 90th percentile does. */
+const SWINGS = 3;
+/** And this many times further than any level that was held for two samples in a row. */
+const TIMES_HELD = 1.5;
+/** With a history this short, limits are twice as far. */
+const DOUBTFUL_SAMPLES = 8;
+/** Two samples are enough if one is this many times as far out as the limit. Otherwise it takes three. */
+const FAR = 2;
+/** So many samples in a row convince, however few requests are thought to stand behind them. */
+const PERSISTENT_SAMPLES = 12;
+/** Samples do not come exactly on time. */
+const JITTER = 1.1;
 
 /** For latencies and metrics. Quantiles make no assumption about a series' shape, and shrug off its past spikes. */
 export function levelRule(material: Materiality, bucketMs: number): Rule {
+  const { ratio, change, beyond, saturated, estimated } = material;
   const sign = material.bad === "up" ? 1 : -1;
   return {
-    minWeight: material.weight,
+    minWeight: estimated ? Number.MIN_VALUE : material.weight,
 
     learn(history) {
-      if (history.length < TUNE.min) return undefined;
+      if (history.length < MIN_HISTORY) return undefined;
       const quantile = quantilesOf(history);
       const normal = quantile(0.5);
-      const swing = Math.abs(quantile(0.5 + sign * (TUNE.q - 0.5)) - normal);
+      const doubt = 1 + (DOUBTFUL_SAMPLES / history.length) ** 2;
       const distance = Math.max(
-        TUNE.k * swing,
-        Math.abs(normal * material.ratio ** sign - normal),
-        material.change,
-        sign * ((material.beyond ?? normal) - normal),
+        doubt * SWINGS * Math.abs(quantile(0.5 + sign * 0.4) - normal),
+        doubt * Math.abs(normal * (ratio ** sign - 1)),
+        TIMES_HELD * furthestHeld(history.map(({ value }) => sign * (value - normal))),
+        change,
+        sign * ((beyond ?? normal) - normal),
       );
       return distance > 0 ? { normal, limit: normal + sign * distance } : undefined;
     },
 
     convinced(run, baseline, history) {
-      const breaches = breachesIn(run, baseline);
+      const streak = run.slice(run.findLastIndex(({ value }) => excessOf(value, baseline) <= 1) + 1);
+      const all = breachesIn(run, baseline);
+      const breaches = estimated ? streak : all;
       const interval = history.length > 1 ? spanOf(history) / (history.length - 1) : bucketMs;
-      if (spanOf(breaches) + interval < material.lastsMs * 0.9 || weightOf(breaches) < material.weight) return false;
-      const { saturated } = material;
-      if (saturated !== undefined && breaches.every(({ value }) => sign * (value - saturated) >= 0)) return true;
-      const far = breaches.filter(({ value }) => excessOf(value, baseline) >= TUNE.far);
-      return (
-        breaches.length + far.length >= TUNE.need && breaches.length >= 2 && breaches.length >= (run.length * 2) / 3
-      );
+      if ((spanOf(breaches) + interval) * JITTER < material.lastsMs) return false;
+      if (weightOf(breaches) < material.weight && !(estimated && streak.length >= PERSISTENT_SAMPLES)) return false;
+      if (saturated !== undefined && streak.some(({ value }) => sign * (value - saturated) >= 0)) return true;
+      const needed = breaches.some(({ value }) => excessOf(value, baseline) >= FAR) ? 2 : 3;
+      return breaches.length >= needed && all.length >= (run.length * 2) / 3;
     },
   };
+}
+
+function furthestHeld(distances: readonly number[]): number {
+  return distances.reduce((most, one, index) => Math.max(most, Math.min(one, distances[index - 1] ?? 0)), 0);
 }

@@ -2,26 +2,34 @@ import { SECOND } from "../../core/time.ts";
 import { meanOf, quantilesOf, type Sample, spanOf, weightOf } from "../samples.ts";
 import { breachesIn, excessOf, type Rule } from "./rule.ts";
 
-export const STUNE = { evidence: 10, min: 5 };
+/** A change must be about a thousand times likelier than none. */
+const MIN_EVIDENCE = 7;
+const MIN_HISTORY_WEIGHT = 5;
 const MIN_BAD = 5;
 const LASTS_MS = 6 * SECOND;
 /** A bucket with fewer requests than this says nothing about how bursty the share is. */
 const BUSY = 20;
 
-/** For a share of requests that went wrong. `change` is the least rise that matters. */
-export function shareRule(change: number, bucketMs: number): Rule {
+/** The share beyond which things are wrong, given the normal one and that of its worst buckets. 1 for none. */
+export type ShareLimit = (normal: number, usualPeak: number) => number;
+
+/** At least `change` more, three times the odds, and twice as far out as its usual peaks. */
+export function risesBy(change: number): ShareLimit {
+  return (normal, usualPeak) => Math.max(normal + change, (3 * normal) / (1 + 2 * normal), 2 * usualPeak - normal);
+}
+
+/** For a share of requests that went wrong. */
+export function shareRule(limitOf: ShareLimit, bucketMs: number): Rule {
   return {
     minWeight: 10,
 
     learn(history) {
-      if (weightOf(history) < STUNE.min) return undefined;
+      if (weightOf(history) < MIN_HISTORY_WEIGHT) return undefined;
       const busy = history.filter(({ weight }) => weight >= BUSY);
-      const quantile = busy.length > history.length / 2 ? quantilesOf(busy) : undefined;
       // A past burst drags the mean up, so it is left out wherever buckets are busy enough to show it.
-      const usual = quantile?.(0.95);
-      const normal = meanOf(usual === undefined ? history : busy.filter(({ value }) => value <= usual));
-      const tripled = (3 * normal) / (1 + 2 * normal);
-      const limit = Math.max(normal + change, tripled, 2 * (usual ?? 0) - normal);
+      const peak = busy.length > history.length / 2 ? quantilesOf(busy)(0.95) : undefined;
+      const normal = meanOf(peak === undefined ? history : busy.filter(({ value }) => value <= peak));
+      const limit = limitOf(normal, peak ?? 0);
       return limit < 1 ? { normal, limit } : undefined;
     },
 
@@ -29,7 +37,7 @@ export function shareRule(change: number, bucketMs: number): Rule {
       const breaches = breachesIn(run, baseline);
       if (breaches.length < 2 || spanOf(breaches) + bucketMs < LASTS_MS) return false;
       const enough = meanOf(run) * weightOf(run) >= MIN_BAD && excessOf(meanOf(run), baseline) > 1;
-      return enough && evidenceOfChange(history, baseline.normal, run) >= STUNE.evidence;
+      return enough && evidenceOfChange(history, baseline.normal, run) >= MIN_EVIDENCE;
     },
   };
 }

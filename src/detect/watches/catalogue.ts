@@ -1,7 +1,8 @@
 import { refOf } from "../../core/subject.ts";
 import { type Series, type SeriesRef, seriesKey } from "../../sources/source.ts";
+import type { Frame } from "../frame.ts";
 import type { Measure, Target } from "../signal.ts";
-import { metricMeasure, metricWatch, restartWatch } from "./metrics.ts";
+import { metricTargets, metricWatch, restartWatch } from "./metrics.ts";
 import { objectiveWatch } from "./objective.ts";
 import { errorWatch, gapWatch, latencyWatch, rateWatch, skippedWatch } from "./spans.ts";
 import { errorLogWatch, presenceWatch } from "./subject.ts";
@@ -31,7 +32,7 @@ export function targetKey({ measure, series, objective }: Target): string {
 }
 
 /** What is watched because a series exists. Those of the whole subject come up again for each of its series. */
-export function targetsOf(found: Series): Target[] {
+export function targetsOf(found: Series, frame: Frame): Target[] {
   const series: SeriesRef = { ...refOf(found), family: found.family, name: found.name, detail: found.detail };
   const whole = { ...series, name: "", detail: "" };
   const presence: Target = { measure: "presence", series: { ...whole, family: "requests" } };
@@ -45,9 +46,7 @@ export function targetsOf(found: Series): Target[] {
       return found.detail ? each("skipped-share") : [];
     case "logs":
       return [presence, { measure: "error-log-share", series: whole }];
-    case "metrics": {
-      const measure = metricMeasure(found);
-      return measure ? [presence, { measure, series, metric: { kind: found.kind, unit: found.unit } }] : [presence];
-    }
+    case "metrics":
+      return [presence, ...metricTargets(found, series, frame)];
   }
 }

@@ -1,59 +1,30 @@
 import { formatNumber } from "../../core/format.ts";
+import { subjectKey } from "../../core/subject.ts";
 import { MINUTE, SECOND } from "../../core/time.ts";
-import { type MetricIdentity, type MetricRole, metricRole } from "../../sources/metric-role.ts";
-import { type SeriesRef, seriesKey } from "../../sources/source.ts";
+import { type MetricRole, metricRole } from "../../sources/metric-role.ts";
+import { type MetricSeries, type SeriesRef, seriesKey } from "../../sources/source.ts";
+import type { Frame } from "../frame.ts";
 import { RESTART_RULE } from "../rules/fixed.ts";
-import { levelRule, type Materiality } from "../rules/level.ts";
-import type { Measure, SignalKind, Target } from "../signal.ts";
+import { levelRule } from "../rules/level.ts";
+import type { SignalKind, Target } from "../signal.ts";
+import { decidingShare, materialityOf, msPerUnitOf } from "./materiality.ts";
+import { meteredTraffic, tallyOf } from "./metered.ts";
 import { latencySeverity, samplesOf, type Watch } from "./watch.ts";
 
-const MS_PER_UNIT: Readonly<Record<string, number>> = { s: 1000, seconds: 1000, ms: 1, us: 1e-3, ns: 1e-6 };
+/** What a sample of a gauge counts for when its subject reports no traffic, so that it takes four to convince. */
+const UNKNOWN_WEIGHT = 3;
 
-/** Undefined when neither the unit nor the end of the name tells. */
-function msPerUnit({ name, unit }: MetricIdentity): number | undefined {
-  return MS_PER_UNIT[unit || (/[^a-z](s|seconds|ms|us|ns)\W?$/.exec(name.toLowerCase())?.[1] ?? "")];
-}
-
-export const M = { lat: 2, latMs: 75, cpu: 5, mem: 2, other: 10, succ: 0.01 };
-
-/** What change matters in a metric, going by its role. Undefined for one that is left to the diagnosis. */
-function materialityOf(metric: MetricIdentity): Materiality | undefined {
-  const role = metricRole(metric);
-  if (role.kind === "unknown") return undefined;
-  if (role.kind !== "symptom") return ofResource(role);
-  const base = { bad: "up", change: 0, lastsMs: MINUTE, weight: 1 } as const;
-  switch (role.aspect) {
-    case "latency":
-    case "call-latency": {
-      const change = M.latMs / (msPerUnit(metric) ?? Number.POSITIVE_INFINITY);
-      return { ...base, ratio: M.lat, change, weight: metric.kind === "histogram" ? 5 : 1 };
-    }
-    case "errors":
-      return { ...base, ratio: 3, change: role.ceiling ? role.ceiling * 0.02 : 0.05 };
-    case "success":
-      return { ...base, bad: "down", ratio: metric.kind === "level" ? 1 + M.succ : 4 };
-    case "traffic":
-      return undefined;
-  }
-}
-
-/** A share of a whole matters when it runs out. Without a ceiling, only a large multiple can stand for that. */
-function ofResource({ kind, aspect, bad, ceiling }: MetricRole): Materiality | undefined {
-  const base = { bad: bad === "down" ? "down" : "up", lastsMs: MINUTE, weight: 1 } as const;
-  if (ceiling !== undefined) {
-    const used = (share: number): number => ceiling * (bad === "down" ? 1 - share : share);
-    return kind === "host"
-      ? { ...base, ratio: 1, change: ceiling / 4, beyond: used(0.9) }
-      : { ...base, ratio: 1, change: ceiling / 4, beyond: used(0.5), saturated: used(0.8) };
-  }
-  if (kind === "host" || aspect === "network") return undefined;
-  if (aspect === "pool" || aspect === "queue") return { ...base, ratio: 3, change: bad === "down" ? 0 : 10 };
-  return { ...base, ratio: aspect === "memory" ? M.mem : aspect === "cpu" ? M.cpu : M.other, change: 0 };
-}
-
-export function metricMeasure(metric: MetricIdentity): Measure | undefined {
-  if (metricRole(metric).aspect === "restarts") return "restarts";
-  return materialityOf(metric) && "value";
+export function metricTargets(found: MetricSeries, series: SeriesRef, frame: Frame): Target[] {
+  const { aspect } = metricRole(found);
+  const tally = tallyOf(found);
+  const counted: Target[] = [
+    { measure: "error-share", series: { ...series, detail: "" } },
+    { measure: "rate", series: { ...series, name: "", detail: "" } },
+  ];
+  if (tally === "failures" || aspect === "traffic") return tally ? counted : [];
+  const msPerUnit = aspect === "latency" ? msPerUnitOf(found, frame) : undefined;
+  const metric = { kind: found.kind, unit: found.unit, msPerUnit };
+  return [...(tally ? counted : []), { measure: aspect === "restarts" ? "restarts" : "value", series, metric }];
 }
 
 function describe({ name, detail, subject }: SeriesRef): string {
@@ -62,32 +33,46 @@ function describe({ name, detail, subject }: SeriesRef): string {
 
 function kindOf({ aspect }: MetricRole): SignalKind {
   if (aspect === "errors" || aspect === "success") return "errors";
-  return aspect === "latency" || aspect === "call-latency" ? "latency" : "resource";
+  return aspect === "latency" ? "latency" : "resource";
 }
 
 export function metricWatch({ series, metric }: Target, bucketMs: number): Watch | undefined {
   const identity = metric && { ...series, ...metric };
-  const material = identity && materialityOf(identity);
+  const material = identity && materialityOf(identity, metric.msPerUnit);
   if (!identity || !material) return undefined;
   const key = seriesKey(series);
+  const subject = subjectKey(series);
   const role = metricRole(identity);
+  const share = decidingShare(identity);
+  let previous = Number.NEGATIVE_INFINITY;
   const unit = /^[a-z%]/i.test(identity.unit) ? ` ${identity.unit}${identity.kind === "counter" ? "/s" : ""}` : "";
   return {
     kind: kindOf(role),
     rule: levelRule(material, bucketMs),
-    samples({ byKey }) {
-      const found = byKey.get(key);
+    samples(frame) {
+      const found = frame.byKey.get(key);
       if (found?.family !== "metrics") return [];
       const { value, count } = found.values;
+      const traffic = role.kind === "symptom" && found.kind !== "histogram" && meteredTraffic(frame, subject);
       return samplesOf(
         found.times,
         (index) => value[index],
-        (index) => count[index] ?? 1,
+        (index, time) => {
+          if (!traffic) return count[index] ?? 1;
+          const interval = time - previous;
+          previous = time;
+          const seen = traffic.get(time);
+          if (!seen) return UNKNOWN_WEIGHT;
+          // Counts per period come a minute or more apart. Anything sampled faster is a rate.
+          const seconds = seen.gauged && interval < MINUTE ? interval / SECOND : 1;
+          // With no requests the weight is 0, since a latency or an error rate then says nothing.
+          return seen.requests * seconds * share;
+        },
       );
     },
     severity(level, { normal }) {
-      if (role.kind !== "symptom" || role.aspect === "call-latency") return "low";
-      const scale = msPerUnit(identity);
+      if (role.kind !== "symptom") return "low";
+      const scale = identity.msPerUnit;
       return role.aspect === "latency" && scale ? latencySeverity((level - normal) * scale) : "high";
     },
     summary: (level, { normal }) =>

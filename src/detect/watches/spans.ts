@@ -5,16 +5,28 @@ import { type CallSeries, type RequestSeries, type SeriesRef, seriesKey } from "
 import type { Frame } from "../frame.ts";
 import { ABSENCE_RULE } from "../rules/absence.ts";
 import { levelRule, type Materiality } from "../rules/level.ts";
-import { shareRule } from "../rules/share.ts";
+import { risesBy, shareRule } from "../rules/share.ts";
 import type { Sample } from "../samples.ts";
 import type { Target } from "../signal.ts";
+import { SLOWER } from "./materiality.ts";
+import { meteredErrors, meteredTraffic } from "./metered.ts";
 import { errorSeverity, latencySeverity, samplesOf, type Watch } from "./watch.ts";
 
-export const SLOWER: Materiality = { bad: "up", ratio: 2, change: 75, lastsMs: 6 * SECOND, weight: 3 };
+const TYPICAL_SLOWER: Materiality = { ...SLOWER, lastsMs: 6 * SECOND, weight: 3 };
 /** The slowest requests are noisy, so they have to be far slower, for longer. */
 const TAIL_SLOWER: Materiality = { bad: "up", ratio: 3, change: 250, lastsMs: 2 * MINUTE, weight: 200 };
+/** A busy host holds up its local calls for some seconds at a time. */
+const LOSSIER: Materiality = { ...TYPICAL_SLOWER, change: 150, lastsMs: MINUTE };
 const MORE_ERRORS = 0.02;
-export const SK = { MORE_SKIPPED: 0.3 };
+
+/**
+ * A step that nearly always follows is missed as soon as it often does not. How often any other follows depends on the
+ * mix of requests, so it has to all but stop, and a rare one is not watched.
+ */
+function skippedLimit(normal: number, usualPeak: number): number {
+  if (normal < 0.05) return risesBy(0.3)(normal, usualPeak);
+  return normal > 0.9 ? 1 : 1 - (1 - normal) / 10;
+}
 
 /** Reads each bucket of a request or call series, weighted by its count. */
 function timed(
@@ -41,8 +53,11 @@ function describe({ family, subject, name, detail }: SeriesRef): string {
 export function errorWatch({ series }: Target, bucketMs: number): Watch {
   return {
     kind: "errors",
-    rule: shareRule(MORE_ERRORS, bucketMs),
-    samples: timed(series, ({ values }, index) => (values.errors[index] ?? 0) / (values.count[index] ?? 0)),
+    rule: shareRule(risesBy(MORE_ERRORS), bucketMs),
+    samples:
+      series.family === "metrics"
+        ? meteredErrors(series)
+        : timed(series, ({ values }, index) => (values.errors[index] ?? 0) / (values.count[index] ?? 0)),
     severity: (share) => (series.family === "calls" ? "low" : errorSeverity(share)),
     summary: (share, { normal }) =>
       `${formatPercent(share)} of ${describe(series)} fail, against ${formatPercent(normal)} normally.`,
@@ -53,7 +68,7 @@ export function latencyWatch({ series, measure }: Target, bucketMs: number): Wat
   const tail = measure === "tail-latency";
   return {
     kind: "latency",
-    rule: levelRule(tail ? TAIL_SLOWER : SLOWER, bucketMs),
+    rule: levelRule(tail ? TAIL_SLOWER : TYPICAL_SLOWER, bucketMs),
     samples: timed(series, ({ values }, index) =>
       tail ? values.p95Ms[index] : Math.exp(values.logMean[index] ?? Number.NaN),
     ),
@@ -67,7 +82,7 @@ export function latencyWatch({ series, measure }: Target, bucketMs: number): Wat
 export function gapWatch({ series }: Target, bucketMs: number): Watch {
   return {
     kind: "latency",
-    rule: levelRule(SLOWER, bucketMs),
+    rule: levelRule(LOSSIER, bucketMs),
     samples: timed(series, (calls, index) =>
       calls.family === "calls" ? Math.exp(calls.values.gapLogMean[index] ?? Number.NaN) : null,
     ),
@@ -82,7 +97,7 @@ export function skippedWatch({ series }: Target, bucketMs: number): Watch {
   const parentKey = seriesKey({ ...series, detail: "" });
   return {
     kind: "behaviour",
-    rule: shareRule(SK.MORE_SKIPPED, bucketMs),
+    rule: shareRule(skippedLimit, bucketMs),
     samples({ byKey }) {
       const parent = byKey.get(parentKey);
       if (parent?.family !== "steps") return [];
@@ -121,6 +136,14 @@ export function rateWatch({ series }: Target): Watch {
     kind: "traffic",
     rule: ABSENCE_RULE,
     samples(frame): Sample[] {
+      if (series.family === "metrics") {
+        const traffic = [...meteredTraffic(frame, subjectKey(series))].sort(([a], [b]) => a - b);
+        return traffic.map(([time, { requests, gauged }]) => ({
+          time,
+          value: gauged ? requests : (requests * SECOND) / frame.bucketMs,
+          weight: 1,
+        }));
+      }
       const counts = new Map<number, number>();
       for (const { times, values } of requests(frame)) {
         times.forEach((time, index) => {
@@ -131,7 +154,9 @@ export function rateWatch({ series }: Target): Watch {
     },
     severity: (rate, { normal }) => (!series.name && rate < normal * UNREACHABLE ? "high" : "low"),
     summary: (rate, { normal }) =>
-      `${series.subject}${series.name && ` (${series.name})`} serves ${formatNumber(rate)} requests a second, ` +
-      `against ${formatNumber(normal)} normally.`,
+      series.family === "metrics"
+        ? `The traffic of ${series.subject} has fallen to ${formatPercent(rate / normal)} of its normal level.`
+        : `${series.subject}${series.name && ` (${series.name})`} serves ${formatNumber(rate)} requests a second, ` +
+          `against ${formatNumber(normal)} normally.`,
   };
 }

@@ -1,7 +1,7 @@
 import { formatPercent } from "../../core/format.ts";
 import { subjectKey } from "../../core/subject.ts";
 import { ABSENCE_RULE } from "../rules/absence.ts";
-import { shareRule } from "../rules/share.ts";
+import { risesBy, shareRule } from "../rules/share.ts";
 import type { Target } from "../signal.ts";
 import { combine, samplesOf, type Watch } from "./watch.ts";
 
@@ -24,7 +24,7 @@ export function errorLogWatch({ series }: Target, bucketMs: number): Watch {
   const key = subjectKey(series);
   return {
     kind: "behaviour",
-    rule: shareRule(MORE_ERROR_LINES, bucketMs),
+    rule: shareRule(risesBy(MORE_ERROR_LINES), bucketMs),
     samples: (frame) =>
       combine(
         (frame.bySubject.get(key) ?? [])

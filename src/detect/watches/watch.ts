@@ -17,11 +17,11 @@ export interface Watch {
 export function samplesOf(
   times: readonly number[],
   value: (index: number, time: number) => number | null | undefined,
-  weight: (index: number) => number | null | undefined = () => 1,
+  weight: (index: number, time: number) => number | null | undefined = () => 1,
 ): Sample[] {
   const samples: Sample[] = [];
   times.forEach((time, index) => {
-    const sample = { time, value: value(index, time) ?? Number.NaN, weight: weight(index) ?? 0 };
+    const sample = { time, value: value(index, time) ?? Number.NaN, weight: weight(index, time) ?? 0 };
     if (Number.isFinite(sample.value) && sample.weight > 0) samples.push(sample);
   });
   return samples;

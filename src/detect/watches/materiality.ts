@@ -1,0 +1,83 @@
+import { MINUTE } from "../../core/time.ts";
+import { type MetricIdentity, type MetricRole, metricRole, unitOf } from "../../sources/metric-role.ts";
+import type { MetricSeries } from "../../sources/source.ts";
+import type { Frame } from "../frame.ts";
+import type { Materiality } from "../rules/level.ts";
+import { quantilesOf } from "../samples.ts";
+import { samplesOf } from "./watch.ts";
+
+/** What users may notice of a latency. */
+export const SLOWER = { bad: "up", ratio: 2, change: 75 } as const;
+/** The slowest 1% of requests vary far more than the rest. */
+const TAIL_RATIO = 3;
+/** The requests that have to stand behind a symptom. */
+const SYMPTOM_WEIGHT = 10;
+/** Batch jobs and garbage collection move resources for a minute or two at a time. */
+const RESOURCE_LASTS_MS = 3 * MINUTE;
+/** For a metric of which it is not known how much is too much. */
+const DRASTIC: Materiality = { bad: "up", ratio: 10, change: 0, lastsMs: 5 * MINUTE, weight: 10 };
+
+/** What change matters in a metric, going by its role. Undefined for one that is left to the diagnosis. */
+export function materialityOf(metric: MetricIdentity, msPerUnit = 1): Materiality | undefined {
+  const role = metricRole(metric);
+  if (role.kind === "unknown") return metric.kind === "histogram" ? undefined : DRASTIC;
+  if (role.kind !== "symptom") return ofResource(role);
+  const base = { lastsMs: MINUTE, weight: SYMPTOM_WEIGHT, estimated: metric.kind !== "histogram" };
+  switch (role.aspect) {
+    case "latency": {
+      const ratio = decidingShare(metric) < 0.02 ? TAIL_RATIO : SLOWER.ratio;
+      return { ...base, bad: "up", ratio, change: SLOWER.change / msPerUnit };
+    }
+    case "errors":
+      return { ...base, bad: "up", ratio: 3, change: role.ceiling ? role.ceiling * 0.02 : 0.05 };
+    case "success":
+      return { ...base, bad: "down", ratio: metric.kind === "level" ? 1.01 : 4, change: 0 };
+    // A slow call that users feel shows in the caller's own latency, and traffic is judged for the whole subject.
+    case "call-latency":
+    case "traffic":
+      return undefined;
+  }
+}
+
+/** A share of a whole matters when it runs out. Without a ceiling, only a lasting multiple can stand for that. */
+function ofResource({ kind, aspect, bad, ceiling }: MetricRole): Materiality | undefined {
+  const base = { bad: bad === "down" ? "down" : "up", change: 0, lastsMs: RESOURCE_LASTS_MS, weight: 1 } as const;
+  if (ceiling !== undefined) {
+    const used = (share: number): number => ceiling * (bad === "down" ? 1 - share : share);
+    const filling = { ...base, ratio: 1, change: ceiling / 4, beyond: used(kind === "host" ? 0.9 : 0.5) };
+    // A full processor slows every request at once, whereas memory and disks fill and empty without harm.
+    return kind === "host" || aspect !== "cpu" ? filling : { ...filling, lastsMs: MINUTE, saturated: used(0.8) };
+  }
+  if (kind === "host" || aspect === "network") return undefined;
+  if (aspect === "pool" || aspect === "queue") return { ...base, ratio: 3, change: bad === "down" ? 0 : 10 };
+  if (aspect === "cpu" || aspect === "memory") return { ...base, ratio: aspect === "cpu" ? 3 : 2 };
+  return { ...DRASTIC, bad: base.bad };
+}
+
+const PERCENTILE = /(?:^|[^a-z\d]|p|P)(50|75|90|95|99|999)(?:th)?(?![a-z\d])/;
+
+/** The share of requests that decide a gauge: the slowest 1% for a 99th percentile. A tenth can sway a mean. */
+export function decidingShare({ name, detail }: MetricIdentity): number {
+  const digits = (PERCENTILE.exec(name) ?? /quantile=0\.(\d+)/.exec(detail))?.[1];
+  return digits ? 1 - Number(`0.${digits}`) : 0.1;
+}
+
+const MS_PER_UNIT: Readonly<Record<string, number>> = {
+  ...{ s: 1000, seconds: 1000, ms: 1, milliseconds: 1 },
+  ...{ us: 1e-3, µs: 1e-3, microseconds: 1e-3, ns: 1e-6, nanoseconds: 1e-6 },
+};
+
+/** A latency that names no unit is in seconds, unless most of the subjects that report it would then take seconds. */
+export function msPerUnitOf(latency: MetricSeries, frame: Frame): number {
+  return (
+    MS_PER_UNIT[unitOf(latency).toLowerCase()] ??
+    frame.once(`unit${latency.name}`, () => {
+      const firsts = [...frame.byKey.values()].flatMap((peer) =>
+        peer.family === "metrics" && peer.name === latency.name
+          ? samplesOf(peer.times.slice(0, 1), () => peer.values.value[0] || null)
+          : [],
+      );
+      return quantilesOf(firsts)(0.5) >= (firsts.length < 3 ? 10 : 2) ? 1 : 1000;
+    })
+  );
+}

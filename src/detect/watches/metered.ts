@@ -1,0 +1,84 @@
+import { entryOf } from "../../core/maps.ts";
+import { subjectKey } from "../../core/subject.ts";
+import { SECOND } from "../../core/time.ts";
+import { type MetricRole, metricRole } from "../../sources/metric-role.ts";
+import type { MetricSeries, SeriesRef } from "../../sources/source.ts";
+import type { Frame } from "../frame.ts";
+import { combine, samplesOf, type Watch } from "./watch.ts";
+
+/** Requests and their failures as metrics count them, for subjects that send no traces. */
+
+type Tally = MetricRole["counts"];
+
+/** Every series is asked about in every bucket, and reading a name is slow. */
+const tallies = new Map<string, Tally>();
+const CACHED_TALLIES = 100_000;
+
+/** Which requests a series counts, if any. Failures are those that a label sets apart from the metric's others. */
+export function tallyOf(metric: MetricSeries): Tally {
+  if (tallies.size >= CACHED_TALLIES) tallies.clear();
+  const key = `${metric.name}\n${metric.unit}\n${metric.kind}\n${metric.detail}`;
+  if (!tallies.has(key)) {
+    const { counts, aspect } = metricRole(metric);
+    const isTraffic = metric.kind !== "histogram" && metricRole({ ...metric, detail: "" }).aspect === "traffic";
+    tallies.set(key, isTraffic ? (aspect === "errors" ? "failures" : "requests") : counts);
+  }
+  return tallies.get(key);
+}
+
+/** The requests behind one sample of a counter or histogram, or what a gauge of traffic shows. */
+function requestsIn({ kind, values }: MetricSeries, index: number, bucketMs: number): number | null {
+  if (kind === "histogram") return values.count[index] ?? null;
+  const value = values.value[index] ?? null;
+  return value !== null && kind === "counter" ? (value * bucketMs) / SECOND : value;
+}
+
+function talliedIn(frame: Frame, subject: string): MetricSeries[] {
+  return frame.once(`tallied${subject}`, () =>
+    (frame.bySubject.get(subject) ?? []).filter((series) => series.family === "metrics").filter(tallyOf),
+  );
+}
+
+/** Reads the failed share across a metric's labels, since the series of failures often begins with the outage. */
+export function meteredErrors(ref: SeriesRef): Watch["samples"] {
+  const subject = subjectKey(ref);
+  return (frame) =>
+    combine(
+      talliedIn(frame, subject)
+        .filter(({ name }) => name === ref.name)
+        .flatMap((series) => {
+          const failed = Number(tallyOf(series) === "failures");
+          return samplesOf(
+            series.times,
+            () => failed,
+            (index) => requestsIn(series, index, frame.bucketMs),
+          );
+        }),
+    );
+}
+
+export interface Traffic {
+  readonly requests: number;
+  /** From a gauge, which does not say whether it is a count or a rate. */
+  readonly gauged: boolean;
+}
+
+/** A subject's requests in each bucket for which its metrics tell, by the metric that counts the most. */
+export function meteredTraffic(frame: Frame, subject: string): ReadonlyMap<number, Traffic> {
+  return frame.once(`traffic${subject}`, () => {
+    const byMetric = new Map<string, Map<number, Traffic>>();
+    for (const series of talliedIn(frame, subject)) {
+      const totals = entryOf(byMetric, series.name, () => new Map<number, Traffic>());
+      series.times.forEach((time, index) => {
+        const own = requestsIn(series, index, frame.bucketMs);
+        if (own === null) return;
+        totals.set(time, { requests: own + (totals.get(time)?.requests ?? 0), gauged: series.kind === "level" });
+      });
+    }
+    const most = new Map<number, Traffic>();
+    for (const totals of byMetric.values()) {
+      for (const [time, total] of totals) if (total.requests > (most.get(time)?.requests ?? -1)) most.set(time, total);
+    }
+    return most;
+  });
+}
