@@ -2,7 +2,6 @@ import { refOf } from "../core/subject.ts";
 import { DAY, floorTo, MINUTE, type Window } from "../core/time.ts";
 import type { SeriesQuery, Source } from "../sources/source.ts";
 import { Frame } from "./frame.ts";
-import { ABSENCE_RULE } from "./rules/absence.ts";
 import { breachesIn } from "./rules/rule.ts";
 import type { Sample } from "./samples.ts";
 import type { Target } from "./signal.ts";
@@ -48,7 +47,7 @@ export class SecondLook {
     const { kind, rule } = tracker.watch;
     // Errors are never in season, and an objective is the operator's own word.
     if (kind === "errors" || rule.fixedWindowMs) return false;
-    if (rule === ABSENCE_RULE && (await this.#cameLate(tracker, suspicion))) return true;
+    if (rule.absence && (await this.#cameLate(tracker, suspicion))) return true;
     return this.#recurs(tracker, suspicion);
   }
 
@@ -65,7 +64,7 @@ export class SecondLook {
     const breaches = breachesIn(run, baseline);
     const level = breaches.at(-1)?.value ?? baseline.limit;
     // An earlier day counts only if it came at least halfway to today's level.
-    const alike = { ...baseline, limit: watch.rule === ABSENCE_RULE ? baseline.limit : (baseline.normal + level) / 2 };
+    const alike = { ...baseline, limit: watch.rule.absence ? baseline.limit : (baseline.normal + level) / 2 };
     let needed = watch.kind === "latency" ? 2 : 1;
     for (const days of EARLIER_DAYS) {
       const then = onset - days * DAY;

@@ -1,6 +1,5 @@
 import { refOf, subjectKey } from "../core/subject.ts";
 import { DAY, floorTo, HOUR, toInstant, toMs } from "../core/time.ts";
-import { ABSENCE_RULE } from "./rules/absence.ts";
 import { breachesIn, CLEAR_BUCKETS, conditionOf, excessOf } from "./rules/rule.ts";
 import { History, latest, meanOf, type Sample, spanOf } from "./samples.ts";
 import type { DetectionSettings } from "./settings.ts";
@@ -80,7 +79,7 @@ export class Tracker {
     const { rule } = this.watch;
     if (sample.time < this.since) return undefined;
     this.catchUp(sample.time);
-    if (rule !== ABSENCE_RULE || sample.value > 0) this.#lastSeen = sample.time;
+    if (!rule.absence || sample.value > 0) this.#lastSeen = sample.time;
     if (this.signal) return this.#follow(this.signal, sample);
     if (muted) return this.#forgetRun();
     const baseline = this.#run.length > 0 ? this.#baseline : this.#baselineAt(sample.time);
@@ -134,7 +133,7 @@ export class Tracker {
 
   /** Gives up on a series that is gone. Returns whether nothing is left of it to keep. */
   expire(now: number): boolean {
-    const patience = this.signal && this.watch.rule === ABSENCE_RULE ? DAY : MEMORY_MS;
+    const patience = this.signal && this.watch.rule.absence ? DAY : MEMORY_MS;
     if (now - this.#lastSeen <= patience) return false;
     if (this.signal) {
       this.lapsed = true;
@@ -211,7 +210,7 @@ export class Tracker {
     const history = rule.fixedWindowMs ? [] : this.#recall(time);
     const learned = rule.fixedWindowMs || spanOf(history) + bucket >= learning || history.length === this.#capacity;
     const fresh = learned ? rule.learn(history) : undefined;
-    if (fresh) this.#carried = undefined;
+    if (fresh || history.length >= KEPT_SAMPLES / 2) this.#carried = undefined;
     this.#baseline = fresh ?? this.#carried;
     if (history.length >= SETTLED_SAMPLES) {
       const period = RENEWAL_BUCKETS * bucket;

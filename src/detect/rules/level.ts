@@ -1,5 +1,5 @@
-import { quantilesOf, spanOf, weightOf } from "../samples.ts";
-import { breachesIn, excessOf, type Rule } from "./rule.ts";
+import { quantilesOf, type Sample, spanOf } from "../samples.ts";
+import { breachesIn, excessOf, type Rule, streakOf } from "./rule.ts";
 
 /** What makes a change of level matter. All of it must hold, and the level must be unlike its own past as well. */
 export interface Materiality {
@@ -26,8 +26,13 @@ const SWINGS = 3;
 const TIMES_HELD = 1.5;
 /** With a history this short, limits are twice as far. */
 const DOUBTFUL_SAMPLES = 8;
+/** Once there are ample samples the most recent are left out, so that the limit does not retreat before a slow rise. */
+const AMPLE_SAMPLES = 24;
+const RECENT_SAMPLES = 20;
 /** Two samples are enough if one is this many times as far out as the limit. Otherwise it takes three. */
 const FAR = 2;
+/** The further out a counted request is, the more it weighs, up to this many times. */
+const MOST_WORTH = 4;
 /** So many samples in a row convince, however few requests are thought to stand behind them. */
 const PERSISTENT_SAMPLES = 12;
 /** Samples do not come exactly on time. */
@@ -38,9 +43,10 @@ export function levelRule(material: Materiality, bucketMs: number): Rule {
   const { ratio, change, beyond, saturated, estimated } = material;
   const sign = material.bad === "up" ? 1 : -1;
   return {
-    minWeight: estimated ? Number.MIN_VALUE : material.weight,
+    minWeight: estimated ? Number.MIN_VALUE : Math.ceil(material.weight / MOST_WORTH),
 
-    learn(history) {
+    learn(known) {
+      const history = known.slice(0, Math.max(AMPLE_SAMPLES, known.length - RECENT_SAMPLES));
       if (history.length < MIN_HISTORY) return undefined;
       const quantile = quantilesOf(history);
       const normal = quantile(0.5);
@@ -56,12 +62,15 @@ export function levelRule(material: Materiality, bucketMs: number): Rule {
     },
 
     convinced(run, baseline, history) {
-      const streak = run.slice(run.findLastIndex(({ value }) => excessOf(value, baseline) <= 1) + 1);
+      const streak = streakOf(run, baseline);
       const all = breachesIn(run, baseline);
       const breaches = estimated ? streak : all;
       const interval = history.length > 1 ? spanOf(history) / (history.length - 1) : bucketMs;
       if ((spanOf(breaches) + interval) * JITTER < material.lastsMs) return false;
-      if (weightOf(breaches) < material.weight && !(estimated && streak.length >= PERSISTENT_SAMPLES)) return false;
+      const worthOf = ({ value, weight }: Sample): number =>
+        estimated ? Math.min(weight, material.weight / 2) : weight * Math.min(excessOf(value, baseline), MOST_WORTH);
+      const weight = breaches.reduce((sum, sample) => sum + worthOf(sample), 0);
+      if (weight < material.weight && !(estimated && streak.length >= PERSISTENT_SAMPLES)) return false;
       if (saturated !== undefined && streak.some(({ value }) => sign * (value - saturated) >= 0)) return true;
       const needed = breaches.some(({ value }) => excessOf(value, baseline) >= FAR) ? 2 : 3;
       return breaches.length >= needed && all.length >= (run.length * 2) / 3;

@@ -9,6 +9,8 @@ export interface Rule {
   convinced(run: readonly Sample[], baseline: Baseline, history: readonly Sample[]): boolean;
   /** The fewest requests that can show health. Quiet buckets are pooled until they hold as many. */
   readonly minWeight: number;
+  /** Whether it judges what does not arrive, so that a sample of 0 is no sign of life. */
+  readonly absence?: boolean;
   /** For something that happens only now and then: how long it must stay away. */
   readonly calmMs?: number;
   /** For a rule whose limit is given: how far back it looks. It has no learning time, and no level is expected. */
@@ -22,6 +24,11 @@ export function excessOf(value: number, { normal, limit }: Baseline): number {
 
 export function breachesIn(samples: readonly Sample[], baseline: Baseline): Sample[] {
   return samples.filter(({ value }) => excessOf(value, baseline) > 1);
+}
+
+/** The unbroken breaches that a run ends with. */
+export function streakOf(run: readonly Sample[], baseline: Baseline): Sample[] {
+  return run.slice(run.findLastIndex(({ value }) => excessOf(value, baseline) <= 1) + 1);
 }
 
 /** A level has to come well back inside the limit, so one that hovers at the limit does not flap. */

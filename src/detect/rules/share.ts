@@ -2,8 +2,10 @@ import { SECOND } from "../../core/time.ts";
 import { meanOf, quantilesOf, type Sample, spanOf, weightOf } from "../samples.ts";
 import { breachesIn, excessOf, type Rule } from "./rule.ts";
 
-/** A change must be about a thousand times likelier than none. */
-const MIN_EVIDENCE = 7;
+/** Thousands of shares are tested in every bucket, so a change must be a million times likelier than none. */
+const EVIDENCE = 14;
+/** When most requests go wrong, and more than a handful, waiting costs more than a mistake. */
+const URGENT = { share: 0.5, bad: 15, evidence: 7 };
 const MIN_HISTORY_WEIGHT = 5;
 const MIN_BAD = 5;
 const LASTS_MS = 6 * SECOND;
@@ -36,8 +38,11 @@ export function shareRule(limitOf: ShareLimit, bucketMs: number): Rule {
     convinced(run, baseline, history) {
       const breaches = breachesIn(run, baseline);
       if (breaches.length < 2 || spanOf(breaches) + bucketMs < LASTS_MS) return false;
-      const enough = meanOf(run) * weightOf(run) >= MIN_BAD && excessOf(meanOf(run), baseline) > 1;
-      return enough && evidenceOfChange(history, baseline.normal, run) >= MIN_EVIDENCE;
+      const share = meanOf(run);
+      const bad = share * weightOf(run);
+      if (bad < MIN_BAD || excessOf(share, baseline) <= 1) return false;
+      const needed = share >= URGENT.share && bad >= URGENT.bad ? URGENT.evidence : EVIDENCE;
+      return evidenceOfChange(history, baseline.normal, run) >= needed;
     },
   };
 }

@@ -9,20 +9,20 @@ import { samplesOf } from "./watch.ts";
 /** What users may notice of a latency. */
 export const SLOWER = { bad: "up", ratio: 2, change: 75 } as const;
 /** The slowest 1% of requests vary far more than the rest. */
-const TAIL_RATIO = 3;
+const TAIL_RATIO = 5;
 /** The requests that have to stand behind a symptom. */
 const SYMPTOM_WEIGHT = 10;
 /** Batch jobs and garbage collection move resources for a minute or two at a time. */
 const RESOURCE_LASTS_MS = 3 * MINUTE;
 /** For a metric of which it is not known how much is too much. */
-const DRASTIC: Materiality = { bad: "up", ratio: 10, change: 0, lastsMs: 5 * MINUTE, weight: 10 };
+const DRASTIC: Materiality = { bad: "up", ratio: 10, change: 0, lastsMs: 5 * MINUTE, weight: 10, estimated: true };
 
 /** What change matters in a metric, going by its role. Undefined for one that is left to the diagnosis. */
 export function materialityOf(metric: MetricIdentity, msPerUnit = 1): Materiality | undefined {
   const role = metricRole(metric);
   if (role.kind === "unknown") return metric.kind === "histogram" ? undefined : DRASTIC;
   if (role.kind !== "symptom") return ofResource(role);
-  const base = { lastsMs: MINUTE, weight: SYMPTOM_WEIGHT, estimated: metric.kind !== "histogram" };
+  const base = { lastsMs: 1.5 * MINUTE, weight: SYMPTOM_WEIGHT, estimated: metric.kind !== "histogram" };
   switch (role.aspect) {
     case "latency": {
       const ratio = decidingShare(metric) < 0.02 ? TAIL_RATIO : SLOWER.ratio;

@@ -13,6 +13,7 @@ import { latencySeverity, samplesOf, type Watch } from "./watch.ts";
 
 /** What a sample of a gauge counts for when its subject reports no traffic, so that it takes four to convince. */
 const UNKNOWN_WEIGHT = 3;
+const LONGEST_INTERVAL_MS = 5 * MINUTE;
 
 export function metricTargets(found: MetricSeries, series: SeriesRef, frame: Frame): Target[] {
   const { aspect } = metricRole(found);
@@ -44,7 +45,7 @@ export function metricWatch({ series, metric }: Target, bucketMs: number): Watch
   const subject = subjectKey(series);
   const role = metricRole(identity);
   const share = decidingShare(identity);
-  let previous = Number.NEGATIVE_INFINITY;
+  let previous: number | undefined;
   const unit = /^[a-z%]/i.test(identity.unit) ? ` ${identity.unit}${identity.kind === "counter" ? "/s" : ""}` : "";
   return {
     kind: kindOf(role),
@@ -59,12 +60,14 @@ export function metricWatch({ series, metric }: Target, bucketMs: number): Watch
         (index) => value[index],
         (index, time) => {
           if (!traffic) return count[index] ?? 1;
-          const interval = time - previous;
+          const interval = previous === undefined ? bucketMs : time - previous;
+          const isFirst = previous === undefined;
           previous = time;
           const seen = traffic.get(time);
           if (!seen) return UNKNOWN_WEIGHT;
-          // Counts per period come a minute or more apart. Anything sampled faster is a rate.
-          const seconds = seen.gauged && interval < MINUTE ? interval / SECOND : 1;
+          // Counts per period are whole, and come a minute or more apart. Any other gauge is a rate.
+          const isRate = seen.gauged && ((interval < MINUTE && !isFirst) || !Number.isInteger(seen.requests));
+          const seconds = isRate ? Math.min(interval, LONGEST_INTERVAL_MS) / SECOND : 1;
           // With no requests the weight is 0, since a latency or an error rate then says nothing.
           return seen.requests * seconds * share;
         },

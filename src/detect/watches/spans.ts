@@ -3,7 +3,7 @@ import { subjectKey } from "../../core/subject.ts";
 import { MINUTE, SECOND } from "../../core/time.ts";
 import { type CallSeries, type RequestSeries, type SeriesRef, seriesKey } from "../../sources/source.ts";
 import type { Frame } from "../frame.ts";
-import { ABSENCE_RULE } from "../rules/absence.ts";
+import { absenceRule } from "../rules/absence.ts";
 import { levelRule, type Materiality } from "../rules/level.ts";
 import { risesBy, shareRule } from "../rules/share.ts";
 import type { Sample } from "../samples.ts";
@@ -12,11 +12,11 @@ import { SLOWER } from "./materiality.ts";
 import { meteredErrors, meteredTraffic } from "./metered.ts";
 import { errorSeverity, latencySeverity, samplesOf, type Watch } from "./watch.ts";
 
-const TYPICAL_SLOWER: Materiality = { ...SLOWER, lastsMs: 6 * SECOND, weight: 3 };
+const TYPICAL_SLOWER: Materiality = { ...SLOWER, lastsMs: 6 * SECOND, weight: 8 };
 /** The slowest requests are noisy, so they have to be far slower, for longer. */
-const TAIL_SLOWER: Materiality = { bad: "up", ratio: 3, change: 250, lastsMs: 2 * MINUTE, weight: 200 };
+const TAIL_SLOWER: Materiality = { bad: "up", ratio: 3, change: 250, lastsMs: 2 * MINUTE, weight: 400 };
 /** A busy host holds up its local calls for some seconds at a time. */
-const LOSSIER: Materiality = { ...TYPICAL_SLOWER, change: 150, lastsMs: MINUTE };
+const LOSSIER: Materiality = { ...TYPICAL_SLOWER, change: 100, lastsMs: MINUTE };
 const MORE_ERRORS = 0.02;
 
 /**
@@ -134,7 +134,7 @@ export function rateWatch({ series }: Target): Watch {
   const requests = requestsReader(series);
   return {
     kind: "traffic",
-    rule: ABSENCE_RULE,
+    rule: absenceRule(),
     samples(frame): Sample[] {
       if (series.family === "metrics") {
         const traffic = [...meteredTraffic(frame, subjectKey(series))].sort(([a], [b]) => a - b);

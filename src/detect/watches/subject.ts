@@ -1,6 +1,7 @@
 import { formatPercent } from "../../core/format.ts";
 import { subjectKey } from "../../core/subject.ts";
-import { ABSENCE_RULE } from "../rules/absence.ts";
+import { HOUR } from "../../core/time.ts";
+import { absenceRule } from "../rules/absence.ts";
 import { risesBy, shareRule } from "../rules/share.ts";
 import type { Target } from "../signal.ts";
 import { combine, samplesOf, type Watch } from "./watch.ts";
@@ -10,7 +11,7 @@ export function presenceWatch({ series }: Target): Watch {
   const key = subjectKey(series);
   return {
     kind: "silence",
-    rule: ABSENCE_RULE,
+    rule: absenceRule(HOUR),
     samples: (frame) => samplesOf(frame.alive(), (_, time) => Number(frame.heard(key).has(time))),
     severity: () => "low",
     summary: () => `${series.subject} has stopped sending telemetry, while other subjects still send theirs.`,
