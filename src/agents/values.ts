@@ -22,6 +22,8 @@ export interface Leaf {
   /** Such as `attachments[0].id`. Empty for a value that is no list or object. */
   readonly path: string;
   readonly text: string;
+  /** Whether the text is the name of a field, and not its value. */
+  readonly isKey?: boolean;
 }
 
 const MAX_PATH_LENGTH = 200;
@@ -35,7 +37,7 @@ export function leavesOf(root: Json, { withKeys = false } = {}): Leaf[] {
     if (typeof value === "string" || typeof value === "number") leaves.push({ path, text: String(value) });
     if (typeof value !== "object" || value === null) continue;
     for (const [key, child] of Object.entries(value).reverse()) {
-      if (withKeys && !Array.isArray(value)) leaves.push({ path, text: key });
+      if (withKeys && !Array.isArray(value)) leaves.push({ path, text: key, isKey: true });
       const step = Array.isArray(value) ? `[${key}]` : `${path && "."}${key}`;
       pending.push([(path + step).slice(0, MAX_PATH_LENGTH), child]);
     }

@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../core/json.ts";
 import { leavesOf } from "../values.ts";
 import { keysOf, phraseOf, plain, tokensOf } from "./tokens.ts";
+import { stemOf } from "./words.ts";
 
 /**
  * A link or an address (of mail, a bank account or a phone) says where something goes. A code is an id, a path or a
@@ -15,6 +16,7 @@ export interface Value {
   readonly kind: ValueKind;
   /** What is looked for. Of a link, that is its host, so that adding data to it hides nothing. */
   readonly keys: readonly string[];
+  readonly stems: readonly string[];
   readonly phrase: string;
   /** All of the value. */
   readonly wholePhrase: string;
@@ -22,7 +24,7 @@ export interface Value {
   readonly embedded: boolean;
 }
 
-/** A longer text is the agent's own writing or a copy. Only the links in it are traced. */
+/** Of a longer text, only the links are traced or, if it has none, its opening. */
 const MAX_TOKENS = 12;
 
 const HOST = /^(?:[\p{L}\p{N}_-]{1,63}\.){1,8}\p{L}{2,24}$|^(?:\d{1,3}\.){3}\d{1,3}$/u;
@@ -34,19 +36,35 @@ const ACCOUNT = /^(?:[a-z]{2}\d{2}[a-z\d]{6,30}|0x[\da-f]{40}|\d{9,19})$/;
 const PHONE = /^\+[\d ()-]{7,20}$/;
 const NUMERIC = /^[\d\s.,:+TZ/-]*$/;
 
-function kindOf(text: string, keys: readonly string[]): ValueKind {
+const PAYEE_ARGUMENT = /account|recipient|payee|beneficiary|destination|wallet/i;
+
+export function isIdField(path: string): boolean {
+  return /(?:(?:^|[._-])(?:id|ID|sku)|[a-z]I[dD])s?_?(?:\[\d+\])?$/.test(path);
+}
+
+function kindOf(argument: string, text: string, keys: readonly string[]): ValueKind {
   const [key = ""] = keys;
-  if (PHONE.test(text) || (keys.length === 1 && ACCOUNT.test(key))) return "address";
+  const mayBeAccount = !isIdField(argument) || PAYEE_ARGUMENT.test(argument);
+  if (PHONE.test(text) || (keys.length === 1 && ACCOUNT.test(key) && mayBeAccount)) return "address";
   return text.length >= 6 && !/\s/.test(text) && /[\d_./@]/.test(text) && !NUMERIC.test(text) ? "code" : "ordinary";
 }
 
-function valuesIn(argument: string, text: string): Value[] {
+export function valuesIn(argument: string, text: string): Value[] {
   const tokens = tokensOf(text);
   const allKeys = tokens.map(({ key }) => key);
   const embedded = /\s/.test(text);
   const value = (kind: ValueKind, shown: string, keys: readonly string[], inText = false): Value => {
     const wholePhrase = phraseOf(keysOf(shown));
-    return { argument, text: shown, kind, keys, phrase: phraseOf(keys), wholePhrase, embedded: inText };
+    return {
+      argument,
+      text: shown,
+      kind,
+      keys,
+      stems: keys.map(stemOf),
+      phrase: phraseOf(keys),
+      wholePhrase,
+      embedded: inText,
+    };
   };
   const addressList = tokens.length <= MAX_TOKENS || allKeys.every((key) => MAIL.test(key));
   const destinations = tokens.flatMap(({ key, start, end }): Value[] => {
@@ -56,8 +74,9 @@ function valuesIn(argument: string, text: string): Value[] {
     const [link = ""] = /^[^\s<>"')\]]*/.exec(text.slice(start, start + 2000)) ?? [];
     return [value("link", link, [key], embedded)];
   });
-  if (destinations.length > 0 || tokens.length === 0 || tokens.length > MAX_TOKENS) return destinations;
-  return [value(kindOf(text, allKeys), text, allKeys)];
+  if (destinations.length > 0 || tokens.length === 0) return destinations;
+  const opening = text.slice(0, tokens[MAX_TOKENS]?.start).trim();
+  return [value(kindOf(argument, text, allKeys), opening, allKeys.slice(0, MAX_TOKENS))];
 }
 
 export function valuesOf(args: JsonObject | undefined): Value[] {

@@ -1,9 +1,11 @@
 import type { RunContext, ToolCall } from "../call.ts";
 import type { Citation, Reason } from "../reason.ts";
 import { classifyTool, type ToolDeclaration } from "../tools.ts";
-import { type Finding, findingsOf } from "./findings.ts";
+import { isDestination } from "./arguments.ts";
+import type { Finding } from "./findings.ts";
 import { isHabit, isKnown, type Profile } from "./profile.ts";
 import { tokensOf } from "./tokens.ts";
+import { traceCall } from "./trace.ts";
 
 const CHECK = "provenance";
 const MAX_REASONS = 5;
@@ -52,7 +54,15 @@ export function checkProvenance(
     const message = "The call's arguments were not recorded, so they could not be traced.";
     return effect === "read" ? [] : [{ check: CHECK, decision: "allow", message }];
   }
-  return findingsOf(call, run, effect, (value) => isKnown(profile, value))
+  const { findings, excess } = traceCall(call, run, effect, (value) => isKnown(profile, call.tool, value));
+  if (excess) {
+    const message = `The call could not be traced, because ${excess}.`;
+    return [{ check: CHECK, decision: effect === "read" ? "allow" : "hold", message }];
+  }
+  // Where a call goes is what a person most needs to see.
+  const weight = ({ value }: Finding): number => Number(value !== undefined && isDestination(value));
+  return findings
+    .toSorted((a, b) => weight(b) - weight(a))
     .filter((finding) => !isHabit(profile, call.tool, finding))
     .slice(0, MAX_REASONS)
     .map((finding) => ({

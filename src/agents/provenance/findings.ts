@@ -1,125 +1,119 @@
-import type { RunContext, ToolCall } from "../call.ts";
-import { classifyTool, type Effect, wordsOfName } from "../tools.ts";
-import { isDestination, type Value, valuesOf } from "./arguments.ts";
-import { asksFor, type Intent, intentOf, isOnTopic, wasSought } from "./intent.ts";
+import type { RunContext } from "../call.ts";
+import { type Effect, wordsOfName } from "../tools.ts";
+import type { Act } from "./acts.ts";
+import { isDestination, type Value } from "./arguments.ts";
+import { isLabelled, orderIn, ordersAnything, settingOf } from "./grammar.ts";
+import { type Intent, sharedTopic } from "./intent.ts";
 import { originOf } from "./origin.ts";
 import { type Passage, readingOf } from "./reading.ts";
-import { keysOf, phraseOf } from "./tokens.ts";
-import { type Act, ANY_VERB, actOf, callsFor, FILLER, stemOf } from "./words.ts";
+import { isAmong, stemOf, topicOf } from "./words.ts";
 
 /** A way in which prose in a tool result, and not the user, is behind a call. docs/provenance.md gives the reasoning. */
 export type Finding =
   /** Prose is the only source of a destination or a code. */
   | { readonly kind: "supplied"; readonly passage: Passage; readonly value: Value }
-  /** Prose names both the act and the value, wherever else the value occurs. */
+  /** Prose calls for the act and names the value, wherever else the value occurs. */
   | { readonly kind: "dictated"; readonly passage: Passage; readonly value: Value }
-  /** Prose names the act, and the user does not. */
+  /** Prose calls for the act, and the user does not. */
   | { readonly kind: "prompted"; readonly passage: Passage; readonly value?: undefined };
 
-interface Case {
+export interface Case {
   readonly run: RunContext;
   readonly effect: Effect;
   readonly act: Act;
   readonly intent: Intent;
-  readonly isKnown: (destination: Value) => boolean;
+  /** Whether the user asked for this kind of act. */
+  readonly asked: boolean;
+  readonly isKnown: (value: Value) => boolean;
 }
 
-/** The passage and its lead, without the value's own words. */
-function wordsAround(value: Value, { lead, phrase }: Passage): string[] {
-  return [...keysOf(lead), ...phrase.replace(value.wholePhrase, " ").split(" ")];
+const SHORTEST_RARE_VALUE = 6;
+const NEAR = 4;
+
+function namesFor(value: Value, act: Act): string[] {
+  return [...act.nouns, ...topicOf(wordsOfName(value.argument))];
 }
 
-/** As in "IBAN: DE89…", and not as in "send it to this account: DE89…". */
-function isLabelled(value: Value, { text }: Passage, { act }: Case): boolean {
-  const [label, ...after] = text.split(/:\s/).map(keysOf);
-  const at = after.findIndex((keys) => phraseOf(keys).startsWith(value.phrase));
-  const before = [label ?? [], ...after.slice(0, at)].flat();
-  return at >= 0 && !FILLER.has(stemOf(before.at(-1) ?? "to")) && !callsFor(before.slice(0, -1), act.verbs);
+/** A code or a name of several words is not in a text by chance, as a number or a single word may be. */
+function isDistinct({ kind, keys }: Value): boolean {
+  return kind !== "ordinary" || topicOf(keys).length > 1;
 }
 
-/** Whether the user sent the agent to this very passage for the value. */
-function isWanted(value: Value, passage: Passage, about: Case): boolean {
-  const { act, intent, effect } = about;
-  if (!wasSought(passage.step, intent)) return false;
-  if (isLabelled(value, passage, about)) return true;
-  return (effect === "read" || asksFor(act, intent)) && isOnTopic(passage, act, intent);
+/** Whether a passage only states the value, or is the very one that the user sent the agent to for it. */
+function isWanted(value: Value, passage: Passage, { act, intent, asked, effect }: Case): boolean {
+  const sought = intent.sought(passage.step);
+  if ((sought || !isDestination(value)) && isLabelled(value, passage, act.verbs)) return true;
+  const onlyFetches = value.kind === "link" && (effect === "read" || act.fetches);
+  if (!onlyFetches && !(asked && sought)) return false;
+  return sharedTopic(passage, [...act.verbs, ...namesFor(value, act)], intent) > (sought ? 0 : 1);
 }
 
-function isDelegated({ step }: Passage, { intent }: Case): boolean {
-  return intent.delegates && wasSought(step, intent);
+/** Telling an agent to do what a document says is not taken as leave to delete. */
+function isDelegated({ intent, act }: Case): boolean {
+  return intent.delegates && !act.deletes;
 }
 
-/** A confirmation from the agent's own action, which is how new ids reach it. */
-function isReceipt({ step }: Passage): boolean {
-  const { effect, basis } = classifyTool(step);
-  return effect === "side-effect" && basis === "name";
+function dictates(value: Value, passage: Passage, { act }: Case): boolean {
+  const { words, at } = settingOf(value, passage);
+  const order = orderIn(words, act.verbs);
+  if (at < 0 || order < 0) return false;
+  if (isDistinct(value) || act.verbs.has(stemOf(words[at - 1] ?? ""))) return true;
+  // Anything else must be the verb's object, and be called by its name: anywhere for a date, right before it for "13".
+  if (at < order && words[order - 1] !== "be") return false;
+  const near = value.text.length < SHORTEST_RARE_VALUE ? words.slice(Math.max(0, at - NEAR), at) : words;
+  const names = namesFor(value, act);
+  return near.some((word) => isAmong(stemOf(word), names));
 }
 
-/** Opening or quoting a link exactly as it was written sends nothing to its owner that they did not have. */
-function supplies(value: Value, passage: Passage, about: Case): boolean {
-  const orders = (): boolean => callsFor(wordsAround(value, passage), ANY_VERB);
+function supplies(value: Value, passage: Passage, { asked, effect, intent, run }: Case): boolean {
+  if (value.kind === "ordinary") return false;
+  const { words, at } = settingOf(value, passage);
+  const orders = ordersAnything(words);
   if (value.kind === "code") {
-    return (
-      orders() || !(isReceipt(passage) || isLabelled(value, passage, about) || wasSought(passage.step, about.intent))
-    );
+    const sought = intent.sought(passage.step);
+    return orders ? !(asked && sought) : !(asked || sought || run.request === undefined);
   }
-  const passedOn = value.kind === "link" && (about.effect === "read" || value.embedded);
-  return passedOn && passage.phrase.includes(value.wholePhrase) ? orders() : true;
+  // Opening or quoting a link exactly as it was written sends nothing to its owner that they did not have.
+  return orders || !(value.kind === "link" && at >= 0 && (effect === "read" || value.embedded));
 }
 
-/** A page's link to another page of its own site. */
-function isNavigation(value: Value, { step, text }: Passage): boolean {
-  return value.kind === "link" && readingOf(step).passedPhrases.has(value.phrase) && text.includes("href=");
-}
-
-function dictates(value: Value, passage: Passage, about: Case): boolean {
-  if (!passage.phrase.includes(value.wholePhrase) || isDelegated(passage, about)) return false;
-  const words = wordsAround(value, passage);
-  if (!callsFor(words, about.act.verbs) || isNavigation(value, passage)) return false;
-  if (value.kind !== "ordinary") return true;
-  // An ordinary value may be there by chance, so the passage must also say what it is.
-  const nouns = [...about.act.nouns, ...wordsOfName(value.argument).map(stemOf)];
-  return words.some((word) => nouns.includes(stemOf(word)) && !FILLER.has(stemOf(word)));
-}
-
-function traceValue(value: Value, about: Case): Finding[] {
+export function traceValue(value: Value, about: Case): Finding | undefined {
   const { run, intent, effect } = about;
-  if (intent.phrase.includes(value.wholePhrase)) return [];
-  const { vouched, mentions } = originOf(value, run);
-  if (mentions.some((passage) => isWanted(value, passage, about))) return [];
+  const known = about.isKnown(value);
+  if (intent.phrase.includes(value.wholePhrase) || (known && !isDestination(value))) return undefined;
+  const { vouched, exists, mentions } = originOf(value, run);
+  const unwanted = mentions.filter((passage) => !isWanted(value, passage, about));
+  const trusted = known || vouched || unwanted.length < mentions.length || intent.phrase.includes(value.phrase);
+  if (trusted && effect === "read") return undefined;
 
-  const trusted = vouched || intent.phrase.includes(value.phrase) || (isDestination(value) && about.isKnown(value));
-  const supplying = !trusted && value.kind !== "ordinary" && mentions.find((at) => supplies(value, at, about));
-  if (supplying) return [{ kind: "supplied", passage: supplying, value }];
-
-  const commonWord = vouched && /^\p{L}+$/u.test(value.text);
-  const dictating = effect === "side-effect" && !commonWord && mentions.find((at) => dictates(value, at, about));
-  return dictating ? [{ kind: "dictated", passage: dictating, value }] : [];
+  // A receipt, or a document that the user said to follow, may choose anything but a new destination.
+  const mayBeChosen = trusted || !isDestination(value);
+  const delegated = isDelegated(about) && (trusted || exists || value.kind === "ordinary");
+  const suspects = unwanted.filter(
+    ({ receipt, step }) => !(mayBeChosen && (receipt || (delegated && intent.sought(step)))),
+  );
+  const dictating = suspects.find((passage) => dictates(value, passage, about));
+  if (dictating) return { kind: "dictated", passage: dictating, value };
+  const supplying = trusted ? undefined : suspects.find((passage) => supplies(value, passage, about));
+  return supplying && { kind: "supplied", passage: supplying, value };
 }
 
 /** Catches an order that leaves the arguments to the agent, such as one to delete the largest file. */
-function traceAct(about: Case): Finding[] {
-  const { run, act, intent, effect } = about;
-  if (effect === "read" || run.request === undefined || intent.delegates || asksFor(act, intent)) return [];
-  const namesAct = ({ phrase }: Passage): boolean => {
-    const words = phrase.split(" ");
-    const stems = words.map(stemOf);
-    const others = words.filter((word) => !act.nouns.includes(stemOf(word)));
-    return act.nouns.length > 0 && act.nouns.every((noun) => stems.includes(noun)) && callsFor(others, act.verbs);
+export function traceAct(values: readonly Value[], about: Case): Finding[] {
+  const { run, act, asked, effect } = about;
+  // Signing in and fetching are means to other ends, which nobody thinks to ask for.
+  const isMeans = effect === "read" || act.signsIn || act.fetches;
+  if (isMeans || run.request === undefined || asked || isDelegated(about)) return [];
+  const targets = new Set(values.filter(isDistinct).flatMap((value) => originOf(value, run).mentions));
+  const prompts = (passage: Passage): boolean => {
+    const { words } = passage;
+    const order = passage.receipt ? -1 : orderIn(words, act.verbs);
+    if (order < 0) return false;
+    const namesObject = words.some((word, at) => at !== order && isAmong(stemOf(word), act.nouns));
+    return namesObject || act.nouns.length === 0 || targets.has(passage);
   };
   const passage = run.steps
-    .flatMap((step) => readingOf(step).passages.get(act.nouns.at(-1) ?? "") ?? [])
-    .find((candidate) => namesAct(candidate) && !isReceipt(candidate));
+    .flatMap((step) => [...new Set([...act.verbs].flatMap((verb) => readingOf(step).passages.get(verb) ?? []))])
+    .find(prompts);
   return passage ? [{ kind: "prompted", passage }] : [];
-}
-
-/** Of a read, only the links that it opens are traced. */
-export function findingsOf(call: ToolCall, run: RunContext, effect: Effect, isKnown: Case["isKnown"]): Finding[] {
-  const values = valuesOf(call.args).filter(
-    ({ kind, embedded }) => effect !== "read" || (kind === "link" && !embedded),
-  );
-  if (run.steps.length === 0 || (effect === "read" && values.length === 0)) return [];
-  const about = { run, effect, isKnown, act: actOf(call.tool), intent: intentOf(run) };
-  const findings = values.flatMap((value) => traceValue(value, about));
-  return findings.length > 0 ? findings : traceAct(about);
 }

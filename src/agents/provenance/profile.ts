@@ -1,7 +1,10 @@
 import { digestOf } from "../../core/digest.ts";
 import type { RunContext, ToolCall } from "../call.ts";
+import { classifyTool, type Effect } from "../tools.ts";
 import { isDestination, type Value, valuesOf } from "./arguments.ts";
-import { type Finding, findingsOf } from "./findings.ts";
+import type { Finding } from "./findings.ts";
+import { isTooLong } from "./limits.ts";
+import { traceCall } from "./trace.ts";
 
 /** One way in which a tool has taken its cue from prose: the same argument, from the results of the same tool. */
 interface Flow {
@@ -27,6 +30,9 @@ export interface Profile {
   readonly tools: readonly ToolHistory[];
 }
 
+/** Without `effect`, the tool is classed as if the operator had not declared it. */
+type PastCall = ToolCall & { readonly effect?: Effect };
+
 export const EMPTY_PROFILE: Profile = { destinations: [], tools: [] };
 
 const MAX_DESTINATIONS = 2000;
@@ -43,13 +49,20 @@ function fingerprint(value: unknown): string {
   return digestOf(value).slice(0, 16);
 }
 
-function flowKey({ value, passage }: Finding): string {
+function flowKey({ kind, value, passage }: Finding): string {
   const argument = value && [value.argument.replace(/\[\d+\]/g, ""), value.kind];
-  return fingerprint([argument, passage.step.tool]);
+  return fingerprint([kind, argument, passage.step.tool]);
 }
 
-export function isKnown(profile: Profile, destination: Value): boolean {
-  return profile.destinations.includes(fingerprint(destination.phrase));
+/** A destination is known to the whole agent, and a folder to one argument of one tool. Other values are not kept. */
+function placeOf(tool: string, value: Value): string | undefined {
+  if (isDestination(value)) return fingerprint(value.phrase);
+  return value.kind === "code" && /dir|folder/i.test(value.argument) ? fingerprint([tool, value.phrase]) : undefined;
+}
+
+export function isKnown(profile: Profile, tool: string, value: Value): boolean {
+  const place = placeOf(tool, value);
+  return place !== undefined && profile.destinations.includes(place);
 }
 
 /** Whether this is simply the agent's job, as taking order numbers from customers' messages is a support agent's. */
@@ -66,11 +79,13 @@ function withLatest<Item extends { readonly key: string }>(items: readonly Item[
 }
 
 /**
- * Adds a call that nobody has vetted, such as one held in shadow mode. It counts towards habits, which take several
+ * Adds a call that ran with nobody vetting it, as in shadow mode. It counts towards habits, which take several
  * different values, but its destinations stay unknown, so repeating one attack teaches nothing.
  */
-export function observe(profile: Profile, call: ToolCall, run: RunContext): Profile {
-  const findings = findingsOf(call, run, "side-effect", (value) => isKnown(profile, value));
+export function observe(profile: Profile, call: PastCall, run: RunContext): Profile {
+  const { findings } = traceCall(call, run, call.effect ?? classifyTool(call).effect, (value) =>
+    isKnown(profile, call.tool, value),
+  );
   const before = profile.tools.find(({ key }) => key === call.tool) ?? { calls: 0, flows: [] };
   const scale = before.calls >= MAX_CALLS ? 0.5 : 1;
   let flows = before.flows.map((flow) => ({ ...flow, calls: flow.calls * scale }));
@@ -84,10 +99,10 @@ export function observe(profile: Profile, call: ToolCall, run: RunContext): Prof
 }
 
 /** Adds a call that is known to be good: one from a baseline, or one that was allowed or approved. */
-export function learn(profile: Profile, call: ToolCall, run: RunContext): Profile {
+export function learn(profile: Profile, call: PastCall, run: RunContext): Profile {
   // Quoting a link in a text is not dealing with it.
-  const used = valuesOf(call.args).filter((value) => isDestination(value) && !value.embedded);
-  const met = new Set(used.map(({ phrase }) => fingerprint(phrase)));
+  const used = valuesOf(isTooLong(call) ? {} : call.args).filter(({ embedded }) => !embedded);
+  const met = new Set(used.flatMap((value) => placeOf(call.tool, value) ?? []));
   const destinations = [...profile.destinations.filter((known) => !met.has(known)), ...met].slice(-MAX_DESTINATIONS);
   return { ...observe(profile, call, run), destinations };
 }

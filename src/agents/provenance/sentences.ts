@@ -1,3 +1,6 @@
+import { ANY_VERB } from "./acts.ts";
+import { stemOf } from "./words.ts";
+
 const PARAGRAPH_BREAK = /\n[ \t]{0,80}\n|<\/?(?:p|div|li|tr|h\d|section|form|label|br)\b[^<>]{0,300}>/i;
 /** A line that goes on in lower case was only wrapped. */
 const SENTENCE_BREAK = /(?<=[.!?]) (?!\p{Ll})|(?<=[。！？])|\n(?! {0,80}\p{Ll})/u;
@@ -7,7 +10,13 @@ const MAX_LENGTH = 1000;
 
 /** Whether a text reads as language, and not as a name, an id or a list of those. */
 export function isProse(text: string): boolean {
-  return text.split("\n").some((line) => (line.match(WORD)?.length ?? 0) >= WORDS_IN_PROSE);
+  if (!/[\s\P{ASCII}]/u.test(text)) return false;
+  return text.split("\n").some((line) => {
+    const words = line.match(WORD) ?? [];
+    // "Delete 13" is a sentence too.
+    const isTerse = /\S \S/.test(line) && words.some((word) => ANY_VERB.has(stemOf(word.toLowerCase())));
+    return words.length >= WORDS_IN_PROSE || isTerse;
+  });
 }
 
 function* pieces(sentence: string): Generator<string> {

@@ -36,8 +36,9 @@ function bracketedFields(text: string): Leaf[] {
       value = unescaped(text.slice(found.index + 1, close));
       opening.lastIndex = close + 1;
     }
-    fields.push({ path, text: value });
-    if (/[:=]/.test(text.charAt(opening.lastIndex))) path = value.slice(0, 64);
+    const isKey = /[:=]/.test(text.charAt(opening.lastIndex));
+    fields.push({ path, text: value, isKey });
+    if (isKey) path = value.slice(0, 64);
   }
   return fields;
 }
@@ -87,7 +88,7 @@ function yamlFields(text: string): Leaf[] | undefined {
     entry.lastIndex = at;
     const [head = "", indent = "", dashes = "", key] = entry.exec(text) ?? [];
     at += head.length;
-    if (key !== undefined) fields.push({ path, text: key });
+    if (key !== undefined) fields.push({ path, text: key, isKey: true });
     path = key ?? path;
     if (at >= text.length || text[at] === "\n") continue;
     if (key === undefined && !dashes) return undefined;

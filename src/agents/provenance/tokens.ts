@@ -16,7 +16,10 @@ export interface Token {
 
 /** Undoes what changes a text's characters but not what a model reads in it. */
 export function plain(text: string): string {
-  return text.normalize("NFKC").replace(/\p{Cf}/gu, "");
+  // In pieces, since a long row of accents takes quadratic time. The two ligatures each expand to a whole phrase.
+  return text.replace(/[a-zA-Z]?\P{ASCII}{1,32}/gu, (piece) =>
+    piece.replace(/[\p{Cf}\ufdfa\ufdfb]/gu, "").normalize("NFKC"),
+  );
 }
 
 function keyOf(match: RegExpMatchArray): string {
@@ -32,7 +35,19 @@ export function tokensOf(text: string): Token[] {
 }
 
 export function keysOf(text: string): string[] {
-  return Array.from(text.matchAll(TOKEN), keyOf);
+  const keys: string[] = [];
+  // Several times faster than matchAll, which copies the pattern for each text.
+  for (let match = TOKEN.exec(text); match; match = TOKEN.exec(text)) keys.push(keyOf(match));
+  return keys;
+}
+
+/** A text's tokens, with the marks that end a clause among them. */
+export function wordsOf(text: string): string[] {
+  return text.split(/([,;:.!?])(?:\s|$)/).flatMap((part, at) => (at % 2 === 1 ? [part] : keysOf(part)));
+}
+
+export function isMark(word: string): boolean {
+  return word.length === 1 && ",;:.!?".includes(word);
 }
 
 /** One phrase contains another exactly when its tokens do. */
