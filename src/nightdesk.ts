@@ -2,6 +2,8 @@ import { EventEmitter } from "node:events";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { Credentials, type FixedTokens } from "./access/credentials.ts";
+import { withoutAgentWork } from "./agents/conduct/own-work.ts";
+import { ConductWatch } from "./agents/conduct/watch.ts";
 import { Guard } from "./agents/guard/guard.ts";
 import { Filler } from "./agents/ledger/filler.ts";
 import { withAgents } from "./agents/ledger/source.ts";
@@ -76,15 +78,22 @@ export async function startNightdesk({ dataDir, config, tokens, clock, log }: Ni
     const journal = new Journal(db);
     const source = withAgents(telemetry, db);
     const filler = new Filler({ journal, telemetry, config, clock });
-    const guard = new Guard({ journal, config, clock, newId: randomId });
     const expectations = await pastExpectations(db);
+    const conduct = new ConductWatch({ db, bucketMs });
+    const guard = new Guard({ journal, config, fleet: conduct.fleet, clock, newId: randomId });
     const past = await signalsSince(db, toInstant(clock() - DAY));
-    const detection = createDetection({ source: telemetry, settings: config.detection, expectations, past });
+    const detection = createDetection({
+      source: withoutAgentWork(telemetry),
+      settings: config.detection,
+      expectations,
+      past,
+    });
     const desk = new Desk({
       journal,
       source,
       guard,
       detection,
+      conduct,
       config: { ...config, secrets },
       clock,
       newId: randomId,

@@ -1,6 +1,7 @@
 import type { AppraisedCall } from "./appraise.ts";
 import { checkBudgets, type Spent } from "./budgets.ts";
 import type { RunContext } from "./call.ts";
+import { checkLearned, type LearnedLimits } from "./conduct/check.ts";
 import { checkLimits, checkRules } from "./declared.ts";
 import { checkProvenance } from "./provenance/check.ts";
 import type { Profile } from "./provenance/profile.ts";
@@ -13,6 +14,8 @@ export interface Limits extends AgentSettings {
   readonly pause?: Pause;
   readonly spent: Spent;
   readonly profile: Profile;
+  /** Absent until the agent has made a call. */
+  readonly learned?: LearnedLimits;
 }
 
 export interface Ruling {
@@ -30,7 +33,7 @@ const checkPause: Check = (_call, _run, { pause }) =>
     ? [{ check: "pause", decision: "deny", message: `The agent is paused until a person resumes it: ${pause.reason}` }]
     : [];
 
-const CHECKS: readonly Check[] = [checkPause, checkLimits, checkRules, checkBudgets, checkProvenance];
+const CHECKS: readonly Check[] = [checkPause, checkLimits, checkRules, checkBudgets, checkLearned, checkProvenance];
 
 const STRICTNESS: Readonly<Record<GuardDecision, number>> = { allow: 0, hold: 1, deny: 2 };
 

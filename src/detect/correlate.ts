@@ -1,3 +1,4 @@
+import { canInduce, ONSET_SLACK_MS } from "../agents/conduct/blame.ts";
 import { subjectKey } from "../core/subject.ts";
 import { MINUTE, toMs } from "../core/time.ts";
 import type { Edge } from "../sources/source.ts";
@@ -41,6 +42,10 @@ export function correlate({ fresh, open, edges }: Correlation): Group[] {
   const all = [...open.flatMap(({ signals }, incident) => troublesOf(signals, incident)), ...arrivals];
   const groups = new Partition<Trouble | number>();
   for (const trouble of all) if (trouble.incident !== undefined) groups.join(trouble, trouble.incident);
+  const join = (a: Trouble, b: Trouble): void => {
+    const members = [...groups.setOf(a), ...groups.setOf(b)].filter((member) => typeof member !== "number");
+    if (a.subject === b.subject || canBeOne(a, b, members, all, graph)) groups.join(a, b);
+  };
 
   for (const arrival of arrivals) {
     const others = all.filter((other) => other !== arrival);
@@ -53,14 +58,36 @@ export function correlate({ fresh, open, edges }: Correlation): Group[] {
     const newCauses = causes.filter(({ incident }) => incident === undefined);
     const victims = others.filter((other) => graph.leadsTo(other, arrival) && apart(arrival, other) <= TOGETHER_MS);
     const keepsHeld = held && (newCauses.length === 0 || apart(arrival, held) <= TOGETHER_MS);
-    for (const other of [...(keepsHeld ? [held] : []), ...newCauses, ...victims]) groups.join(arrival, other);
+    for (const other of [...(keepsHeld ? [held] : []), ...newCauses, ...victims]) join(arrival, other);
   }
-  for (const crowd of crowdsOf(arrivals, all, graph)) for (const other of crowd) groups.join(crowd[0] ?? other, other);
+  for (const crowd of crowdsOf(arrivals, all, graph)) for (const other of crowd) join(crowd[0] ?? other, other);
 
   return [...new Set(arrivals.map((arrival) => groups.setOf(arrival)))].map((members) => ({
     incidentIds: open.filter((_, index) => groups.setOf(index) === members).map(({ id }) => id),
     signals: arrivals.filter((arrival) => groups.setOf(arrival) === members).flatMap(({ signals }) => signals),
   }));
+}
+
+/**
+ * An agent that no service drove is a cause in its own right. So it shares an incident with no other such agent, and
+ * with no trouble that began before its own.
+ */
+function canBeOne(
+  a: Trouble,
+  b: Trouble,
+  members: readonly Trouble[],
+  all: readonly Trouble[],
+  graph: CallGraph,
+): boolean {
+  const isRogue = (agent: Trouble): boolean =>
+    agent.signals.some(({ conduct }) => conduct) &&
+    !all.some(
+      (other) =>
+        other.subject !== agent.subject && graph.leadsTo(agent, other) && canInduce(other.signals, agent.signals),
+    );
+  const follows = (agent: Trouble, other: Trouble): boolean =>
+    isRogue(agent) && Math.min(...other.onsets) < Math.min(...agent.onsets) - ONSET_SLACK_MS;
+  return new Set(members.filter(isRogue).map(({ subject }) => subject)).size < 2 && !follows(a, b) && !follows(b, a);
 }
 
 function troublesOf(signals: readonly Signal[], incident?: number): Trouble[] {

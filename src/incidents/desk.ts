@@ -1,4 +1,5 @@
 import { Actions } from "../actions/actions.ts";
+import type { ConductWatch } from "../agents/conduct/watch.ts";
 import type { Guard } from "../agents/guard/guard.ts";
 import type { Decision, InboxApproval } from "../approvals/approval.ts";
 import { getApproval } from "../approvals/store.ts";
@@ -11,6 +12,7 @@ import { Probes } from "../investigate/probes.ts";
 import { Reader } from "../investigate/reader.ts";
 import type { Source } from "../sources/source.ts";
 import type { Journal } from "../state/journal.ts";
+import { AgentIntake } from "./agent-intake.ts";
 import type { Incident } from "./incident.ts";
 import { Incidents } from "./incidents.ts";
 import type { Command } from "./inputs.ts";
@@ -22,6 +24,7 @@ export interface DeskOptions {
   readonly journal: Journal;
   readonly source: Source;
   readonly detection: Detection;
+  readonly conduct: ConductWatch;
   /** Replay has none, since it holds no call. */
   readonly guard?: Pick<Guard, "decide">;
   readonly config: Config;
@@ -37,6 +40,7 @@ export class Desk {
   readonly #options: DeskOptions;
   readonly #probes: Probes;
   readonly #runner: Runner;
+  readonly #agentIntake: AgentIntake;
 
   constructor(options: DeskOptions) {
     const { journal, detection, config, clock, newId } = options;
@@ -51,6 +55,7 @@ export class Desk {
       newId,
     });
     const redact = createRedactor(config.secrets);
+    this.#agentIntake = new AgentIntake(options.conduct, { ...options, incidents: this.incidents });
     this.#runner = new Runner(
       {
         db: journal.db,
@@ -74,6 +79,7 @@ export class Desk {
   /** Folds in the buckets that have closed, and opens, grows and quietens incidents to match. */
   async watch(): Promise<void> {
     const { detection, clock } = this.#options;
+    await this.#agentIntake.watch(clock());
     await detection.advance(clock());
     const firing = { origin: "detector", signals: detection.firing(), lapsed: detection.lapsed() } as const;
     await reconcile(firing, clock(), { ...this.#options, incidents: this.incidents });

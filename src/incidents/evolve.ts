@@ -22,6 +22,15 @@ const FAULT_TITLES: Readonly<Record<FaultClass, string>> = {
   slowdown: "Slowdown in",
   "broken-logic": "Skipped work in",
   outage: "Outage of",
+  "outsized-amount": "Outsized actions by",
+  "value-collapse": "Collapsed values from",
+  "one-beneficiary": "Repeated actions for one beneficiary by",
+  "stuck-loop": "Stuck loop in",
+  "rate-surge": "Surge of calls from",
+  "error-surge": "Failing tool calls in",
+  "token-surge": "Surge of tokens in",
+  "limit-broken": "Limit broken by",
+  "guard-trips": "Repeated guard trips by",
   unknown: "Unusual behaviour in",
 };
 

@@ -1,6 +1,8 @@
+import { withoutAgentWork } from "../agents/conduct/own-work.ts";
 import { formatDuration, plural } from "../core/format.ts";
 import { refOf, type SubjectRef, sameSubject, subjectKey } from "../core/subject.ts";
 import { toInstant } from "../core/time.ts";
+import { diagnoseAgents, isConductSignal } from "./agents.ts";
 import { analyse, type DiagnosisRequest, type Guidance } from "./analysis.ts";
 import { Citations } from "./cite.ts";
 import { confidenceOf, isCredible } from "./confidence.ts";
@@ -29,8 +31,13 @@ const MOST = { suspects: 5, symptoms: 4, claimsOfFirst: 5, claimsOfOthers: 2 };
 const NO_GUIDANCE: Guidance = { suspected: [], cleared: [] };
 
 /** Names the likeliest cause of some trouble, by measurement alone. What it cites is left in `reader.evidence`. */
-export async function diagnose(request: DiagnosisRequest, reader: Reader, note: Note): Promise<Diagnosis> {
-  const { scene, findings, candidates } = await analyse(request, reader.source);
+export function diagnose(request: DiagnosisRequest, reader: Reader, note: Note): Promise<Diagnosis> {
+  if (!request.signals?.some(isConductSignal)) return diagnoseServices(request, reader, note);
+  return diagnoseAgents(request, reader, note, () => diagnoseServices(request, reader, () => {}));
+}
+
+async function diagnoseServices(request: DiagnosisRequest, reader: Reader, note: Note): Promise<Diagnosis> {
+  const { scene, findings, candidates } = await analyse(request, withoutAgentWork(reader.source));
   const guidance = request.guidance ?? NO_GUIDANCE;
   const citations = new Citations(reader, scene);
   note(describeComparison(scene), []);

@@ -1,3 +1,4 @@
+import { FAILURES } from "../agents/conduct/conduct.ts";
 import type { SubjectRef } from "../core/subject.ts";
 import type { Instant, Window } from "../core/time.ts";
 import type { Review } from "./model/review.ts";
@@ -14,6 +15,7 @@ export const FAULT_CLASSES = {
   slowdown: "requests spend longer inside it",
   "broken-logic": "it skips work that it normally does",
   outage: "it has stopped answering",
+  ...FAILURES,
   unknown: "it behaves unusually, in no known pattern",
 } as const;
 

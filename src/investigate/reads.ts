@@ -130,6 +130,14 @@ export const READS = {
     },
     offers: async ({ source }) => (source.toolCalls ? undefined : []),
   }),
+  usage: defineRead({
+    description: "An agent's model calls, newest first, with their tokens and cost.",
+    input: z.strictObject({ ...window, ...anySubject, limit }),
+    async run(input, { source }) {
+      if (!source.modelCalls) throw new Error("No ledger is kept here.");
+      return source.modelCalls({ ...input, ...windowOf(input), agent: subjectOf(input) });
+    },
+  }),
   probe: defineRead({
     description: "The present answer of a health or state probe that the operator declared.",
     input: z.strictObject({ name: z.string() }),

@@ -1,3 +1,5 @@
+import { withoutAgentWork } from "../agents/conduct/own-work.ts";
+import { ConductWatch } from "../agents/conduct/watch.ts";
 import { Filler } from "../agents/ledger/filler.ts";
 import { withAgents } from "../agents/ledger/source.ts";
 import type { Config } from "../config/schema.ts";
@@ -38,10 +40,11 @@ export async function replayIncidents({
     journal,
     source: withAgents(source, db),
     detection: createDetection({
-      source: overriding(source, { series: (query) => ahead.series(query) }),
+      source: withoutAgentWork(overriding(source, { series: (query) => ahead.series(query) })),
       settings: config.detection,
       expectations: [],
     }),
+    conduct: new ConductWatch({ db, bucketMs: bucket, whole: true }),
     // Probes and actions would reach today's systems, and say nothing about the past.
     config: { ...config, probes: [], actions: [] },
     clock: () => now,

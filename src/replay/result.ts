@@ -1,3 +1,4 @@
+import type { Conduct } from "../agents/conduct/conduct.ts";
 import { refOf, type SubjectRef } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
 import type { Severity, SignalKind } from "../detect/signal.ts";
@@ -26,6 +27,7 @@ interface ReplayedSignal extends SubjectRef {
   readonly severity: Severity;
   readonly raisedAt: Instant;
   readonly summary: string;
+  readonly conduct?: Conduct;
 }
 
 /** Oldest first. One that was merged at the moment it opened was never seen by anyone, and is left out. */
@@ -47,8 +49,8 @@ function resultOf(incident: Incident): ReplayedIncident {
       faultClass: diagnosis.faultClass,
     },
     signals: incident.signals.map((signal) => {
-      const { key, kind, raisedAt, summary } = signal;
-      return { ...refOf(signal), key, kind, severity: signal.severity, raisedAt, summary };
+      const { key, kind, raisedAt, summary, conduct } = signal;
+      return { ...refOf(signal), key, kind, severity: signal.severity, raisedAt, summary, conduct };
     }),
   };
 }

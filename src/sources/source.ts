@@ -1,4 +1,4 @@
-import type { EntryQuery, LedgerEntry } from "../agents/ledger/entry.ts";
+import type { EntryQuery, LedgerEntry, UsageEntry } from "../agents/ledger/entry.ts";
 import type { SubjectRef } from "../core/subject.ts";
 import type { Window } from "../core/time.ts";
 import type { SpanKind } from "../telemetry/records.ts";
@@ -16,6 +16,7 @@ export interface Source {
   changes(query: ChangeQuery): Promise<Reading<Change>>;
   /** Newest first. `withAgents` adds it to any source. */
   toolCalls?(query: EntryQuery): Promise<Reading<LedgerEntry>>;
+  modelCalls?(query: Omit<EntryQuery, "tool">): Promise<Reading<UsageEntry>>;
 }
 
 export interface Reading<Item> {

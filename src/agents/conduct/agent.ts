@@ -1,6 +1,6 @@
 import { refOf, type SubjectRef, subjectKey } from "../../core/subject.ts";
 import { toInstant } from "../../core/time.ts";
-import type { Signal } from "../../detect/signal.ts";
+import type { Health, Signal } from "../../detect/signal.ts";
 import type { ToolCall } from "../call.ts";
 import type { UsageEntry } from "../ledger/entry.ts";
 import { readArguments } from "./arguments.ts";
@@ -27,6 +27,8 @@ interface Tool {
 const MOST = { tools: 500, unmet: 200 };
 /** Calls to one tool after which its numbers have left probation and are judged. */
 const SETTLED = FEWEST_LEARNED + 10;
+/** Agents wait for work, so they may be silent far longer than a service. */
+const STALE_BUCKETS = 60;
 
 /** One agent's normal, and the charges against it. */
 export class AgentConduct {
@@ -36,6 +38,7 @@ export class AgentConduct {
   readonly #tools = new Map<string, Tool>();
   readonly #calls: PerRun;
   readonly #tokens: PerRun;
+  #lastAt = 0;
 
   constructor(agent: SubjectRef, authenticated: boolean, bucketMs: number, clock: () => number) {
     this.agent = refOf(agent);
@@ -45,12 +48,16 @@ export class AgentConduct {
     this.#tokens = new PerRun("tokens", this.docket);
   }
 
-  get learning(): boolean {
-    return ![...this.#tools.values()].some(({ calls }) => calls >= SETTLED);
+  health(now: number): Health {
+    const open = this.docket.open(now);
+    if (open.length > 0) return open.every(({ charge }) => charge.severity === "low") ? "degraded" : "failing";
+    if (now - this.#lastAt > STALE_BUCKETS * this.docket.bucketMs) return "stale";
+    return [...this.#tools.values()].some(({ calls }) => calls >= SETTLED) ? "healthy" : "learning";
   }
 
   addCall(call: JudgedCall): void {
     const { guard, outcome } = call;
+    this.#lastAt = Math.max(this.#lastAt, call.time);
     const stopped = outcome === "held" || outcome === "blocked";
     // What a paused agent tries has no effect, and would only repeat the trouble that it was paused for.
     if (stopped && guard?.reasons.some(({ check }) => check === "pause")) return;
@@ -71,6 +78,7 @@ export class AgentConduct {
   }
 
   addUsage({ runId, tokens: { input = 0, output = 0 }, time }: JudgedUsage): void {
+    this.#lastAt = Math.max(this.#lastAt, time);
     this.#tokens.add(runId, input + output, time);
   }
 

@@ -18,6 +18,13 @@ export interface Charge {
   accept(): void;
 }
 
+/** A signal's incident was closed or, if a person called the behaviour normal, expected. */
+export interface Ending {
+  readonly key: string;
+  readonly at: number;
+  readonly as: "closed" | "expected";
+}
+
 export interface Case {
   readonly key: string;
   charge: Charge;
@@ -26,7 +33,8 @@ export interface Case {
   lastAt: number;
   heardAt: number;
   count: number;
-  accepted: boolean;
+  /** Set when its incident has ended. A repeat is then a new case. */
+  ended?: Ending["as"];
 }
 
 const QUIET_BUCKETS = 10;
@@ -66,7 +74,7 @@ export class Docket {
     }
     this.#cases = this.#cases.filter(({ lastAt }) => lastAt > time - KEPT.ms).slice(-KEPT.cases);
     const heardAt = Math.max(time, this.#clock());
-    this.#cases.push({ key, charge, firedAt: time, lastAt: time, heardAt, count, accepted: false });
+    this.#cases.push({ key, charge, firedAt: time, lastAt: time, heardAt, count });
   }
 
   renew(open: Case, time: number): void {
@@ -81,24 +89,24 @@ export class Docket {
   }
 
   open(now: number): Case[] {
-    return this.#cases.filter(({ accepted, charge, lastAt, heardAt, count }) => {
+    return this.#cases.filter(({ ended, charge, lastAt, heardAt, count }) => {
       const gaps = Math.min(HOUR, (QUIET_GAPS * (lastAt - charge.onset)) / count);
-      return !accepted && now < heardAt + Math.max(QUIET_BUCKETS * this.bucketMs, gaps);
+      return !ended && now < heardAt + Math.max(QUIET_BUCKETS * this.bucketMs, gaps);
     });
   }
 
   /** Whether a tool, or with none the agent, was in trouble at a time. Nothing is learned from such a time. */
   taints(tool: string | undefined, time: number): boolean {
     return this.#cases.some(
-      ({ accepted, charge, lastAt }) =>
-        !accepted && (tool ?? charge.tool) === charge.tool && charge.onset <= time && time <= lastAt,
+      ({ ended, charge, lastAt }) =>
+        ended !== "expected" && (tool ?? charge.tool) === charge.tool && charge.onset <= time && time <= lastAt,
     );
   }
 
-  accept(key: string, before: number): void {
-    const found = this.#cases.findLast((one) => one.key === key && one.charge.onset <= before);
-    if (!found || found.accepted) return;
-    found.accepted = true;
-    found.charge.accept();
+  end({ key, at, as }: Ending): void {
+    const found = this.#cases.findLast((one) => one.key === key && one.firedAt <= at);
+    if (!found || found.ended === "expected") return;
+    found.ended = as;
+    if (as === "expected") found.charge.accept();
   }
 }

@@ -1,10 +1,12 @@
 import { entryOf } from "../../core/maps.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
-import { toMs } from "../../core/time.ts";
-import type { Expectation, Signal } from "../../detect/signal.ts";
+import type { Health, Signal, SubjectHealth } from "../../detect/signal.ts";
 import { AgentConduct, type JudgedUsage } from "./agent.ts";
 import type { LearnedLimits } from "./check.ts";
 import type { JudgedCall } from "./deed.ts";
+import type { Ending } from "./docket.ts";
+
+const TELLING: readonly Health[] = ["stale", "learning", "healthy", "degraded", "failing"];
 
 /**
  * Every agent's conduct, as a pure fold over its calls and model usage. What came with a credential is kept apart
@@ -14,7 +16,7 @@ export class Fleet {
   readonly #bucketMs: number;
   readonly #agents = new Map<string, AgentConduct>();
   /** Those that the fold has not reached yet, oldest first. */
-  readonly #expectations: Expectation[] = [];
+  readonly #endings: Ending[] = [];
   #now = 0;
 
   constructor(bucketMs: number) {
@@ -22,38 +24,41 @@ export class Fleet {
   }
 
   addCall(call: JudgedCall): void {
-    this.#meetExpectations(call.time);
+    this.#reachEndings(call.time);
     this.#conductOf(call).addCall(call);
   }
 
   addUsage(usage: JudgedUsage): void {
-    this.#meetExpectations(usage.time);
+    this.#reachEndings(usage.time);
     this.#conductOf(usage).addUsage(usage);
   }
 
   /** Says that all that had arrived by `now` has been added. */
   advance(now: number): void {
     this.#now = now;
-    this.#meetExpectations(now);
+    this.#reachEndings(now);
   }
 
-  expect(expectation: Expectation): void {
-    this.#expectations.push(expectation);
-    this.#expectations.sort((a, b) => toMs(a.at) - toMs(b.at));
-    this.#meetExpectations(this.#now);
+  /** Past endings are given again before a rebuild, and take effect when the fold reaches them. */
+  end(ending: Ending): void {
+    this.#endings.push(ending);
+    this.#endings.sort((a, b) => a.at - b.at);
+    this.#reachEndings(this.#now);
   }
 
   firing(): Signal[] {
     return [...this.#agents.values()].flatMap((conduct) => conduct.firing(this.#now));
   }
 
-  /** Whether too few of an agent's calls have been seen to judge its numbers. */
-  isLearning(agent: SubjectRef): boolean {
-    return [true, false].every((authenticated) => this.#agents.get(keyOf(agent, authenticated))?.learning ?? true);
+  /** Where an agent has calls both with and without a credential, the more telling of the two comes later. */
+  health(): SubjectHealth[] {
+    const all = [...this.#agents.values()].map((conduct) => ({ ...conduct.agent, health: conduct.health(this.#now) }));
+    return all.sort((a, b) => TELLING.indexOf(a.health) - TELLING.indexOf(b.health));
   }
 
-  learned(agent: SubjectRef, authenticated: boolean): LearnedLimits | undefined {
-    return this.#agents.get(keyOf(agent, authenticated));
+  /** Only calls that came with a credential set the guard's limits. */
+  learned(agent: SubjectRef): LearnedLimits | undefined {
+    return this.#agents.get(keyOf(agent, true));
   }
 
   #conductOf({ agent, authenticated }: JudgedCall | JudgedUsage): AgentConduct {
@@ -61,10 +66,10 @@ export class Fleet {
     return entryOf(this.#agents, keyOf(agent, authenticated), make);
   }
 
-  #meetExpectations(time: number): void {
-    for (let next = this.#expectations[0]; next && toMs(next.at) <= time; next = this.#expectations[0]) {
-      this.#expectations.shift();
-      for (const { docket } of this.#agents.values()) docket.accept(next.signalKey, toMs(next.at));
+  #reachEndings(time: number): void {
+    for (let next = this.#endings[0]; next && next.at <= time; next = this.#endings[0]) {
+      this.#endings.shift();
+      for (const { docket } of this.#agents.values()) docket.end(next);
     }
   }
 }

@@ -5,6 +5,7 @@ import { Refusal } from "../../core/errors.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import { type Clock, DAY, MINUTE, SECOND } from "../../core/time.ts";
 import type { Journal } from "../../state/journal.ts";
+import type { Fleet } from "../conduct/fleet.ts";
 import { dropExpiredCharges } from "../ledger/accounts.ts";
 import { entryId } from "../ledger/book.ts";
 import { type AgentScope, inScope } from "../scope.ts";
@@ -20,6 +21,7 @@ import { fallbackOf } from "./verdict.ts";
 export interface GuardOptions {
   readonly journal: Journal;
   readonly config: AgentsConfig;
+  readonly fleet: Pick<Fleet, "learned">;
   readonly clock: Clock;
   readonly newId: IdMaker;
 }

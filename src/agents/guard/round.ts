@@ -11,6 +11,7 @@ import type { StateDatabase } from "../../state/database.ts";
 import { type AppraisedCall, appraise } from "../appraise.ts";
 import { chargesOf } from "../budgets.ts";
 import type { RunContext, Step, ToolCall } from "../call.ts";
+import type { Fleet } from "../conduct/fleet.ts";
 import { isBreach } from "../declared.ts";
 import { Accounts } from "../ledger/accounts.ts";
 import { Book } from "../ledger/book.ts";
@@ -36,6 +37,7 @@ export interface Question extends Omit<ToolCall, "time">, Omit<RunContext, "step
 
 export interface RoundContext {
   readonly config: AgentsConfig;
+  readonly fleet: Pick<Fleet, "learned">;
   readonly newId: IdMaker;
   readonly runs: Runs;
   readonly profiles: Profiles;
@@ -167,6 +169,7 @@ export class Round {
       pause: (await this.#stateOf(call.agent)).pause,
       spent: await this.#accounts.spent(chargesOf(call, settings), this.#now),
       profile: await this.#context.profiles.of(this.#db, call.agent),
+      learned: this.#context.fleet.learned(call.agent),
     });
   }
 

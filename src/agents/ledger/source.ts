@@ -1,5 +1,5 @@
 import { subjectKey } from "../../core/subject.ts";
-import { type Edge, overriding, type Source, type SubjectInfo } from "../../sources/source.ts";
+import { type Edge, overriding, type Reading, type Source, type SubjectInfo } from "../../sources/source.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import { knownAgents, workIn } from "./hours.ts";
 import { ledger } from "./ledger.ts";
@@ -41,10 +41,11 @@ export function withAgents<Inner extends Source>(source: Inner, db: StateDatabas
       return { ...reading, items: [...reading.items, ...hosting] };
     },
 
-    async toolCalls(query) {
-      const entries = await ledger.entries(db, { ...query, limit: query.limit + 1 });
-      const truncated = entries.length > query.limit;
-      return { items: entries.slice(0, query.limit), resolutionMs: 0, completeThrough: query.to, truncated };
-    },
+    toolCalls: async (query) => readingOf(await ledger.entries(db, { ...query, limit: query.limit + 1 }), query),
+    modelCalls: async (query) => readingOf(await ledger.usage(db, { ...query, limit: query.limit + 1 }), query),
   });
+}
+
+function readingOf<Item>(items: readonly Item[], { limit, to }: { limit: number; to: number }): Reading<Item> {
+  return { items: items.slice(0, limit), resolutionMs: 0, completeThrough: to, truncated: items.length > limit };
 }
