@@ -1,5 +1,5 @@
 import { isInducible, ONSET_SLACK_MS, onsetOf } from "../agents/conduct/blame.ts";
-import { FAILURES } from "../agents/conduct/conduct.ts";
+import { FAILURES } from "../agents/conduct/failures.ts";
 import { refOf, type SubjectRef, sameSubject, subjectKey } from "../core/subject.ts";
 import { toInstant, toMs } from "../core/time.ts";
 import { SEVERITIES, type Signal } from "../detect/signal.ts";

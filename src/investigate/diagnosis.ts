@@ -1,4 +1,4 @@
-import { FAILURES } from "../agents/conduct/conduct.ts";
+import { FAILURES } from "../agents/conduct/failures.ts";
 import type { SubjectRef } from "../core/subject.ts";
 import type { Instant, Window } from "../core/time.ts";
 import type { Review } from "./model/review.ts";

@@ -137,6 +137,7 @@ export const READS = {
       if (!source.modelCalls) throw new Error("No ledger is kept here.");
       return source.modelCalls({ ...input, ...windowOf(input), agent: subjectOf(input) });
     },
+    offers: async ({ source }) => (source.modelCalls ? undefined : []),
   }),
   probe: defineRead({
     description: "The present answer of a health or state probe that the operator declared.",

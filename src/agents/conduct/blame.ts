@@ -1,6 +1,6 @@
 import { MINUTE, toMs } from "../../core/time.ts";
 import type { Signal } from "../../detect/signal.ts";
-import type { Failure } from "./conduct.ts";
+import type { Failure } from "./failures.ts";
 
 /** What an agent does when a service that it needs is slow or failing. The other failures are its own doing. */
 const INDUCIBLE: readonly Failure[] = ["stuck-loop", "error-surge", "rate-surge", "token-surge"];

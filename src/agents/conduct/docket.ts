@@ -1,6 +1,7 @@
 import { DAY, HOUR } from "../../core/time.ts";
 import type { Severity } from "../../detect/signal.ts";
-import type { Failure, Selector } from "./conduct.ts";
+import type { Selector } from "./conduct.ts";
+import type { Failure } from "./failures.ts";
 
 /** What a rule holds against an agent. */
 export interface Charge {

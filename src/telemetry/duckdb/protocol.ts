@@ -11,7 +11,7 @@ export interface EngineOptions {
   readonly served?: { readonly latenessMs: number; readonly retention: Retention };
 }
 
-export type Calls = Omit<TelemetryStore, "ingest" | "close" | "toolCalls">;
+export type Calls = Omit<TelemetryStore, "ingest" | "close" | "toolCalls" | "modelCalls">;
 
 export type Job =
   | { readonly kind: "ingest"; readonly payload: Payload }
