@@ -16,7 +16,11 @@ import { type Clock, DAY, SECOND, toInstant } from "./core/time.ts";
 import { createDetection } from "./detect/detection.ts";
 import type { Detection } from "./detect/signal.ts";
 import { Desk } from "./incidents/desk.ts";
+import { pastIncidentsIn } from "./incidents/past.ts";
 import { pastExpectations, signalsSince } from "./incidents/store.ts";
+import { Lookups } from "./investigate/lookups/lookups.ts";
+import { type Models, openModels } from "./investigate/model/models.ts";
+import type { Environment } from "./investigate/model/settings.ts";
 import type { Source } from "./sources/source.ts";
 import { openState } from "./state/database.ts";
 import { Journal } from "./state/journal.ts";
@@ -27,6 +31,8 @@ export interface NightdeskOptions {
   readonly dataDir: string;
   readonly config: Config;
   readonly tokens: FixedTokens;
+  /** Names the model and holds its key. Without it there is none. */
+  readonly environment?: Environment;
   readonly clock: Clock;
   log(message: string): void;
 }
@@ -44,6 +50,7 @@ export interface Nightdesk {
   readonly journal: Journal;
   readonly detection: Detection;
   readonly desk: Desk;
+  readonly models?: Models;
   readonly credentials: Credentials;
   /** Emits "tick" each time that a bucket has been folded in. */
   readonly ticks: EventEmitter<{ tick: [] }>;
@@ -55,10 +62,18 @@ export interface Nightdesk {
 const PULSE_MS = SECOND / 2;
 
 /** The one place where the parts are put together. */
-export async function startNightdesk({ dataDir, config, tokens, clock, log }: NightdeskOptions): Promise<Nightdesk> {
+export async function startNightdesk({
+  dataDir,
+  config,
+  tokens,
+  environment = {},
+  clock,
+  log,
+}: NightdeskOptions): Promise<Nightdesk> {
   const secrets = [...config.secrets, ...Object.values(tokens).filter((token) => token !== undefined)];
   const redact = createRedactor(secrets);
   const onError = (error: unknown): void => log(redact(messageOf(error)));
+  const models = await openModels({ environment, config: { ...config, secrets }, clock });
   await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error) => {
     throw new Refusal("invalid", `Cannot use ${dataDir} as the data folder: ${messageOf(error)}`);
   });
@@ -88,7 +103,10 @@ export async function startNightdesk({ dataDir, config, tokens, clock, log }: Ni
       expectations,
       past,
     });
+    const lookups = new Lookups(config.lookups, redact, pastIncidentsIn(db));
     const desk = new Desk({
+      models,
+      lookups,
       journal,
       source,
       guard,
@@ -121,7 +139,9 @@ export async function startNightdesk({ dataDir, config, tokens, clock, log }: Ni
     const close = async (): Promise<void> => {
       closing.abort();
       await Promise.all(loops.map((loop) => loop.stop()));
+      models?.close();
       await desk.idle();
+      await lookups.close();
       await guard.close();
       await telemetry.close();
       await db.destroy();
@@ -137,6 +157,7 @@ export async function startNightdesk({ dataDir, config, tokens, clock, log }: Ni
       journal,
       detection,
       desk,
+      models,
       credentials,
       ticks,
       onError,

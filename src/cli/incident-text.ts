@@ -4,6 +4,7 @@ import { describeSubject } from "../core/subject.ts";
 import { type Instant, toMs } from "../core/time.ts";
 import type { Incident, IncidentSummary } from "../incidents/incident.ts";
 import { awaited, causeOf } from "../incidents/status.ts";
+import { describeChecks } from "../investigate/model/review.ts";
 import type { TimelineEntry } from "../server/views.ts";
 import { approvalText, clockTime } from "./approval-text.ts";
 import { bold, dim, green, red, table, yellow } from "./output.ts";
@@ -41,7 +42,12 @@ export function incidentText(incident: Incident, timeline: readonly TimelineEntr
   const claims = causeOf(diagnosis)?.claims.map(({ text }) => `  - ${text}`) ?? [];
   return [
     `${bold(incident.title)}  ${statusOf(incident)}\n${dim([...facts, ...(assignee ? [`assigned to ${assignee}`] : [])].join(" · "))}`,
-    diagnosis && [`${diagnosis.summary} ${dim(`Confidence: ${diagnosis.confidence}.`)}`, ...claims].join("\n"),
+    diagnosis &&
+      [
+        `${diagnosis.summary} ${dim(`Confidence: ${diagnosis.confidence}.`)}`,
+        ...claims,
+        ...describeChecks(diagnosis),
+      ].join("\n"),
     escalation && `${red("Needs a person.")} ${escalation}`,
     containment.agents.map(({ summary }) => summary).join("\n"),
     table(exposureLines(containment)),

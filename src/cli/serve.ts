@@ -32,6 +32,7 @@ export function register(program: Command): void {
       "after",
       `
 Environment:
+  NIGHTDESK_MODEL         a model to test each diagnosis: google/ID, vertex/ID or openai/ID
   NIGHTDESK_TOKEN         an administrator's bearer token, accepted on every route
   NIGHTDESK_INGEST_TOKEN  a token that can only send telemetry and post changes`,
     )
@@ -52,6 +53,7 @@ async function run(options: Options): Promise<void> {
     dataDir: resolve(options.dataDir),
     config,
     tokens: { administrator: process.env.NIGHTDESK_TOKEN?.trim(), ingest: process.env.NIGHTDESK_INGEST_TOKEN?.trim() },
+    environment: process.env,
     clock: Date.now,
     log: (message) => printError(`${new Date().toISOString()} ${red("error:")} ${message}`),
   });
@@ -62,6 +64,7 @@ async function run(options: Options): Promise<void> {
   print(`  Sign in    ${link.url} ${dim("(works once)")}`);
   print(`  Telemetry  OTLP/HTTP at ${server.url}${server.grpcPort ? `, OTLP/gRPC on port ${server.grpcPort}` : ""}`);
   print(`  Actions    ${config.actions.length || "none declared, so incidents get a diagnosis but no proposal"}`);
+  print(`  Model      ${server.nightdesk.models?.nameOf({}) ?? "none, so diagnoses are computed only"}`);
   print(`  Data       ${resolve(options.dataDir)}`);
   process.send?.({ url: server.url });
 

@@ -8,6 +8,8 @@ import type { IdMaker } from "../core/digest.ts";
 import { createRedactor } from "../core/redact.ts";
 import { type Clock, SECOND } from "../core/time.ts";
 import type { Detection } from "../detect/signal.ts";
+import type { Lookups } from "../investigate/lookups/lookups.ts";
+import type { Models } from "../investigate/model/models.ts";
 import { Probes } from "../investigate/probes.ts";
 import { Reader } from "../investigate/reader.ts";
 import type { Source } from "../sources/source.ts";
@@ -27,6 +29,8 @@ export interface DeskOptions {
   readonly conduct: ConductWatch;
   /** Replay has none, since it holds no call. */
   readonly guard?: Pick<Guard, "decide">;
+  readonly models?: Models;
+  readonly lookups?: Lookups;
   readonly config: Config;
   readonly clock: Clock;
   readonly newId: IdMaker;
@@ -64,6 +68,7 @@ export class Desk {
         actions: new Actions(config.actions, redact, clock),
         redact,
         probes: this.#probes,
+        models: options.models,
         settings: config,
         clock,
         newReader: () => this.newReader(),

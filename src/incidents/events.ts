@@ -4,19 +4,26 @@ import type { ApprovalEvent } from "../approvals/approval.ts";
 import type { Instant } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
+import type { AttemptRef, Observation } from "../investigate/model/review.ts";
 import type { Entry } from "../state/journal.ts";
 
 /** "recovered" followed an action; "healed" needed none. Both were proved on fresh traffic. */
 export type Resolution = "recovered" | "healed" | "expected" | "closed" | "merged";
 
-/** Why an investigation began. A recheck looks again once more data has come in. */
-export type Trigger = "opened" | "new-signals" | "recheck" | "redirect" | "stale-proposal" | "relapse";
+/**
+ * Why an investigation began. A recheck looks again once more data has come in. In a review, a model tests
+ * the diagnosis of the investigation before it.
+ */
+export type Trigger = "opened" | "new-signals" | "recheck" | "redirect" | "stale-proposal" | "relapse" | "review";
 
 export interface Verification {
   readonly verdict: "recovered" | "still-failing" | "no-data";
   readonly summary: string;
   readonly evidence: readonly string[];
 }
+
+/** A model's work for the incident. Outside a review, such as for a question, it belongs to no attempt. */
+export type ModelEvent = Observation & Partial<AttemptRef>;
 
 export type IncidentEvent =
   | { readonly type: "incident.opened"; readonly signals: readonly [Signal, ...Signal[]] }
@@ -26,8 +33,14 @@ export type IncidentEvent =
   | { readonly type: "signals.lapsed"; readonly keys: readonly string[] }
   | { readonly type: "investigation.started"; readonly trigger: Trigger; readonly note?: string }
   | { readonly type: "investigation.noted"; readonly text: string; readonly evidence: readonly string[] }
-  | { readonly type: "investigation.finished"; readonly diagnosis: Diagnosis; readonly recheckAt?: Instant }
+  | {
+      readonly type: "investigation.finished";
+      readonly diagnosis: Diagnosis;
+      readonly trigger?: Trigger;
+      readonly recheckAt?: Instant;
+    }
   | { readonly type: "investigation.failed"; readonly reason: string; readonly recheckAt?: Instant }
+  | ModelEvent
   | ApprovalEvent
   | CallsApprovalEvent
   | ContainmentEvent

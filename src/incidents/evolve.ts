@@ -78,6 +78,10 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
           : { notes: [...facts.notes, event.note], escalation: undefined, containment: reopen(facts.containment) }),
       };
     case "investigation.noted":
+    case "attempt.started":
+    case "model.called":
+    case "tool.called":
+    case "self-check.finished":
       return {};
     case "investigation.finished":
     case "investigation.failed":

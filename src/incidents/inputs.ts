@@ -3,7 +3,7 @@ import type { Decision } from "../approvals/approval.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
 import type { ContainmentReport } from "./containing.ts";
-import type { Verification } from "./events.ts";
+import type { ModelEvent, Verification } from "./events.ts";
 
 /** What a person can ask of an incident. One that does not fit its state is refused, with the reason. */
 export type Command =
@@ -28,7 +28,16 @@ export type Report =
   | { readonly kind: "merged"; readonly into: string }
   | { readonly kind: "timer" }
   | { readonly kind: "noted"; readonly round: number; readonly text: string; readonly evidence: readonly string[] }
-  | { readonly kind: "investigated"; readonly round: number; readonly diagnosis: Diagnosis; readonly plan: Plan }
+  | {
+      readonly kind: "investigated";
+      readonly round: number;
+      readonly diagnosis: Diagnosis;
+      readonly plan: Plan;
+      /** Whether a model is to test it next. */
+      readonly wantsReview?: boolean;
+    }
+  /** Recorded however late it comes, because it was paid for. */
+  | { readonly kind: "observed"; readonly event: ModelEvent }
   | { readonly kind: "investigation-failed"; readonly round: number; readonly reason: string }
   | { readonly kind: "action-starting"; readonly approvalId: string }
   | { readonly kind: "action-finished"; readonly approvalId: string; readonly outcome: ActionOutcome }

@@ -1,6 +1,7 @@
 import type { ActionOutcome } from "../actions/proposal.ts";
 import { type Instant, toInstant, toMs } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
+import { actionChosenIn } from "../investigate/model/review.ts";
 import { expireAsks, isContained, reactToContainment } from "./containing.ts";
 import type { IncidentEvent, Trigger } from "./events.ts";
 import type { Attempt, Incident } from "./incident.ts";
@@ -32,6 +33,7 @@ export function open(signals: readonly [Signal, ...Signal[]]): IncidentEvent[] {
 
 /** The events that a report causes. Pure. A report that comes late or twice causes none. */
 export function react(incident: Incident, report: Report, moment: Moment): IncidentEvent[] {
+  if (report.kind === "observed") return [report.event];
   if (incident.resolution) return [];
   if ("round" in report && report.round !== incident.investigating?.round) return [];
   switch (report.kind) {
@@ -44,7 +46,7 @@ export function react(incident: Incident, report: Report, moment: Moment): Incid
     case "noted":
       return [{ type: "investigation.noted", text: report.text, evidence: report.evidence }];
     case "investigated":
-      return onInvestigated(incident, report, moment);
+      return [...onInvestigated(incident, report, moment), ...(report.wantsReview ? [investigate("review")] : [])];
     case "investigation-failed": {
       const { reason } = report;
       const failed: IncidentEvent = { type: "investigation.failed", reason, recheckAt: nextRecheck(incident, moment) };
@@ -123,21 +125,26 @@ function nextRecheck({ openedAt }: Incident, { now, bucketMs }: Moment): Instant
 }
 
 function onInvestigated(incident: Incident, { diagnosis, plan }: Of<"investigated">, moment: Moment): IncidentEvent[] {
+  const trigger = incident.investigating?.trigger;
   const finished: IncidentEvent = {
     type: "investigation.finished",
     diagnosis,
-    recheckAt: nextRecheck(incident, moment),
+    trigger,
+    // Signals and rechecks pass unheeded while a model works, so another look follows soon.
+    recheckAt: trigger === "review" ? toInstant(moment.now + moment.bucketMs) : nextRecheck(incident, moment),
   };
   const { proposal } = plan;
   const pending = pendingApproval(incident)?.request.proposal;
-  const asked = ASKS_ANEW.some((trigger) => trigger === incident.investigating?.trigger);
+  const asked = ASKS_ANEW.some((one) => one === trigger);
   const offeredBefore = incident.approvals.some(
     ({ request, status }) => status !== "withdrawn" && request.proposal.action === proposal?.action,
   );
   const nothingNew = sameFinding(incident.diagnosis, diagnosis) && (incident.approvals.length > 0 || !proposal);
 
   if (pending?.purpose === "undo" || (pending && pending.action === proposal?.action)) return [finished];
-  if (!asked && nothingNew) return [finished];
+  const prefersAnother =
+    trigger === "review" && pending && proposal && !offeredBefore && proposal.action === actionChosenIn(diagnosis);
+  if (!asked && nothingNew && !prefersAnother) return [finished];
   const withdrawn = withdraw(incident, "The diagnosis has changed.");
   // An agent needs no catalogued fix: containment deals with it, and says when a person is needed.
   if (!proposal) return [finished, ...withdrawn, ...(isAboutAgents(incident) ? [] : [escalate(plan.reason)])];

@@ -10,6 +10,7 @@ import type { Incident } from "../incidents/incident.ts";
 import { approvalsOf, causeOf, symptomsOf } from "../incidents/status.ts";
 import { type Claim, type Diagnosis, FAULT_CLASSES } from "../investigate/diagnosis.ts";
 import type { Evidence } from "../investigate/evidence.ts";
+import { describeChecks } from "../investigate/model/review.ts";
 import { figuresOf } from "./figures.ts";
 import { createMarkdown, type Markdown, markdownTable } from "./markdown.ts";
 import { isRoutine, RESOLUTIONS, toTimelineEntry } from "./timeline.ts";
@@ -24,8 +25,9 @@ export interface Dossier {
 type Cite = (ids: readonly string[]) => string;
 
 const LISTED = 10;
+const MINUTIAE: readonly Recorded["type"][] = ["investigation.noted", "attempt.started", "model.called", "tool.called"];
 
-/** A projection of the journal: nothing in it is written by hand or by a model. */
+/** A projection of the journal: a model's words appear only as checked claims, or under its name. */
 export function writePostmortem({ incident, events, evidence }: Dossier, redact: Redact): string {
   const md = createMarkdown(redact);
   const cited: string[] = [];
@@ -75,6 +77,7 @@ function overview(incident: Incident, md: Markdown): string {
 
 function cause(diagnosis: Diagnosis, md: Markdown, cite: Cite): string[] {
   const first = causeOf(diagnosis);
+  const reviewed = diagnosis.review?.outcome === "confirmed" ? diagnosis.review.claims : [];
   const ruledOut = diagnosis.ruledOut.map(
     (one, index) => `${md.text(one.subject)}: ${md.text(one.reason)}${index < LISTED ? cite(one.evidence) : ""}`,
   );
@@ -88,6 +91,8 @@ function cause(diagnosis: Diagnosis, md: Markdown, cite: Cite): string[] {
       : []),
     ...(ruledOut.length > 0 ? ["Ruled out:", bullets(ruledOut)] : []),
     ...(diagnosis.gaps.length > 0 ? ["Not checked:", bullets(diagnosis.gaps.map(md.text))] : []),
+    ...describeChecks(diagnosis).map(md.text),
+    ...(reviewed.length > 0 ? [bullets(claimLines(reviewed, md, cite))] : []),
   ];
 }
 
@@ -145,7 +150,7 @@ function times(incident: Incident, events: readonly Recorded[]): string {
 }
 
 function timeline(incident: Incident, events: readonly Recorded[], md: Markdown): string {
-  const told = events.filter((event) => event.type !== "investigation.noted" && !isRoutine(event, events));
+  const told = events.filter((event) => !MINUTIAE.includes(event.type) && !isRoutine(event, events));
   return markdownTable(
     ["When", "What"],
     told.map((event) => [utc(event.at), md.text(toTimelineEntry(event, incident).text)]),

@@ -5,6 +5,8 @@ import type { Signal } from "../detect/signal.ts";
 import type { Recorded, Resolution, Trigger, Verification } from "../incidents/events.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { approvalsOf, sameFinding } from "../incidents/status.ts";
+import { describeObservation, describeReview } from "../investigate/model/review.ts";
+import { describeSelfCheck } from "../investigate/self-check/verdict.ts";
 
 /** An event with the sentence that the feed, the CLI and the postmortem all show for it. */
 export type TimelineEntry = Recorded & { readonly text: string; readonly evidence: readonly string[] };
@@ -17,6 +19,7 @@ const TRIGGERS: Readonly<Record<Trigger, string>> = {
   recheck: "Checking the diagnosis against newer data.",
   redirect: "Investigating again.",
   "stale-proposal": "Investigating again, since the proposal no longer fits.",
+  review: "A model is testing the diagnosis.",
   relapse: "Investigating again, since the trouble is back.",
 };
 
@@ -45,7 +48,7 @@ export function isRoutine(event: Recorded, events: readonly Recorded[]): boolean
   if (event.type === "containment.prevented")
     return events.some(({ type, seq }) => type === event.type && seq > event.seq);
   if (event.type === "investigation.started") return event.trigger === "recheck" || event.trigger === "new-signals";
-  if (event.type !== "investigation.finished") return false;
+  if (event.type !== "investigation.finished" || event.trigger === "review") return false;
   const last = (type: Recorded["type"]): Recorded | undefined =>
     events.findLast((one) => one.type === type && one.seq < event.seq);
   const [start, before] = [last("investigation.started"), last(event.type)];
@@ -74,8 +77,16 @@ function sentenceOf(event: Recorded, incident: Incident): string {
       return event.note ? `Investigating again, as ${event.actor} asked: "${event.note}"` : TRIGGERS[event.trigger];
     case "investigation.noted":
       return event.text;
-    case "investigation.finished":
-      return `Diagnosis: ${event.diagnosis.summary}`;
+    case "investigation.finished": {
+      const { summary, selfCheck, review } = event.diagnosis;
+      if (event.trigger === "review" && review) return describeReview(review);
+      return `Diagnosis: ${summary}${selfCheck ? ` ${describeSelfCheck(selfCheck)}` : ""}`;
+    }
+    case "attempt.started":
+    case "model.called":
+    case "tool.called":
+    case "self-check.finished":
+      return describeObservation(event);
     case "investigation.failed":
       return `The investigation failed: ${event.reason}`;
     case "approval.requested": {
@@ -137,6 +148,7 @@ function spellOut(signals: readonly Signal[]): string {
 
 function evidenceIn(event: Recorded): readonly string[] {
   if (event.type === "investigation.noted") return event.evidence;
+  if (event.type === "tool.called") return event.call.evidence ? [event.call.evidence] : [];
   if (event.type === "verification.finished") return event.verification.evidence;
   return event.type === "approval.requested" && isProposal(event.approval)
     ? event.approval.request.proposal.evidence

@@ -13,6 +13,7 @@ export async function createIncidentTables({ schema }: Kysely<unknown>): Promise
       .addColumn("actor", "text", required)
       .addColumn("data", "text", required)
       .addUniqueConstraint("events_in_sequence", ["stream", "seq"]),
+    schema.createIndex("events_by_type").on("events").columns(["type", "at"]),
     schema
       .createTable("evidence")
       .addColumn("id", "text", key)

@@ -13,7 +13,7 @@ export interface Sender {
 }
 
 /** A whole server in this process, on real stores and a clock that only the test moves. It ends with the test. */
-export async function openStage(settings: object, senders: Sender[] = []) {
+export async function openStage(settings: object, senders: Sender[] = [], environment: Record<string, string> = {}) {
   const dataDir = scratch();
   const errors: string[] = [];
   let now = Date.parse("2027-03-01T12:00:00Z");
@@ -24,6 +24,7 @@ export async function openStage(settings: object, senders: Sender[] = []) {
       dataDir,
       config: parseConfig(JSON.stringify(sections), "nightdesk.yaml", {}),
       tokens: { administrator: TOKEN, ingest: INGEST_TOKEN },
+      environment,
       clock: () => now,
       log: (message) => errors.push(message),
     });

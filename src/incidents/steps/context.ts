@@ -6,6 +6,7 @@ import type { SubjectRef } from "../../core/subject.ts";
 import { type Clock, toInstant } from "../../core/time.ts";
 import type { DetectionSettings } from "../../detect/settings.ts";
 import type { Detection } from "../../detect/signal.ts";
+import type { Models } from "../../investigate/model/models.ts";
 import type { Probes } from "../../investigate/probes.ts";
 import type { Reader } from "../../investigate/reader.ts";
 import type { StateDatabase } from "../../state/database.ts";
@@ -20,6 +21,7 @@ export interface StepContext {
   readonly detection: Detection;
   readonly actions: Actions;
   readonly probes: Probes;
+  readonly models?: Models;
   readonly redact: Redact;
   readonly settings: AgentsConfig & { readonly incidents: IncidentSettings; readonly detection: DetectionSettings };
   readonly clock: Clock;

@@ -4,22 +4,24 @@ import { HOUR, toMs } from "../../core/time.ts";
 import { type DiagnosisRequest, diagnose } from "../../investigate/diagnose.ts";
 import { describeProbe, type Probe } from "../../investigate/probes.ts";
 import type { Reader } from "../../investigate/reader.ts";
+import { withSelfCheck } from "../../investigate/self-check/self-check.ts";
 import { stanceOn } from "../guidance.ts";
 import type { Incident } from "../incident.ts";
 import { involvedIn } from "../status.ts";
 import type { StepContext } from "./context.ts";
 import { planFix } from "./plan.ts";
+import { reviewWithModel, withEarlierReview } from "./review.ts";
 
 type Note = (text: string, evidence: readonly string[]) => void;
 
 export async function investigateStep(incident: Incident, context: StepContext): Promise<void> {
   if (!incident.investigating) return;
   const { round, trigger } = incident.investigating;
-  const { incidents, detection, probes } = context;
+  const { incidents, detection, probes, models, actions } = context;
   const reader = context.newReader();
   const notes: Promise<unknown>[] = [];
   // Routine second looks stay out of the feed, which would otherwise repeat itself.
-  const routine = trigger === "recheck" || trigger === "new-signals";
+  const routine = trigger === "recheck" || trigger === "new-signals" || trigger === "review";
   const note: Note = (text, evidence) => {
     const cited = reader.evidence.filter(({ id }) => evidence.includes(id));
     if (!routine)
@@ -27,21 +29,34 @@ export async function investigateStep(incident: Incident, context: StepContext):
   };
 
   try {
+    const guidance = await guidanceFor(incident, reader, note, context);
+    if (trigger === "review" && models && incident.diagnosis) {
+      const tested = { round, computed: incident.diagnosis, cleared: guidance?.cleared ?? [], reader };
+      const diagnosis = await reviewWithModel(incident, tested, models, context);
+      const plan = await planFix(incident, diagnosis, reader, context);
+      await incidents.report(incident.id, { kind: "investigated", round, diagnosis, plan }, reader.evidence);
+      return;
+    }
     const request: DiagnosisRequest = {
       until: detection.through(),
       onset: Math.min(...incident.signals.map(({ onsetAt }) => toMs(onsetAt))),
       signals: incident.signals,
-      guidance: await guidanceFor(incident, reader, note, context),
+      guidance,
     };
-    const diagnosis = await diagnose(request, reader, note);
+    const computed = await diagnose(request, reader, note);
     await consultProbes(
-      routine ? [] : probes.of([...diagnosis.suspects.slice(0, 1), ...involvedIn(incident)]),
+      routine ? [] : probes.of([...computed.suspects.slice(0, 1), ...involvedIn(incident)]),
       reader,
       note,
     );
-    const plan = await planFix(incident, diagnosis, reader, context);
+    const standing = withEarlierReview(computed, incident, trigger);
+    const plan = await planFix(incident, standing, reader, context);
+    const proposed = { action: plan.proposal?.action, catalogue: actions.catalogue };
+    // A model's revision that still stands keeps the verdict that it earned.
+    const diagnosis = standing.selfCheck ? standing : withSelfCheck(standing, reader, proposed);
+    const wantsReview = models && !diagnosis.review;
     await Promise.all(notes);
-    await incidents.report(incident.id, { kind: "investigated", round, diagnosis, plan }, reader.evidence);
+    await incidents.report(incident.id, { kind: "investigated", round, diagnosis, plan, wantsReview }, reader.evidence);
   } catch (error) {
     await incidents.report(incident.id, { kind: "investigation-failed", round, reason: messageOf(error) });
   }

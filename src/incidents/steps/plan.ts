@@ -2,6 +2,7 @@ import type { Action } from "../../actions/catalogue.ts";
 import { messageOf } from "../../core/errors.ts";
 import { describeSubject } from "../../core/subject.ts";
 import { type Diagnosis, FAULT_CLASSES } from "../../investigate/diagnosis.ts";
+import { actionChosenIn } from "../../investigate/model/review.ts";
 import type { Reader } from "../../investigate/reader.ts";
 import { stanceOn } from "../guidance.ts";
 import type { Incident } from "../incident.ts";
@@ -22,6 +23,10 @@ export async function planFix(
   if (suiting.length === 0) {
     return { reason: `No action in the catalogue suits "${cause.faultClass}" on ${describeSubject(cause)}.` };
   }
+  const chosen = actionChosenIn(diagnosis);
+  if (diagnosis.review?.outcome === "revised" && chosen === undefined) {
+    return { reason: "The model that revised the diagnosis chose no action." };
+  }
   const capped = await capReached(cause, context);
   if (capped) return { reason: capped };
 
@@ -31,7 +36,8 @@ export async function planFix(
       ({ request, status }) =>
         request.proposal.action === action.name && status !== "pending" && status !== "withdrawn",
     );
-  const rank = (action: Action): number => (pointedAt.includes(action) ? 0 : turnedDown(action) ? 2 : 1);
+  const rank = (action: Action): number =>
+    pointedAt.includes(action) ? 0 : turnedDown(action) ? 3 : action.name === chosen ? 1 : 2;
   const rationale = `It suits the diagnosis of ${cause.subject}: ${FAULT_CLASSES[cause.faultClass]}.`;
   const obstacles = ruledOut.map(({ name }) => `${name}: a person ruled it out`);
   for (const action of suiting.filter((one) => !ruledOut.includes(one)).sort((a, b) => rank(a) - rank(b))) {

@@ -69,8 +69,8 @@ export async function exchange(
         ? { inputTokens, outputTokens, cachedTokens: Math.min(inputTokenDetails.cacheReadTokens ?? 0, inputTokens) }
         : undefined,
     };
-    if (finishReason === "length" || finishReason === "content-filter") {
-      const what = finishReason === "length" ? "cut short" : "blocked";
+    if (finishReason === "length" || finishReason === "content-filter" || rawFinishReason === "CONTINUATION") {
+      const what = finishReason === "content-filter" ? "blocked" : "cut short";
       return { ...counted, failure: `the reply was ${what} (${rawFinishReason})`, down: false };
     }
     const calls = toolCalls.map(({ toolCallId, toolName, input }) => ({ id: toolCallId, name: toolName, input }));

@@ -44,6 +44,10 @@ export function findingOf({ confidence, suspects: [first] }: Diagnosis): string 
   return first && confidence !== "inconclusive" ? `${subjectKey(first)} ${first.faultClass}` : "inconclusive";
 }
 
+export function actionChosenIn({ review }: Diagnosis): string | undefined {
+  return review && "claims" in review ? review.action : undefined;
+}
+
 export function describeReview(review: Review): string {
   const { model } = review;
   switch (review.outcome) {

@@ -25,7 +25,8 @@ export function causeStands(examined: Case): Judgement {
 /** It fails only when the sampling leaves no doubt about the order. */
 function lateness(cause: SubjectRef, examined: Case): string | undefined {
   const { computed, evidence } = examined;
-  const known = computed.suspects.find((suspect) => sameSubject(suspect, cause))?.claims ?? [];
+  const [first] = computed.suspects;
+  const known = first && sameSubject(first, cause) ? first.claims : [];
   const own = examined.authored ? movesOf(cause, examined) : [];
   const began = Math.min(...[...known, ...own].flatMap((claim) => startOf(claim, evidence)?.earliest ?? []));
   const felt = Math.min(...computed.symptoms.flatMap((claim) => startOf(claim, evidence)?.latest ?? []));

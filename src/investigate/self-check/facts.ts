@@ -15,6 +15,8 @@ export interface Facts {
   readonly times: readonly number[];
   /** Every name, line and message in the evidence. */
   readonly texts: readonly string[];
+  /** The texts that are labels, which a sentence may use without quoting them. */
+  readonly names: readonly string[];
 }
 
 const MS = unitCalled("ms");
@@ -23,10 +25,16 @@ const OPAQUE_FIELDS = new Set(["traceId", "spanId", "parentId", "id"]);
 
 export function factsOf(claim: Claim, cited: readonly Evidence[], onset: number): Facts {
   const shift = recomputeShift(claim, cited);
-  const facts = { shift, amounts: shift ? amountsOf(shift) : [], times: [onset], texts: [] as string[] };
+  const facts = {
+    shift,
+    amounts: shift ? amountsOf(shift) : [],
+    times: [onset],
+    texts: [] as string[],
+    names: [] as string[],
+  };
   if (shift) {
     facts.times.push(shift.during.from, shift.during.to);
-    facts.texts.push(shift.measure, shift.unit);
+    facts.names.push(shift.measure, shift.unit);
   }
 
   function collect(value: Json, field: string): void {
@@ -39,7 +47,7 @@ export function factsOf(claim: Claim, cited: readonly Evidence[], onset: number)
     } else if (typeof value === "number")
       facts.amounts.push({ raw: value, unit: field.endsWith("Ms") ? MS : undefined });
     else if (typeof value === "string") {
-      facts.texts.push(value);
+      (field === "name" || /^[\w.-]+$/.test(value) ? facts.names : facts.texts).push(value);
       if (OPAQUE_FIELDS.has(field)) return;
       for (const { raw, unit } of quantitiesIn(value).quantities) facts.amounts.push({ raw, unit });
     }
@@ -49,8 +57,9 @@ export function factsOf(claim: Claim, cited: readonly Evidence[], onset: number)
     if (outcome.kind === "failed") continue;
     if (read === "series") {
       const reading = outcome.result as Reading<Series>;
-      for (const { times, values, ...identity } of reading.items) {
-        facts.texts.push(...Object.values(identity).flatMap((one) => (typeof one === "string" ? one : one.subject)));
+      for (const { times, values, subject, family, name, detail } of reading.items) {
+        (family === "logs" ? facts.texts : facts.names).push(name);
+        facts.names.push(subject, detail, ...detail.split(/[=,]/));
         facts.amounts.push(...pausesOf(times, reading, shift, onset));
         // A further series is there for its level, as a limit is.
         const level = index > 0 && "value" in values ? values.value.findLast((value) => value !== null) : undefined;
@@ -62,7 +71,7 @@ export function factsOf(claim: Claim, cited: readonly Evidence[], onset: number)
       collect((result.items ?? result) as Json, "");
     }
   }
-  return facts;
+  return { ...facts, texts: [...facts.texts, ...facts.names] };
 }
 
 function amountsOf({ before, after, unit: name, during }: Shift): Amount[] {

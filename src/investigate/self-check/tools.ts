@@ -9,9 +9,9 @@ export function usableTools(calls: readonly ToolCall[]): string[] {
   return [...new Set(calls.filter(({ outcome }) => outcome === "found").map(({ tool }) => tool))].sort();
 }
 
-/** The survey tries every kind of telemetry. One that it found empty does not exist here; one that failed does. */
+/** The computed investigation tries every tool that bears on the trouble. One that it found empty does not exist here. */
 export function existingTools({ computed, calls }: Pick<Case, "computed" | "calls">): string[] {
-  const surveyed = (computed.selfCheck?.calls ?? calls).filter(({ evidence }) => evidence === undefined);
+  const surveyed = computed.selfCheck?.calls ?? calls;
   return [...new Set(surveyed.filter(({ outcome }) => outcome !== "empty").map(({ tool }) => tool))].sort();
 }
 
@@ -22,6 +22,6 @@ export function enoughTools(examined: Case): Judgement {
   if (used.length === 0) return { passed: false, reason: "No tool gave a usable result." };
   const gave = `${plural(used.length, "tool")} gave usable results (${used.join(", ")})`;
   if (used.length >= ENOUGH) return { passed: true, reason: `${gave}.` };
-  if (unused.length === 0) return { passed: true, reason: `${gave}, and no other has data.` };
+  if (unused.length === 0) return { passed: true, reason: `${gave}, which is all that were found to have data.` };
   return { passed: false, reason: `Only ${gave}; there is none from ${unused.join(" or ")}.` };
 }

@@ -51,8 +51,7 @@ export function subjectsNamed(text: string, subjects: readonly SubjectRef[]): Su
 }
 
 export function readWording(text: string, facts: readonly Facts[]): Wording {
-  const texts = [...new Set(facts.flatMap((one) => one.texts))].sort((a, b) => b.length - a.length);
-  const held = texts.map(plain);
+  const held = [...new Set(facts.flatMap((one) => one.texts))].map(plain);
   const isHeld = (piece: string): boolean => held.some((one) => one.includes(plain(piece).trim()));
   const invented: string[] = [];
 
@@ -65,8 +64,9 @@ export function readWording(text: string, facts: readonly Facts[]): Wording {
       if (!whole.slice(1, -1).split(OMISSION).every(isHeld)) invented.push("a quotation");
       return /[a-z]/i.test(whole) ? " " : whole.slice(1, -1);
     });
-  const labels = texts.flatMap((one) => (one.includes("=") ? one.split(/[=,]/) : []));
-  const names = [...texts, ...labels].filter((one) => one.length < 300 && /[a-z]{2}|[/_]/i.test(one) && !isUnit(one));
+  const names = [...new Set(facts.flatMap((one) => one.names))]
+    .filter((name) => plain(unquoted).includes(plain(name)) && /[a-z]{2}|[/_]/i.test(name) && !isUnit(name))
+    .sort((a, b) => b.length - a.length);
   const own = names.reduce((rest, name) => rest.replace(wholeName(name), " "), unquoted);
 
   const times = facts.flatMap((one) => one.times);
