@@ -1,5 +1,4 @@
-import type { Generated, Kysely } from "kysely";
-import { sql } from "kysely";
+import { type Generated, type Kysely, sql } from "kysely";
 import { key, required } from "../state/columns.ts";
 
 type JsonText = string;
@@ -39,6 +38,9 @@ export interface AgentTables {
   budget_charges: { account: string; time: number; before: string; after: string; expires: number };
   cursors: { name: string; position: number };
 }
+
+/** For a query that has a shorter index to go by than that of all an agent's calls. */
+export const AGENT_UNINDEXED = sql<string>`agent || ''`;
 
 const TIME = "double precision";
 

@@ -90,6 +90,7 @@ export class Guard {
     const { mode } = await agentState(journal.db, agent, config);
     const declared = settingsOf(config.agents, agent).tools;
     return {
+      shadow: mode === "shadow",
       tools: tools.map((one) => ({
         tool: one.tool,
         fallback: fallbackOf(agent, classifyTool(one, declared.get(one.tool)).effect, mode, config),

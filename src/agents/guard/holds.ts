@@ -3,6 +3,7 @@ import { getApproval, projectApproval } from "../../approvals/store.ts";
 import { describeSubject, type SubjectRef, subjectKey } from "../../core/subject.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import { append, type Entry, lastIn, type Stamp } from "../../state/journal.ts";
+import { AGENT_UNINDEXED } from "../tables.ts";
 import type { HeldCall } from "./held-call.ts";
 
 export type HoldEvent = ApprovalEvent<HeldCall>;
@@ -14,9 +15,8 @@ export async function recordHold(db: StateDatabase, entryId: string, event: Hold
 }
 
 export async function heldCallsOf(db: StateDatabase, agent: SubjectRef): Promise<number> {
-  // Only open calls are due, and they are few, so the agent is picked out here and not by its long index.
-  const open = db.selectFrom("ledger").select("agent").where("due", ">", 0).where("outcome", "=", "held");
-  return (await open.execute()).filter((row) => row.agent === subjectKey(agent)).length;
+  const open = db.selectFrom("ledger").select("id").where("due", ">", 0).where("outcome", "=", "held");
+  return (await open.where(AGENT_UNINDEXED, "=", subjectKey(agent)).execute()).length;
 }
 
 /** Why the call of an approval that was not given will not run, for its agent to read. */

@@ -4,11 +4,14 @@ import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import type { Step, ToolCall } from "../call.ts";
 import type { LedgerEntry } from "../ledger/entry.ts";
+import { LIMITS } from "../provenance/limits.ts";
 import { EMPTY_PROFILE, type Profile } from "../provenance/profile.ts";
+import { AGENT_UNINDEXED } from "../tables.ts";
 
-type RunRef = Pick<ToolCall, "agent" | "runId">;
+type RunRef = Pick<ToolCall, "agent" | "runId" | "callId">;
 
-const MAX_STEPS = 500;
+/** One more than the provenance check takes, so that it can tell when a run is too long. */
+const KEPT_STEPS = LIMITS.steps + 1;
 const MAX_RUN_CHARACTERS = 32 * 1024 * 1024;
 const RUN_OVERHEAD = 500;
 
@@ -18,6 +21,7 @@ interface Run {
 }
 
 const keyOf = ({ agent, runId }: RunRef): string => subjectKey(agent) + runId;
+const isAlone = ({ runId, callId }: RunRef): boolean => runId === callId;
 const sizeOf = (steps: readonly Step[]): number => JSON.stringify(steps).length + RUN_OVERHEAD;
 
 /** The steps of recent runs. The same objects are given each time, so that each result is indexed once. */
@@ -26,14 +30,22 @@ export class Runs {
 
   /** The calls whose results were reported, from the ledger if the run is not at hand. */
   async reported(db: StateDatabase, run: RunRef): Promise<readonly Step[]> {
+    if (isAlone(run)) return [];
     const known = this.#runs.get(keyOf(run));
     if (known) return known.steps;
-    const query = db.selectFrom("ledger").select(["agent", "data"]).where("run_id", "=", run.runId);
-    const rows = await query.orderBy("time", "desc").limit(MAX_STEPS).execute();
+    const rows = await db
+      .selectFrom("ledger")
+      .select("data")
+      .where("run_id", "=", run.runId)
+      .where(AGENT_UNINDEXED, "=", subjectKey(run.agent))
+      .where("decision", "is not", null)
+      .where("outcome", "in", ["ok", "failed"])
+      .orderBy("time", "desc")
+      .orderBy("row", "desc")
+      .limit(KEPT_STEPS)
+      .execute();
     const steps = rows
-      .filter(({ agent }) => agent === subjectKey(run.agent))
       .map(({ data }): LedgerEntry => JSON.parse(data))
-      .filter(({ outcome, authenticated }) => authenticated && (outcome === "ok" || outcome === "failed"))
       .map(({ callId, tool, args, result }) => ({ callId, tool, args, result }))
       .reverse();
     this.#runs.set(keyOf(run), { steps, size: sizeOf(steps) });
@@ -41,10 +53,16 @@ export class Runs {
   }
 
   async add(db: StateDatabase, run: RunRef, step: Step): Promise<void> {
+    if (isAlone(run)) return;
     const before = await this.reported(db, run);
-    const steps = [...before.slice(1 - MAX_STEPS), step];
+    const steps = [...before.slice(1 - KEPT_STEPS), step];
     const size = this.#runs.peek(keyOf(run))?.size ?? MAX_RUN_CHARACTERS;
     this.#runs.set(keyOf(run), { steps, size: size + sizeOf([step]) });
+  }
+
+  /** What the run's last call was judged on, as far as that is still known. */
+  async latest(db: StateDatabase, run: RunRef): Promise<readonly Step[]> {
+    return this.#runs.get(`given ${keyOf(run)}`)?.steps ?? this.reported(db, run);
   }
 
   /** The steps that a client sent, as the objects that were used for them before. */

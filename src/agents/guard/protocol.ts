@@ -75,6 +75,6 @@ export interface ToolsRequest extends AgentName {
 }
 
 export interface ToolsReply {
-  readonly shadow?: boolean;
+  readonly shadow: boolean;
   readonly tools: readonly { readonly tool: string; readonly fallback: Fallback }[];
 }

@@ -1,8 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
 import { type Decision, decideApproval, type InboxApproval, type Lapse } from "../../approvals/approval.ts";
 import { requestApproval } from "../../approvals/request.ts";
 import { getApproval } from "../../approvals/store.ts";
-import type { IdMaker } from "../../core/digest.ts";
+import { digestOf, type IdMaker } from "../../core/digest.ts";
 import { Refusal } from "../../core/errors.ts";
 import { type SubjectRef, sameSubject, subjectKey } from "../../core/subject.ts";
 import { MINUTE, toInstant, toMs } from "../../core/time.ts";
@@ -84,12 +83,15 @@ export class Round {
     const { config, runs, profiles } = this.#context;
     const known = this.book.get(id);
     if (known?.guard) {
-      if (sameSubject(known.agent, agent) && isDeepStrictEqual(known.args, JSON.parse(JSON.stringify(args))))
-        return this.ask(id);
+      if (sameSubject(known.agent, agent) && digestOf(known.args) === digestOf(args)) return this.ask(id);
       throw new Refusal(
         "conflict",
         `The call id ${callId} was already used with other arguments. Make a new one for each call.`,
       );
+    }
+    // Telemetry may have shown the call first, but then not as another agent's.
+    if (known?.authenticated && known.agent.subject !== agent.subject) {
+      throw new Refusal("conflict", `The call id ${callId} belongs to a call of another agent.`);
     }
     const call = {
       agent,
@@ -100,11 +102,7 @@ export class Round {
       time: this.#now,
       ...appraise(question, settingsOf(config.agents, agent)),
     };
-    const steps = question.steps
-      ? runs.given(call, question.steps)
-      : runId === callId
-        ? []
-        : await runs.reported(this.#db, call);
+    const steps = question.steps ? runs.given(call, question.steps) : await runs.reported(this.#db, call);
     const run = { request, instructions, steps };
     const described = { ...question, ...call };
     const enforced = (await this.#stateOf(agent)).mode === "enforce";
@@ -112,7 +110,9 @@ export class Round {
     if (enforced && decision === "hold" && !(await this.#takeSeat(agent))) {
       [decision, reasons] = ["deny", [TOO_MANY_HELD, ...reasons]];
     }
-    profiles.set(agent, (decision === "allow" ? learn : observe)(await profiles.of(this.#db, agent), described, run));
+    // A call that was stopped teaches nothing, or repeating an attack would make a habit of it.
+    const absorb = decision === "allow" ? learn : enforced ? undefined : observe;
+    if (absorb) profiles.set(agent, absorb(await profiles.of(this.#db, agent), described, run));
 
     const guard = { decision, reasons, enforced };
     const facts = { at: toInstant(this.#now), traceId, broke: reasons.filter(isBreach), authenticated: true };
@@ -134,11 +134,11 @@ export class Round {
 
   async report(id: string, { failed = false, result }: ResultReport): Promise<void> {
     const entry = requireEntry(this.book.get(id), id);
-    const { agent, runId, callId, tool, args, outcome } = entry;
+    const { agent, callId, tool, args, outcome } = entry;
     if (outcome === "held" || outcome === "blocked")
       throw new Refusal("conflict", `${id} is ${outcome}, so it can have no result.`);
     if (outcome !== "running" && outcome !== "unknown") return;
-    if (runId !== callId) await this.#context.runs.add(this.#db, entry, { callId, tool, args, result });
+    await this.#context.runs.add(this.#db, entry, { callId, tool, args, result });
     this.book.put(withOutcome(entry, { failed, result }, settingsOf(this.#context.config.agents, agent)));
   }
 
@@ -231,11 +231,11 @@ export class Round {
       block("It was approved, but the agent was no longer waiting.");
     else if (!asked) this.book.put(entry, { due: toMs(expiresAt) + COLLECT_WITHIN_MS });
     else {
-      const run = { request: (approval.request as HeldCall).userRequest, steps: [] };
+      const { runs, profiles } = this.#context;
+      const run = { request: (approval.request as HeldCall).userRequest, steps: await runs.latest(this.#db, entry) };
       const unseen = (await this.#rule(entry, run)).reasons.find((reason) => isNews(reason, guard.reasons));
       if (unseen && mode === "enforce") block(`It was approved, but things have changed. ${unseen.message}`);
       else {
-        const { profiles } = this.#context;
         profiles.set(entry.agent, learn(await profiles.of(this.#db, entry.agent), entry, run));
         await this.#letRun({ ...entry, guard: { ...guard, approvedBy: settledBy } }, true);
       }

@@ -7,6 +7,7 @@ import { type Instant, toInstant, toMs } from "../../core/time.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import type { GuardDecision } from "../reason.ts";
 import { inScope } from "../scope.ts";
+import { AGENT_UNINDEXED } from "../tables.ts";
 import type { CallOutcome, LedgerEntry } from "./entry.ts";
 import { knownAgents } from "./hours.ts";
 
@@ -81,7 +82,7 @@ export async function searchLedger(db: StateDatabase, filter: LedgerFilter & Pag
     const end = await rest.where("time", ">=", earliest).limit(1).offset(ROWS_PER_STEP).executeTakeFirst();
     let query = rest.select("data").where("time", ">=", end?.time ?? earliest);
     if (end) query = query.where((is) => is.or([is("time", ">", end.time), is("row", ">=", end.row)]));
-    if (keys && !onlyKey) query = query.where(sql`agent || ''`, "in", keys);
+    if (keys && !onlyKey) query = query.where(AGENT_UNINDEXED, "in", keys);
     if (tool !== undefined) query = query.where("tool", "=", tool);
     if (outcome) query = query.where("outcome", "=", outcome);
     if (decision) query = query.where("decision", "=", decision);

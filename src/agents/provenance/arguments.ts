@@ -79,8 +79,13 @@ export function valuesIn(argument: string, text: string): Value[] {
   return [value(kindOf(argument, text, allKeys), opening, allKeys.slice(0, MAX_TOKENS))];
 }
 
-export function valuesOf(args: JsonObject | undefined): Value[] {
-  return leavesOf(args ?? {}).flatMap(({ path, text }) => valuesIn(path, plain(text).trim()));
+/** One call's arguments are read to check it, again to learn from it, and again as a step of its run. */
+const known = new WeakMap<JsonObject, readonly Value[]>();
+
+export function valuesOf(args: JsonObject = {}): readonly Value[] {
+  const values = known.get(args) ?? leavesOf(args).flatMap(({ path, text }) => valuesIn(path, plain(text).trim()));
+  known.set(args, values);
+  return values;
 }
 
 export function isDestination({ kind }: Value): boolean {
