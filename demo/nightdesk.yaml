@@ -38,7 +38,8 @@ actions:
   - name: scale-orders
     title: Scale Orders to a capacity of {capacity}
     target: *orders
-    suits: [overload]
+    suits: [overload, slowdown]
+    when: probes.orders_state.load > probes.orders_state.capacity
     exposure: More instances of Orders, and their cost. No request is dropped.
     arguments:
       capacity:

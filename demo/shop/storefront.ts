@@ -14,6 +14,7 @@ const EBB_PER_CHECKOUT = 0.004;
 export function createStorefront({ urls }: Settings, telemetry: Telemetry): Service {
   telemetry.startInstance("4.2.0");
   let perSecond = USUAL_LOAD;
+  let rush = { from: USUAL_LOAD, to: USUAL_LOAD };
   let dueAt = performance.now();
 
   async function checkOut(): Promise<void> {
@@ -38,11 +39,14 @@ export function createStorefront({ urls }: Settings, telemetry: Telemetry): Serv
   return {
     faults: {
       overload: () => {
-        perSecond = rushAfter(perSecond);
+        rush = { from: perSecond, to: rushAfter(perSecond) };
+        perSecond = rush.to;
       },
     },
     clear: () => {
-      perSecond = USUAL_LOAD;
+      // A rush that is being served is no fault, and ending it at once would be one: a collapse of traffic.
+      const ebbing = perSecond < rush.to - 1;
+      if (!ebbing) perSecond = rush.from;
     },
   };
 }

@@ -57,4 +57,5 @@ async function run({ inject, approve, deny, calm, port }: Options): Promise<void
   ]);
   if (stop.signal.aborted) return;
   await withDemo({ port, signal: stop.signal }, (demo) => (inject ? play(demo, inject, answer) : tour(demo, { calm })));
+  process.stdin.pause(); // A question may still be open.
 }

@@ -1,4 +1,5 @@
 import { expect, type TestContext, test } from "vitest";
+import { guardedAgent } from "../support/agents.ts";
 import { card, flawsOf, openPage, PHONE, phase, press } from "../support/browser.ts";
 import { type TestSpan, traces } from "../support/otlp.ts";
 import { BAD, GOOD, startPayments } from "../support/payments.ts";
@@ -75,6 +76,46 @@ test("a kind of approval that the console does not know is shown in the server's
   await card(page, "Approve this?").getByText(`Proposed: "Roll payments back to ${GOOD}"`).waitFor();
   await press(page, "Approve");
   await expect.poll(async () => (await stage.incident()).approvals[0].status, { timeout: 60_000 }).toBe("approved");
+});
+
+test("an agent's held call is let through, and its damage is reviewed call by call", async (context) => {
+  const tools = {
+    send_parcel: { value: "args.units", currency: "USD", limits: { arguments: { units: { max: 100 } } } },
+  };
+  const rules = [{ name: "gifts", tools: ["send_gift"], when: "true", decision: "hold" }];
+  const stage = await openStage({ agents: [{ name: "stock", tools, rules }] });
+  const agent = await guardedAgent(stage, "stock");
+  const page = await signIn(context, stage);
+
+  expect(await agent.ask("send_gift", { to: MARKUP })).toMatchObject({ decision: "hold" });
+  await card(page, "Let this call through?").getByText("stock wants to call send_gift").waitFor();
+  expect(await flawsOf(page)).toEqual([]);
+  await page.screenshot({ path: "/tmp/demo-w/a1.png" });
+  await press(page, "Approve");
+  await card(page, "Let this call through?").waitFor({ state: "detached" });
+  expect((await stage.api.get("/approvals")).items).toMatchObject([{ status: "approved", settledBy: "on-call" }]);
+
+  const unguarded = (units: number): TestSpan => {
+    const attributes = {
+      "gen_ai.operation.name": "execute_tool",
+      "gen_ai.agent.name": "stock",
+      "gen_ai.tool.name": "send_parcel",
+      "gen_ai.tool.call.arguments": JSON.stringify({ units }),
+    };
+    return { service: "stock", trace: units, id: 1, kind: "internal", start: stage.now(), ms: 5, attributes };
+  };
+  await stage.server.nightdesk.telemetry.ingest(traces(unguarded(200), unguarded(300)));
+  await stage.server.nightdesk.filler.fill();
+  await stage.pass(4 * BUCKET, BUCKET);
+  await page.clock.setFixedTime(stage.now());
+  await card(page, "Open incidents").getByRole("link").click();
+  await card(page, "Agents and exposure").waitFor();
+  await page.getByRole("checkbox", { name: /200 USD/ }).uncheck();
+  expect(await flawsOf(page)).toEqual([]);
+  await page.screenshot({ path: "/tmp/demo-w/a2.png", fullPage: true });
+  await press(page, "Count as lost");
+  await card(page, "Agents and exposure").getByText("Left to stand1 call worth 200 USD").waitFor();
+  await card(page, "Agents and exposure").getByText("Lost1 call worth 300 USD").waitFor();
 });
 
 test("markup in telemetry shows as text, on a phone", async (context) => {

@@ -1,5 +1,5 @@
 import { Check, CornerUpLeft, Hand, Timer, X } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import type { InboxApproval } from "../../../src/approvals/approval.ts";
 import { toMs } from "../../../src/core/time.ts";
 import { route } from "../api/client.ts";
@@ -23,13 +23,18 @@ export function redirectQuestion(command: (note: string) => Command): Question {
 
 /** `children` say what the request belongs to, where the page does not. */
 export function ApprovalCard({ approval, children }: { approval: InboxApproval; children?: ReactNode }): ReactNode {
-  const { heading, body, ifRejected } = present(approval);
+  const [except, onChange] = useState<readonly string[]>([]);
+  const { heading, body, ifRejected, approve = "Approve" } = present(approval, { except, onChange });
   const command = useCommand();
   const [dialog, ask] = useQuestion();
   const expired = useNow() >= toMs(approval.expiresAt);
 
   function decision(verb: "approve" | "reject" | "redirect", note?: string): Command {
-    const body = { digest: approval.digest, note: note || undefined };
+    const body = {
+      digest: approval.digest,
+      note: note || undefined,
+      ...(verb === "approve" && except.length > 0 && { except }),
+    };
     return { path: route`/approvals/${approval.id}/${verb}`, body };
   }
 
@@ -55,12 +60,12 @@ export function ApprovalCard({ approval, children }: { approval: InboxApproval; 
       <Failure error={command.error} />
       <fieldset className="decision" aria-label="Decision" disabled={command.isPending}>
         <Button kind="primary" icon={Check} onClick={() => command.mutate(decision("approve"))}>
-          Approve
+          {approve}
         </Button>
         <Button icon={X} onClick={() => ask(reject)}>
           Reject
         </Button>
-        {approval.owner.startsWith("inc-") && (
+        {approval.request.kind === "action" && (
           <Button icon={CornerUpLeft} onClick={() => ask(redirectQuestion((note) => decision("redirect", note)))}>
             Redirect
           </Button>

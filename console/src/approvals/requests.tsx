@@ -9,15 +9,18 @@ import { useApprovalQuestion } from "../api/queries.ts";
 import { EvidenceLink } from "../evidence/evidence-link.tsx";
 import { SubjectName } from "../ui/badges.tsx";
 import { Fact, Loaded } from "../ui/layout.tsx";
+import { CallsBody, type Selection } from "./calls-body.tsx";
 
 interface Presentation {
   readonly heading: string;
   readonly body: ReactNode;
   readonly ifRejected: string;
+  /** For the button, where "Approve" would mislead. */
+  readonly approve?: string;
 }
 
 /** A kind with no view of its own is put in the server's words, so that it can still be decided. */
-export function present(approval: InboxApproval): Presentation {
+export function present(approval: InboxApproval, selection: Selection): Presentation {
   const { request } = approval;
   switch (request.kind) {
     case "action":
@@ -31,6 +34,19 @@ export function present(approval: InboxApproval): Presentation {
         heading: "Let this call through?",
         body: <CallBody call={request} />,
         ifRejected: "The call will not run, and the agent is told so.",
+      };
+    case "undo":
+      return {
+        heading: "Take these calls back?",
+        body: <CallsBody request={request} selection={selection} />,
+        ifRejected: "The calls will stand, and are not counted as lost.",
+      };
+    case "review":
+      return {
+        heading: "These calls cannot be undone",
+        body: <CallsBody request={request} selection={selection} />,
+        ifRejected: "The calls did no harm, so they are not counted as lost.",
+        approve: "Count as lost",
       };
     default:
       return { heading: "Approve this?", body: <PlainBody approval={approval} />, ifRejected: "It will not be done." };

@@ -4,6 +4,7 @@ import { useIncident } from "../api/queries.ts";
 import { EvidenceDrawer } from "../evidence/evidence-drawer.tsx";
 import { Badge, statusOf } from "../ui/badges.tsx";
 import { Loaded, useTitle } from "../ui/layout.tsx";
+import { Contained } from "./contained.tsx";
 import { Controls } from "./controls.tsx";
 import { Earlier } from "./earlier.tsx";
 import { Feed } from "./feed.tsx";
@@ -46,6 +47,7 @@ function WarRoom({ incident }: { incident: Incident }): ReactNode {
       <HealthCharts incident={incident} health={health} marks={marks} />
       <Feed incident={incident} />
       <div className="whole stack">
+        <Contained containment={incident.containment} />
         <Alternatives incident={incident} />
         <Earlier incident={incident} />
         <Suspense>{resolvedAt && <Postmortem id={incident.id} />}</Suspense>

@@ -2,6 +2,7 @@ import { Activity, CircleCheck, CornerUpLeft, Search, UserRound, Wrench } from "
 import type { ReactNode } from "react";
 import type { Resolution } from "../../../src/incidents/events.ts";
 import type { Incident } from "../../../src/incidents/incident.ts";
+import { awaited } from "../../../src/incidents/status.ts";
 import { ApprovalCard, redirectQuestion } from "../approvals/approval-card.tsx";
 import { WayBack } from "../approvals/requests.tsx";
 import { EvidenceLink } from "../evidence/evidence-link.tsx";
@@ -22,12 +23,16 @@ const ENDINGS: Record<Resolution, string> = {
 
 /** What is happening now, and what it asks of the reader. */
 export function NextStep({ incident }: { incident: Incident }): ReactNode {
-  const approval = incident.approvals.at(-1);
-  if (approval?.status === "pending") {
+  const approvals = awaited(incident);
+  if (approvals.length > 0) {
     return (
-      <ApprovalCard key={approval.id} approval={approval}>
-        {incident.escalation && <Notice tone="bad">{incident.escalation}</Notice>}
-      </ApprovalCard>
+      <div className="next-steps">
+        {approvals.map((approval, index) => (
+          <ApprovalCard key={approval.id} approval={approval}>
+            {index === 0 && incident.escalation && <Notice tone="bad">{incident.escalation}</Notice>}
+          </ApprovalCard>
+        ))}
+      </div>
     );
   }
   const { text, tone } = statusOf(incident);
