@@ -90,7 +90,6 @@ test("an agent's held call is let through, and its damage is reviewed call by ca
   expect(await agent.ask("send_gift", { to: MARKUP })).toMatchObject({ decision: "hold" });
   await card(page, "Let this call through?").getByText("stock wants to call send_gift").waitFor();
   expect(await flawsOf(page)).toEqual([]);
-  await page.screenshot({ path: "/tmp/demo-w/a1.png" });
   await press(page, "Approve");
   await card(page, "Let this call through?").waitFor({ state: "detached" });
   expect((await stage.api.get("/approvals")).items).toMatchObject([{ status: "approved", settledBy: "on-call" }]);
@@ -112,10 +111,11 @@ test("an agent's held call is let through, and its damage is reviewed call by ca
   await card(page, "Agents and exposure").waitFor();
   await page.getByRole("checkbox", { name: /200 USD/ }).uncheck();
   expect(await flawsOf(page)).toEqual([]);
-  await page.screenshot({ path: "/tmp/demo-w/a2.png", fullPage: true });
   await press(page, "Count as lost");
   await card(page, "Agents and exposure").getByText("Left to stand1 call worth 200 USD").waitFor();
   await card(page, "Agents and exposure").getByText("Lost1 call worth 300 USD").waitFor();
+  await press(page, "Resume stock");
+  await page.getByRole("button", { name: "Resume stock" }).waitFor({ state: "detached" });
 });
 
 test("markup in telemetry shows as text, on a phone", async (context) => {

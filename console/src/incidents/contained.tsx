@@ -1,9 +1,12 @@
-import { Bot } from "lucide-react";
+import { Bot, Play } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Containment } from "../../../src/agents/containment/containment.ts";
+import { type AccusedAgent, type Containment, isPaused } from "../../../src/agents/containment/containment.ts";
 import { exposureLines } from "../../../src/agents/containment/exposure.ts";
 import { subjectKey } from "../../../src/core/subject.ts";
-import { Card } from "../ui/layout.tsx";
+import { route } from "../api/client.ts";
+import { useCommand } from "../api/queries.ts";
+import { Button } from "../ui/controls.tsx";
+import { Card, Failure } from "../ui/layout.tsx";
 
 /** Where each accused agent stands, and what its calls have cost. */
 export function Contained({ containment }: { containment: Containment }): ReactNode {
@@ -11,7 +14,7 @@ export function Contained({ containment }: { containment: Containment }): ReactN
   return (
     <Card title="Agents and exposure" icon={Bot}>
       {containment.agents.map((agent) => (
-        <p key={subjectKey(agent)}>{agent.summary}</p>
+        <Agent key={subjectKey(agent)} agent={agent} />
       ))}
       <dl className="columns">
         {exposureLines(containment).map(([name, tally]) => (
@@ -22,5 +25,24 @@ export function Contained({ containment }: { containment: Containment }): ReactN
         ))}
       </dl>
     </Card>
+  );
+}
+
+function Agent({ agent }: { agent: AccusedAgent }): ReactNode {
+  const { subject, environment, namespace, summary } = agent;
+  const command = useCommand();
+  const resume = { path: route`/agents/${subject}/resume`, body: { environment, namespace } };
+  return (
+    <>
+      <div className="spread">
+        <p>{summary}</p>
+        {isPaused(agent) && (
+          <Button icon={Play} disabled={command.isPending} onClick={() => command.mutate(resume)}>
+            Resume {subject}
+          </Button>
+        )}
+      </div>
+      <Failure error={command.error} />
+    </>
   );
 }

@@ -4,6 +4,7 @@ import { sameSubject, subjectKey } from "../../../src/core/subject.ts";
 import { SEVERITIES } from "../../../src/detect/signal.ts";
 import type { Incident } from "../../../src/incidents/incident.ts";
 import { type Claim, FAULT_CLASSES } from "../../../src/investigate/diagnosis.ts";
+import { describeChecks } from "../../../src/investigate/model/review.ts";
 import { Claims, EvidenceLink } from "../evidence/evidence-link.tsx";
 import { Badge, SubjectName } from "../ui/badges.tsx";
 import { Card, Folded, Notice } from "../ui/layout.tsx";
@@ -34,6 +35,11 @@ export function Cause({ incident: { diagnosis } }: { incident: Incident }): Reac
   return (
     <Card title={title} icon={ScanSearch} aside={<Badge text={text} tone={sure ? "neutral" : "warn"} />}>
       {suspect ? <FoldedClaims claims={suspect.claims} /> : <p className="muted">Nothing stands out.</p>}
+      {describeChecks(diagnosis).map((line) => (
+        <p key={line} className="small muted">
+          {line}
+        </p>
+      ))}
       {gaps.length > 0 && (
         <Notice tone="warn">
           <strong>Not everything could be checked.</strong>

@@ -25,6 +25,7 @@ function WarRoom({ incident }: { incident: Incident }): ReactNode {
   const { diagnosis, resolvedAt } = incident;
   const health = useHealth(incident);
   const marks = marksOf(incident, health.data?.changes ?? []);
+  const onlyAgents = incident.containment.agents.length > 0 && !health.error && !health.data?.requests.length;
   useTitle(incident.title);
   return (
     <div className="war-room">
@@ -44,10 +45,12 @@ function WarRoom({ incident }: { incident: Incident }): ReactNode {
       <NextStep incident={incident} />
       {!resolvedAt && <Controls incident={incident} />}
       <Cause incident={incident} />
-      <HealthCharts incident={incident} health={health} marks={marks} />
+      <div className="panels">
+        <Contained containment={incident.containment} />
+        {!onlyAgents && <HealthCharts incident={incident} health={health} marks={marks} />}
+      </div>
       <Feed incident={incident} />
       <div className="whole stack">
-        <Contained containment={incident.containment} />
         <Alternatives incident={incident} />
         <Earlier incident={incident} />
         <Suspense>{resolvedAt && <Postmortem id={incident.id} />}</Suspense>

@@ -26,7 +26,7 @@ export function NextStep({ incident }: { incident: Incident }): ReactNode {
   const approvals = awaited(incident);
   if (approvals.length > 0) {
     return (
-      <div className="next-steps">
+      <div className="panels">
         {approvals.map((approval, index) => (
           <ApprovalCard key={approval.id} approval={approval}>
             {index === 0 && incident.escalation && <Notice tone="bad">{incident.escalation}</Notice>}
