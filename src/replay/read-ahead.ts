@@ -17,6 +17,8 @@ export class ReadAhead {
   readonly #bucketMs: number;
   readonly #end: number;
   #stretch: Stretch | undefined;
+  /** From here to the stretch there is nothing. */
+  #knownFrom = 0;
   #buckets = FIRST_STRETCH_BUCKETS;
 
   constructor(source: Pick<Source, "series">, bucketMs: number, end: number) {
@@ -28,14 +30,17 @@ export class ReadAhead {
   async series(query: SeriesQuery): Promise<Reading<Series>> {
     const { from, to, stepMs, families, subjects, name, detail } = query;
     const narrowed = [families, subjects, name, detail].some((part) => part !== undefined);
-    if (narrowed || stepMs !== this.#bucketMs || to - from > stepMs) return this.#source.series(query);
-    const { reading } = await this.#stretchAt(from);
+    const stretch = this.#stretch;
+    const isHeld = stretch && from >= this.#knownFrom && to <= stretch.to;
+    if (narrowed || stepMs !== this.#bucketMs || !isHeld) return this.#source.series(query);
+    const { reading } = stretch;
     return { ...reading, items: reading.items.flatMap((series) => sliceOf(series, query) ?? []) };
   }
 
   /** The first bucket from `time` on that holds anything, or else the end. */
   async nextBusy(time: number): Promise<number> {
-    for (let from = floorTo(time, this.#bucketMs); from < this.#end; ) {
+    this.#knownFrom = floorTo(time, this.#bucketMs);
+    for (let from = this.#knownFrom; from < this.#end; ) {
       const { busy, to } = await this.#stretchAt(from);
       const found = busy[indexFrom(busy, from)];
       if (found !== undefined) return found;
