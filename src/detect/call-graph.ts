@@ -4,14 +4,21 @@ import type { Edge } from "../sources/source.ts";
 /** Who calls whom, by subject keys. Edges between environments are left out. */
 export class CallGraph {
   readonly #callees = new Map<string, string[]>();
+  readonly #placed = new Set<string>();
   readonly #reach = new Map<string, ReadonlySet<string>>();
 
   constructor(edges: readonly Edge[]) {
     for (const { caller, callee } of edges) {
       if (caller.environment !== callee.environment) continue;
       const key = subjectKey(caller);
+      this.#placed.add(key).add(subjectKey(callee));
       this.#callees.set(key, [...this.callees(key), subjectKey(callee)]);
     }
+  }
+
+  /** Whether the subject is at either end of any edge. */
+  has(subject: string): boolean {
+    return this.#placed.has(subject);
   }
 
   callees(subject: string): readonly string[] {

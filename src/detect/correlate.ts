@@ -21,6 +21,7 @@ export interface Group {
 
 /** A cause shows within this time of its victims, even in metrics that are sampled every five minutes. */
 const TOGETHER_MS = 11 * MINUTE;
+const AT_ONCE_MS = 5 * MINUTE;
 /** So many callers of one subject do not go wrong together by chance. */
 const CROWD = 3;
 
@@ -59,6 +60,17 @@ export function correlate({ fresh, open, edges }: Correlation): Group[] {
     const victims = others.filter((other) => graph.leadsTo(other, arrival) && apart(arrival, other) <= TOGETHER_MS);
     const keepsHeld = held && (newCauses.length === 0 || apart(arrival, held) <= TOGETHER_MS);
     for (const other of [...(keepsHeld ? [held] : []), ...newCauses, ...victims]) join(arrival, other);
+  }
+  for (const arrival of arrivals) {
+    const company = all.filter((other) => other !== arrival && mayBeLinked(arrival, other, graph));
+    // It joins one other only, so that it never ties two separate troubles together.
+    const isAlone = groups.setOf(arrival).every((member) => typeof member !== "number");
+    const held =
+      closest(
+        arrival,
+        company.filter(({ incident }) => incident !== undefined),
+      ) ?? company[0];
+    if (held && isAlone) groups.join(arrival, held);
   }
   for (const crowd of crowdsOf(arrivals, all, graph)) for (const other of crowd) join(crowd[0] ?? other, other);
 
@@ -105,6 +117,23 @@ function troublesOf(signals: readonly Signal[], incident?: number): Trouble[] {
 
 function apart(a: Trouble, b: Trouble): number {
   return Math.min(...a.onsets.flatMap((one) => b.onsets.map((other) => Math.abs(one - other))));
+}
+
+/**
+ * Metrics do not tell who calls whom. Where a subject's place in the graph is unknown, a symptom that begins together
+ * with other trouble nearby is far likelier a part of it than a second fault.
+ */
+function mayBeLinked(a: Trouble, b: Trouble, graph: CallGraph): boolean {
+  const isUnplaced = ({ subject, signals }: Trouble): boolean =>
+    !graph.has(subject) && signals.every(({ series }) => series?.family === "metrics" || series?.family === "steps");
+  const signals = [...a.signals, ...b.signals];
+  const [{ environment, namespace } = { environment: "", namespace: "" }] = signals;
+  return (
+    (isUnplaced(a) || isUnplaced(b)) &&
+    signals.every((one) => one.breach && one.environment === environment && one.namespace === namespace) &&
+    signals.some(({ kind }) => kind !== "resource") &&
+    apart(a, b) <= AT_ONCE_MS
+  );
 }
 
 /** Its own subject first, and then by onset. */

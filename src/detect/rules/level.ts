@@ -1,4 +1,5 @@
-import { quantilesOf, type Sample, spanOf } from "../samples.ts";
+import { MINUTE } from "../../core/time.ts";
+import { meanOf, quantilesOf, type Sample, spanOf } from "../samples.ts";
 import { breachesIn, excessOf, type Rule, streakOf } from "./rule.ts";
 
 /** What makes a change of level matter. All of it must hold, and the level must be unlike its own past as well. */
@@ -13,6 +14,8 @@ export interface Materiality {
   /** A level so bad that one sample is enough. */
   readonly saturated?: number;
   readonly lastsMs: number;
+  /** A rise to less than this many times the normal level is mild, and has to last long. */
+  readonly mildBelow?: number;
   /** Requests, where samples count them. */
   readonly weight: number;
   /** Whether the weights are only a cautious guess, which a long enough run outweighs. */
@@ -35,26 +38,37 @@ const FAR = 2;
 const MOST_WORTH = 4;
 /** So many samples in a row convince, however few requests are thought to stand behind them. */
 const PERSISTENT_SAMPLES = 12;
+const LONG_MS = 10 * MINUTE;
 /** Samples do not come exactly on time. */
 const JITTER = 1.1;
 
 /** For latencies and metrics. Quantiles make no assumption about a series' shape, and shrug off its past spikes. */
 export function levelRule(material: Materiality, bucketMs: number): Rule {
-  const { ratio, change, beyond, saturated, estimated } = material;
+  const { ratio, change, beyond, saturated, estimated, mildBelow } = material;
   const sign = material.bad === "up" ? 1 : -1;
+
+  /** The normal level, and how far from it the series goes by itself. */
+  function noiseOf(known: readonly Sample[]): { normal: number; noise: number; doubt: number } {
+    const history = known.slice(0, Math.max(AMPLE_SAMPLES, known.length - RECENT_SAMPLES));
+    const quantile = quantilesOf(history);
+    const normal = quantile(0.5);
+    const doubt = 1 + (DOUBTFUL_SAMPLES / history.length) ** 2;
+    const noise = Math.max(
+      doubt * SWINGS * Math.abs(quantile(0.5 + sign * 0.4) - normal),
+      TIMES_HELD * furthestHeld(history.map(({ value }) => sign * (value - normal))),
+    );
+    return { normal, noise, doubt };
+  }
+
   return {
     minWeight: estimated ? Number.MIN_VALUE : Math.ceil(material.weight / MOST_WORTH),
 
-    learn(known) {
-      const history = known.slice(0, Math.max(AMPLE_SAMPLES, known.length - RECENT_SAMPLES));
+    learn(history) {
       if (history.length < MIN_HISTORY) return undefined;
-      const quantile = quantilesOf(history);
-      const normal = quantile(0.5);
-      const doubt = 1 + (DOUBTFUL_SAMPLES / history.length) ** 2;
+      const { normal, noise, doubt } = noiseOf(history);
       const distance = Math.max(
-        doubt * SWINGS * Math.abs(quantile(0.5 + sign * 0.4) - normal),
+        noise,
         doubt * Math.abs(normal * (ratio ** sign - 1)),
-        TIMES_HELD * furthestHeld(history.map(({ value }) => sign * (value - normal))),
         change,
         sign * ((beyond ?? normal) - normal),
       );
@@ -66,13 +80,17 @@ export function levelRule(material: Materiality, bucketMs: number): Rule {
       const all = breachesIn(run, baseline);
       const breaches = estimated ? streak : all;
       const interval = history.length > 1 ? spanOf(history) / (history.length - 1) : bucketMs;
-      if ((spanOf(breaches) + interval) * JITTER < material.lastsMs) return false;
+      const lasted = (spanOf(breaches) + interval) * JITTER;
+      const isMild = mildBelow !== undefined && meanOf(breaches) < baseline.normal * mildBelow;
+      if (lasted < (isMild ? LONG_MS : material.lastsMs)) return false;
       const worthOf = ({ value, weight }: Sample): number =>
         estimated ? Math.min(weight, material.weight / 2) : weight * Math.min(excessOf(value, baseline), MOST_WORTH);
       const weight = breaches.reduce((sum, sample) => sum + worthOf(sample), 0);
       if (weight < material.weight && !(estimated && streak.length >= PERSISTENT_SAMPLES)) return false;
       if (saturated !== undefined && streak.some(({ value }) => sign * (value - saturated) >= 0)) return true;
-      const needed = breaches.some(({ value }) => excessOf(value, baseline) >= FAR) ? 2 : 3;
+      // Two samples that cover a long time need only stand clear of the noise.
+      const bar = lasted >= LONG_MS ? noiseOf(history).noise : Math.abs(baseline.limit - baseline.normal);
+      const needed = breaches.some(({ value }) => sign * (value - baseline.normal) >= FAR * bar) ? 2 : 3;
       return breaches.length >= needed && all.length >= (run.length * 2) / 3;
     },
   };

@@ -8,6 +8,7 @@ import { samplesOf } from "./watch.ts";
 
 /** What users may notice of a latency. */
 export const SLOWER = { bad: "up", ratio: 2, change: 75 } as const;
+const MILD_RATIO = 1.5;
 /** The slowest 1% of requests vary far more than the rest. */
 const TAIL_RATIO = 5;
 /** The requests that have to stand behind a symptom. */
@@ -25,8 +26,9 @@ export function materialityOf(metric: MetricIdentity, msPerUnit = 1): Materialit
   const base = { lastsMs: 1.5 * MINUTE, weight: SYMPTOM_WEIGHT, estimated: metric.kind !== "histogram" };
   switch (role.aspect) {
     case "latency": {
-      const ratio = decidingShare(metric) < 0.02 ? TAIL_RATIO : SLOWER.ratio;
-      return { ...base, bad: "up", ratio, change: SLOWER.change / msPerUnit };
+      const ratios =
+        decidingShare(metric) < 0.02 ? { ratio: TAIL_RATIO } : { ratio: MILD_RATIO, mildBelow: SLOWER.ratio };
+      return { ...base, ...ratios, bad: "up", change: SLOWER.change / msPerUnit };
     }
     case "errors":
       return { ...base, bad: "up", ratio: 3, change: role.ceiling ? role.ceiling * 0.02 : 0.05 };
@@ -56,10 +58,10 @@ function ofResource({ kind, aspect, bad, ceiling }: MetricRole): Materiality | u
 
 const PERCENTILE = /(?:^|[^a-z\d]|p|P)(50|75|90|95|99|999)(?:th)?(?![a-z\d])/;
 
-/** The share of requests that decide a gauge: the slowest 1% for a 99th percentile. A tenth can sway a mean. */
+/** The share of requests that decide a gauge: the slowest 1% for a 99th percentile, and never more than a tenth. */
 export function decidingShare({ name, detail }: MetricIdentity): number {
   const digits = (PERCENTILE.exec(name) ?? /quantile=0\.(\d+)/.exec(detail))?.[1];
-  return digits ? 1 - Number(`0.${digits}`) : 0.1;
+  return Math.min(0.1, 1 - Number(`0.${digits ?? 0}`));
 }
 
 const MS_PER_UNIT: Readonly<Record<string, number>> = {

@@ -76,7 +76,7 @@ export function metricWatch({ series, metric }: Target, bucketMs: number): Watch
     severity(level, { normal }) {
       if (role.kind !== "symptom") return "low";
       const scale = identity.msPerUnit;
-      return role.aspect === "latency" && scale ? latencySeverity((level - normal) * scale) : "high";
+      return role.aspect === "latency" && scale ? latencySeverity(level * scale, normal * scale) : "high";
     },
     summary: (level, { normal }) =>
       `${describe(series)} is ${formatNumber(level)}${unit}, against ${formatNumber(normal)}${unit} normally.`,

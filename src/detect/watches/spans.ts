@@ -72,7 +72,7 @@ export function latencyWatch({ series, measure }: Target, bucketMs: number): Wat
     samples: timed(series, ({ values }, index) =>
       tail ? values.p95Ms[index] : Math.exp(values.logMean[index] ?? Number.NaN),
     ),
-    severity: (ms, { normal }) => latencySeverity(ms - normal),
+    severity: (ms, { normal }) => latencySeverity(ms, normal),
     summary: (ms, { normal }) =>
       `${tail ? "The slowest 5% of" : "Typical"} ${describe(series)} take ${formatDuration(ms)}, ` +
       `against ${formatDuration(normal)} normally.`,

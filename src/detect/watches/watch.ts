@@ -46,9 +46,9 @@ export function errorSeverity(share: number): Severity {
   return share >= 0.5 ? "critical" : "high";
 }
 
-/** A delay shorter than this is not felt. */
+/** A delay is not felt unless it is this long, and doubles the wait. */
 const FELT_MS = 100;
 
-export function latencySeverity(riseMs: number): Severity {
-  return riseMs >= FELT_MS ? "high" : "low";
+export function latencySeverity(ms: number, normalMs: number): Severity {
+  return ms - normalMs >= Math.max(FELT_MS, normalMs) ? "high" : "low";
 }
