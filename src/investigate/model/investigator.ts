@@ -31,7 +31,7 @@ export interface Inquiry {
   observe(observation: Observation, attempt: number, evidence: readonly Evidence[]): Promise<unknown>;
 }
 
-/** These say how trouble shows. The other classes say what set it off, and a model cannot trade one for these. */
+/** These say how trouble shows. The other classes say what set it off, and a model may only sharpen a class. */
 const VAGUE: readonly FaultClass[] = ["unknown", "errors", "slowdown"];
 
 /** Has a model test the computed diagnosis. Whatever goes wrong, the computed one comes back, with the reason. */
@@ -97,11 +97,11 @@ function caseOf(answer: Answer, inquiry: Inquiry, scope: Scope, asked: readonly 
   const { computed, catalogue, cleared } = inquiry;
   const evidence = [...inquiry.evidence, ...inquiry.reader.evidence];
   const subject = answer.cause === null ? undefined : subjectCalled(answer.cause, scope);
-  const known = subject && computed.suspects.find((suspect) => sameSubject(suspect, subject))?.faultClass;
-  const keepsClass =
-    known !== undefined && (VAGUE.includes(answer.faultClass) || !VAGUE.includes(known)) && known !== "unknown";
+  const [first] = computed.suspects;
+  const known = subject && first && sameSubject(first, subject) ? first.faultClass : "unknown";
+  const sharpens = known === "unknown" || (VAGUE.includes(known) && !VAGUE.includes(answer.faultClass));
   return {
-    cause: subject && { ...subject, faultClass: keepsClass ? known : answer.faultClass },
+    cause: subject && { ...subject, faultClass: sharpens ? answer.faultClass : known },
     claims: answer.claims.map((said) => toClaim(said, computed, evidence, scope)),
     action: answer.action ?? undefined,
     catalogue,
