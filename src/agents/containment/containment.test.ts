@@ -103,11 +103,12 @@ test("a severe incident pauses the agent, undoes newest first what a person chos
 });
 
 test("it proves that the agent stopped, says when it has not, and pauses it again after a relapse", async () => {
-  const { stage, observe, guarded, settle, standing } = await warehouse();
-  await guarded("big", 400);
-  await settle();
+  const { stage, observe, guarded, settle, pending, standing } = await warehouse();
+  await guarded("fine");
+  await observe("order_stock", ["big"]);
   expect((await standing()).standing).toBe("pausing");
   await settle(MINUTE);
+  await stage.decide((await pending())[0], "reject");
   expect(await stage.incident()).toMatchObject({
     phase: "contained",
     containment: { agents: [{ standing: "stopped" }] },
@@ -121,6 +122,7 @@ test("it proves that the agent stopped, says when it has not, and pauses it agai
   await settle();
   expect(await guarded("fine")).toBe("deny");
 
+  await settle();
   await observe("order_stock", ["sneaked"], 10);
   expect((await stage.incident()).escalation).toContain("still acts without asking the guard");
 });
