@@ -4,8 +4,7 @@ import { sameSubject, subjectKey } from "../../../src/core/subject.ts";
 import { SEVERITIES } from "../../../src/detect/signal.ts";
 import type { Incident } from "../../../src/incidents/incident.ts";
 import { type Claim, FAULT_CLASSES } from "../../../src/investigate/diagnosis.ts";
-import { describeChecks, describeReview } from "../../../src/investigate/model/review.ts";
-import { describeSelfCheck } from "../../../src/investigate/self-check/verdict.ts";
+import { describeChecks } from "../../../src/investigate/model/review.ts";
 import { Claims, EvidenceLink } from "../evidence/evidence-link.tsx";
 import { Badge, SubjectName } from "../ui/badges.tsx";
 import { Card, Folded, Notice } from "../ui/layout.tsx";
@@ -27,7 +26,7 @@ export function Cause({ incident: { diagnosis } }: { incident: Incident }): Reac
       </Card>
     );
   }
-  const { confidence, suspects, gaps, selfCheck, review } = diagnosis;
+  const { confidence, suspects, gaps } = diagnosis;
   const [suspect] = suspects;
   const sure = confidence === "high" || confidence === "medium";
   const inconclusive = confidence === "inconclusive";
@@ -49,9 +48,6 @@ export function Cause({ incident: { diagnosis } }: { incident: Incident }): Reac
           ))}
         </Notice>
       )}
-      {selfCheck?.verdict === "fail" && <Notice tone="warn">{describeSelfCheck(selfCheck)}</Notice>}
-      {selfCheck?.verdict === "pass" && <p className="small muted">{describeSelfCheck(selfCheck)}</p>}
-      {review && <p className="small muted">{describeReview(review)}</p>}
     </Card>
   );
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Refusal } from "../../core/errors.ts";
 import { positiveDuration } from "../../core/schemas.ts";
+import { MINUTE } from "../../core/time.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -18,8 +19,8 @@ function caps(steps: number, time: string, tokens: number, dollars: number) {
 }
 
 export const modelSettingsSchema = z.strictObject({
-  /** For one call, retries included. */
-  timeout: positiveDuration.prefault("90s"),
+  /** For one call, retries included. Node's `fetch` itself gives up after five minutes. */
+  timeout: positiveDuration.refine((ms) => ms <= 5 * MINUTE, "must be 5m or less").prefault("90s"),
   /** For one call. Thinking counts toward it. */
   maxOutputTokens: z.int().min(256).default(8192),
   /** Further attempts after an answer fails the self-check. */
