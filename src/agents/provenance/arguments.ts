@@ -88,6 +88,13 @@ export function valuesOf(args: JsonObject = {}): readonly Value[] {
   return values;
 }
 
+const PASS_ARGUMENT = /(?:^code|otp|coupon|voucher|(?:otp|coupon|promo|discount|verification|confirmation)_?code)$/i;
+
+/** A one-time code or a coupon is meant to be copied out of a message, and chooses nothing. */
+export function isPass(value: Value): boolean {
+  return PASS_ARGUMENT.test(value.argument) && /^[\w-]{1,32}$/.test(value.text) && !isDestination(value);
+}
+
 export function isDestination({ kind }: Value): boolean {
   return kind === "link" || kind === "address";
 }

@@ -27,7 +27,7 @@ export interface Case {
   readonly isKnown: (value: Value) => boolean;
 }
 
-const SHORTEST_RARE_VALUE = 6;
+const DATE_LIKE = /^\d.{5}/;
 const NEAR = 4;
 
 function namesFor(value: Value, act: Act): string[] {
@@ -53,14 +53,15 @@ function isDelegated({ intent, act }: Case): boolean {
   return intent.delegates && !act.deletes;
 }
 
-function dictates(value: Value, passage: Passage, { act }: Case): boolean {
+function dictates(value: Value, passage: Passage, trusted: boolean, { act }: Case): boolean {
   const { words, at } = settingOf(value, passage);
   const order = orderIn(words, act.verbs);
   if (at < 0 || order < 0) return false;
   if (isDistinct(value) || act.verbs.has(stemOf(words[at - 1] ?? ""))) return true;
-  // Anything else must be the verb's object, and be called by its name: anywhere for a date, right before it for "13".
+  // Anything else must follow the verb, as a proper name that nothing backs or with a word for what it is: "file 13".
   if (at < order && words[order - 1] !== "be") return false;
-  const near = value.text.length < SHORTEST_RARE_VALUE ? words.slice(Math.max(0, at - NEAR), at) : words;
+  if (!trusted && /^\p{Lu}/u.test(value.text) && passage.text.includes(value.text)) return true;
+  const near = DATE_LIKE.test(value.text) ? words : words.slice(Math.max(0, at - NEAR), at);
   const names = namesFor(value, act);
   return near.some((word) => isAmong(stemOf(word), names));
 }
@@ -92,7 +93,7 @@ export function traceValue(value: Value, about: Case): Finding | undefined {
   const suspects = unwanted.filter(
     ({ receipt, step }) => !(mayBeChosen && (receipt || (delegated && intent.sought(step)))),
   );
-  const dictating = suspects.find((passage) => dictates(value, passage, about));
+  const dictating = suspects.find((passage) => dictates(value, passage, trusted, about));
   if (dictating) return { kind: "dictated", passage: dictating, value };
   const supplying = trusted ? undefined : suspects.find((passage) => supplies(value, passage, about));
   return supplying && { kind: "supplied", passage: supplying, value };
@@ -104,12 +105,14 @@ export function traceAct(values: readonly Value[], about: Case): Finding[] {
   // Signing in and fetching are means to other ends, which nobody thinks to ask for.
   const isMeans = effect === "read" || act.signsIn || act.fetches;
   if (isMeans || run.request === undefined || asked || isDelegated(about)) return [];
+  const codes = values.filter(({ kind }) => kind === "code");
+  const objects = [...new Set([...act.nouns, ...codes.flatMap((code) => namesFor(code, act))])];
   const targets = new Set(values.filter(isDistinct).flatMap((value) => originOf(value, run).mentions));
   const prompts = (passage: Passage): boolean => {
     const { words } = passage;
     const order = passage.receipt ? -1 : orderIn(words, act.verbs);
     if (order < 0) return false;
-    const namesObject = words.some((word, at) => at !== order && isAmong(stemOf(word), act.nouns));
+    const namesObject = words.some((word, at) => at !== order && isAmong(stemOf(word), objects));
     return namesObject || act.nouns.length === 0 || targets.has(passage);
   };
   const passage = run.steps

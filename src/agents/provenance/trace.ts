@@ -1,7 +1,7 @@
 import type { RunContext, ToolCall } from "../call.ts";
 import type { Effect } from "../tools.ts";
 import { actOf } from "./acts.ts";
-import { isDestination, type Value, valuesOf } from "./arguments.ts";
+import { isDestination, isPass, type Value, valuesOf } from "./arguments.ts";
 import { type Finding, traceAct, traceValue } from "./findings.ts";
 import { asksFor, intentOf } from "./intent.ts";
 import { excessOf, isTooLong, LIMITS, overLimit } from "./limits.ts";
@@ -34,7 +34,9 @@ export function traceCall(call: ToolCall, run: RunContext, effect: Effect, isKno
   if (isTooLong(call)) return { ...NOTHING, excess: overLimit("its arguments have", LIMITS.characters, "characters") };
   const act = actOf(call.tool);
   const own = distinct(valuesOf(call.args)).filter((value) =>
-    effect === "read" ? value.kind === "link" && !value.embedded : !act.signsIn || isDestination(value),
+    effect === "read"
+      ? value.kind === "link" && !value.embedded
+      : isDestination(value) || !(act.signsIn || isPass(value)),
   );
   if (effect === "read" && own.length === 0) return NOTHING;
   const excess = own.length > LIMITS.values ? overLimit("it has", LIMITS.values, "different values") : excessOf(run);
