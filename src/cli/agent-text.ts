@@ -26,7 +26,8 @@ function valueText({ value, unvalued }: CallTotals): string {
 
 function costText({ cost, unpriced }: ModelTotals): string {
   return (
-    [...cost.map(formatMoney), ...(unpriced > 0 ? [`${formatNumber(unpriced)} unpriced`] : [])].join(" + ") || "none"
+    [...cost.map(formatMoney), ...(unpriced > 0 ? [`${formatNumber(unpriced)} unpriced`] : [])].join(" + ") ||
+    "not seen"
   );
 }
 

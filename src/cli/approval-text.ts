@@ -21,6 +21,7 @@ function detailsOf(request: InboxRequest): string[][] {
     return [
       ["Agent", describeSubject(request.agent)],
       ["Call", describeCall(request)],
+      ["Request", request.userRequest ?? dim("not seen")],
       ...request.reasons.flatMap(({ message, source }) => [
         ["Held as", message],
         ...(source ? [["", dim(`> ${source.excerpt}`)]] : []),

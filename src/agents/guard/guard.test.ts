@@ -69,7 +69,7 @@ test("a hold waits in the inbox through a restart, is bound to its arguments and
 
   const rejected = await refund(400);
   await answer(rejected, "reject", { note: "ask for the receipt" });
-  expect((await agent.wait(rejected)).message).toContain("admin rejected it: ask for the receipt");
+  expect((await agent.wait(rejected)).message).toContain('admin rejected it: "ask for the receipt".');
   await expect(agent.report(rejected)).rejects.toThrow("409");
 
   const ignored = await refund(500);

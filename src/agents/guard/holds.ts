@@ -23,7 +23,7 @@ export async function heldCallsOf(db: StateDatabase, agent: SubjectRef): Promise
 export function lapseOf({ status, note, settledBy }: InboxApproval): string {
   if (status === "expired") return "It was held for a person, and nobody approved it in time.";
   if (status === "withdrawn") return note ?? "";
-  return `It was held for a person, and ${settledBy} rejected it${note ? `: ${note}` : "."}`;
+  return `It was held for a person, and ${settledBy} rejected it${note ? `: "${note}"` : ""}.`;
 }
 
 export async function holdNarrator(db: StateDatabase, stream: string): Promise<(event: Entry<HoldEvent>) => string> {
