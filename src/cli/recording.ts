@@ -2,35 +2,40 @@ import { basename } from "node:path";
 import { formatNumber } from "../core/format.ts";
 import { openRecording, type Progress, type RecordingOptions } from "../telemetry/recording.ts";
 import type { TelemetryStore } from "../telemetry/store.ts";
+import { printError } from "./output.ts";
 
 const REDRAW_MS = 100;
 const CLEAR_LINE = "\r\x1b[2K";
 
-/** `openRecording` for a command. All goes to standard error, and progress only to a terminal. */
+/** One line on standard error that is rewritten in place, and only on a terminal. */
+export function statusLine(): { show(text: string): void; clear(): void } {
+  const { stderr } = process;
+  let drawnAt = 0;
+  return {
+    show(text) {
+      if (!stderr.isTTY || Date.now() - drawnAt < REDRAW_MS) return;
+      drawnAt = Date.now();
+      // A line that wraps cannot be cleared.
+      stderr.write(CLEAR_LINE + text.slice(0, (stderr.columns || 80) - 1));
+    },
+    clear() {
+      if (stderr.isTTY) stderr.write(CLEAR_LINE);
+    },
+  };
+}
+
+/** `openRecording` for a command, with its progress and warnings on standard error. */
 export async function loadRecording(
   files: readonly string[],
   options: Pick<RecordingOptions, "topology" | "bucketMs"> = {},
 ): Promise<TelemetryStore> {
-  const { stderr } = process;
-  const clear = stderr.isTTY ? CLEAR_LINE : "";
-  let drawnAt = 0;
-
-  function onProgress(progress: Progress): void {
-    if (!stderr.isTTY || Date.now() - drawnAt < REDRAW_MS) return;
-    drawnAt = Date.now();
-    // A line that wraps cannot be cleared.
-    stderr.write(clear + describe(progress).slice(0, (stderr.columns || 80) - 1));
-  }
-
-  function onWarning(message: string): void {
-    stderr.write(`${clear}Warning: ${message}\n`);
-  }
-
-  try {
-    return await openRecording(files, { ...options, onProgress, onWarning });
-  } finally {
-    stderr.write(clear);
-  }
+  const status = statusLine();
+  const onProgress = (progress: Progress): void => status.show(describe(progress));
+  const onWarning = (message: string): void => {
+    status.clear();
+    printError(`Warning: ${message}`);
+  };
+  return openRecording(files, { ...options, onProgress, onWarning }).finally(status.clear);
 }
 
 function describe({ file, readBytes, totalBytes }: Progress): string {

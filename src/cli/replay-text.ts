@@ -1,8 +1,9 @@
 import { formatDuration, plural } from "../core/format.ts";
 import { describeSubject } from "../core/subject.ts";
 import { type Instant, toInstant, toMs, type Window } from "../core/time.ts";
+import type { IncidentChange } from "../replay/compare.ts";
 import type { ReplayedIncident } from "../replay/result.ts";
-import { bold, dim, red, yellow } from "./output.ts";
+import { bold, dim, green, red, yellow } from "./output.ts";
 
 const SHOWN_SIGNALS = 3;
 
@@ -30,4 +31,19 @@ function incidentText(incident: ReplayedIncident): string {
   ];
   const heading = `${toSecond(openedAt)}  ${level}  ${bold(describeSubject(incident))}  ${title}`;
   return [heading, ...details].map((line) => line.replace(/\s*\n\s*/g, " ")).join("\n    ");
+}
+
+export function progressText(share: number): string {
+  return `Replaying (${Math.floor(share * 100)}%)`;
+}
+
+export function changesText(changes: readonly IncidentChange[], file: string): string {
+  if (changes.length === 0) return `Against the present settings, ${file} alters no incident.`;
+  const brief = (one: ReplayedIncident): string =>
+    `${toSecond(one.openedAt)}  ${one.severity}  ${describeSubject(one)}`;
+  const lines = changes.map(({ before, after }) => {
+    const mark = before && after ? yellow("changed") : before ? green("gone   ") : red("new    ");
+    return `    ${mark}  ${[before, after].flatMap((one) => (one ? brief(one) : [])).join("  →  ")}`;
+  });
+  return [`Against the present settings, ${file} alters ${plural(changes.length, "incident")}:`, ...lines].join("\n");
 }

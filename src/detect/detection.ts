@@ -8,7 +8,7 @@ import { maintenanceOf } from "./maintenance.ts";
 import { SecondLook } from "./second-look.ts";
 import type { DetectionSettings } from "./settings.ts";
 import type { Detection, Expectation, PastSignal, Signal, SubjectHealth, Target } from "./signal.ts";
-import { MEMORY_MS, RENEWAL_BUCKETS, Tracker } from "./tracker.ts";
+import { MEMORY_MS, RENEWAL_BUCKETS, Tracker, type TrackerSettings } from "./tracker.ts";
 import { targetKey, targetsOf, watchFor } from "./watches/catalogue.ts";
 import { objectiveTargets } from "./watches/objective.ts";
 
@@ -21,6 +21,8 @@ export interface DetectionOptions {
    * older than the data that a rebuild reads is still known for one.
    */
   readonly past?: readonly PastSignal[];
+  /** Nothing from this time on is learned. */
+  readonly learnUntil?: number;
 }
 
 export function createDetection(options: DetectionOptions): Detection {
@@ -37,7 +39,7 @@ const PIPELINE_GAP_MS = 15 * MINUTE;
 
 class Fold implements Detection {
   readonly #source: Source;
-  readonly #settings: DetectionSettings;
+  readonly #settings: DetectionSettings & TrackerSettings;
   readonly #past: readonly PastSignal[];
   readonly #expectations = new Map<string, Expectation[]>();
   readonly #inMaintenance: ReturnType<typeof maintenanceOf>;
@@ -51,9 +53,9 @@ class Fold implements Detection {
   #work = 0;
   #pass: Promise<unknown> = Promise.resolve();
 
-  constructor({ source, settings, expectations, past = [] }: DetectionOptions) {
+  constructor({ source, settings, expectations, past = [], learnUntil = Number.POSITIVE_INFINITY }: DetectionOptions) {
     this.#source = source;
-    this.#settings = settings;
+    this.#settings = { ...settings, learnUntil };
     this.#past = past;
     this.#inMaintenance = maintenanceOf(settings.maintenance);
     this.#roster = new Roster(settings.bucket);

@@ -28,6 +28,10 @@ export interface Suspicion {
   readonly history: readonly Sample[];
 }
 
+export interface TrackerSettings extends Pick<DetectionSettings, "bucket" | "learning"> {
+  readonly learnUntil: number;
+}
+
 type Fired = Signal & { readonly breach: Breach };
 
 /** Follows one target from learning, through suspicion and firing, back to health. */
@@ -41,7 +45,7 @@ export class Tracker {
   signal: Fired | undefined;
   /** Whether its last signal ended for lack of data. */
   lapsed = false;
-  readonly #settings: DetectionSettings;
+  readonly #settings: TrackerSettings;
   readonly #phase: number;
   /** Healthy samples only, so that an outage never becomes normal. */
   #history: History;
@@ -57,7 +61,7 @@ export class Tracker {
   #past: PastSignal[] = [];
   #expectations: Expectation[] = [];
 
-  constructor(key: string, target: Target, watch: Watch, settings: DetectionSettings, since: number) {
+  constructor(key: string, target: Target, watch: Watch, settings: TrackerSettings, since: number) {
     this.key = key;
     this.subject = subjectKey(target.series);
     this.since = since;
@@ -85,7 +89,7 @@ export class Tracker {
     const baseline = this.#run.length > 0 ? this.#baseline : this.#baselineAt(sample.time);
     const beyond = baseline !== undefined && sample.time >= this.#trustUntil && excessOf(sample.value, baseline) > 1;
     if (!baseline || (!beyond && this.#run.length === 0)) {
-      this.#history.add(sample);
+      this.#learn(sample);
       return undefined;
     }
     this.#run.push(sample);
@@ -105,7 +109,7 @@ export class Tracker {
   }
 
   dismiss(): void {
-    for (const sample of this.#run) this.#history.add(sample);
+    for (const sample of this.#run) this.#learn(sample);
     this.#forgetRun();
   }
 
@@ -182,6 +186,10 @@ export class Tracker {
     return this.#forgetRun();
   }
 
+  #learn(sample: Sample): void {
+    if (sample.time < this.#settings.learnUntil || this.watch.rule.fixedWindowMs) this.#history.add(sample);
+  }
+
   #forgetRun(): undefined {
     if (this.#run.length > 0) this.#run = [];
     return undefined;
@@ -220,7 +228,10 @@ export class Tracker {
   }
 
   #recall(time: number): Sample[] {
-    return this.#history.since(time - (this.watch.rule.fixedWindowMs ?? Math.max(MEMORY_MS, this.#settings.learning)));
+    const { fixedWindowMs } = this.watch.rule;
+    const { learning, learnUntil } = this.#settings;
+    const from = fixedWindowMs ? time - fixedWindowMs : Math.min(time, learnUntil) - Math.max(MEMORY_MS, learning);
+    return this.#history.since(from);
   }
 
   get #capacity(): number {

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { withoutAgentWork } from "../agents/conduct/own-work.ts";
 import { ConductWatch } from "../agents/conduct/watch.ts";
 import { Filler } from "../agents/ledger/filler.ts";
@@ -5,11 +6,13 @@ import { withAgents } from "../agents/ledger/source.ts";
 import type { Config } from "../config/schema.ts";
 import { ceilTo, floorTo, type Window } from "../core/time.ts";
 import { createDetection } from "../detect/detection.ts";
+import type { Expectation } from "../detect/signal.ts";
 import { Desk } from "../incidents/desk.ts";
 import { overriding, type Source } from "../sources/source.ts";
 import { openState } from "../state/database.ts";
 import { Journal } from "../state/journal.ts";
 import type { TelemetryStore } from "../telemetry/store.ts";
+import { type Prelude, withPrelude } from "./prelude.ts";
 import { ReadAhead } from "./read-ahead.ts";
 import { type ReplayedIncident, replayedIncidents } from "./result.ts";
 
@@ -17,33 +20,36 @@ export interface ReplayOptions {
   readonly source: Source & Pick<TelemetryStore, "agentSpans">;
   readonly config: Config;
   readonly window: Window;
+  /** Detection learns from this alone. */
+  readonly prelude?: Prelude;
+  readonly expectations?: readonly Expectation[];
+  readonly signal?: AbortSignal;
   /** Told the share that is done, from 0 to 1. */
   readonly onProgress?: (share: number) => void;
 }
 
 /** Runs the desk over a stretch of the past, a bucket at a time, and returns the incidents that it would have opened. */
-export async function replayIncidents({
-  source,
-  config,
-  window,
-  onProgress,
-}: ReplayOptions): Promise<ReplayedIncident[]> {
+export async function replayIncidents(options: ReplayOptions): Promise<ReplayedIncident[]> {
+  const { config, window, prelude, expectations = [], signal, onProgress } = options;
   const { bucket, lateness } = config.detection;
   const [from, to] = [floorTo(window.from, bucket), ceilTo(window.to, bucket)];
+  const source = prelude ? withPrelude(options.source, prelude, from, bucket) : options.source;
   const ahead = new ReadAhead(source, bucket, to);
   const db = await openState();
   const errors: unknown[] = [];
   let now = from + lateness;
   let ids = 0;
   const journal = new Journal(db);
+  const detection = createDetection({
+    source: withoutAgentWork(overriding(source, { series: (query) => ahead.series(query) })),
+    settings: config.detection,
+    expectations,
+    learnUntil: prelude && from,
+  });
   const desk = new Desk({
     journal,
     source: withAgents(source, db),
-    detection: createDetection({
-      source: withoutAgentWork(overriding(source, { series: (query) => ahead.series(query) })),
-      settings: config.detection,
-      expectations: [],
-    }),
+    detection,
     conduct: new ConductWatch({ db, bucketMs: bucket, whole: true }),
     // Probes and actions would reach today's systems, and say nothing about the past.
     config: { ...config, probes: [], actions: [] },
@@ -52,7 +58,8 @@ export async function replayIncidents({
     onError: (error) => errors.push(error),
   });
   try {
-    await new Filler({ journal, telemetry: source, config, clock: () => now }).fill({ final: true });
+    await new Filler({ journal, telemetry: source, config, clock: () => now }).fill({ final: true, signal });
+    await detection.advance(now);
     for (let through = from; through < to; ) {
       through = Math.min(to, (await ahead.nextBusy(through)) + bucket);
       now = through + lateness;
@@ -61,6 +68,8 @@ export async function replayIncidents({
       await desk.idle();
       if (errors.length > 0) throw errors[0];
       onProgress?.((through - from) / (to - from));
+      // On a server, the guard answers on this thread.
+      await setImmediate(undefined, { signal });
     }
     return await replayedIncidents(db);
   } finally {

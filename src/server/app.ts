@@ -17,6 +17,7 @@ import { approvalRoutes } from "./routes/approvals.ts";
 import { guardRoutes } from "./routes/guard.ts";
 import { incidentRoutes } from "./routes/incidents.ts";
 import { readRoutes } from "./routes/reads.ts";
+import { replayRoutes } from "./routes/replay.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { streamRoutes } from "./routes/stream.ts";
 import { systemRoutes } from "./routes/system.ts";
@@ -31,6 +32,7 @@ const ROUTES = [
   guardRoutes,
   tokenRoutes,
   readRoutes,
+  replayRoutes,
   streamRoutes,
 ];
 
