@@ -15,7 +15,7 @@ import { span, traces } from "../test/support/otlp-requests.ts";
 
 /**
  * Measures a server by the CPU time of its process, on Linux. docs/guard.md and docs/agents.md hold the figures.
- * Usage: guard.js decisions|opa|ledger|phoenix [COUNT]. OPA and Phoenix must be on the PATH for their own runs.
+ * Usage: guard.js decisions|opa|ledger [COUNT]. OPA must be on the PATH for its own run.
  */
 
 const CONNECTIONS = 64;
@@ -56,10 +56,10 @@ async function send(path: string, body?: string | Buffer): Promise<string> {
   return answer;
 }
 
-async function start(program: string, args: string[], health: string, env: object = {}): Promise<void> {
+async function start(program: string, args: string[], env: object = {}): Promise<void> {
   server = spawn(program, args, { env: { ...process.env, ...env }, stdio: "ignore" });
   while (
-    !(await send(health).then(
+    !(await send("/health").then(
       () => true,
       () => false,
     ))
@@ -74,7 +74,7 @@ function startNightdesk(): Promise<void> {
   writeFileSync(join(folder, "config.yaml"), JSON.stringify({ agents: [{ name: "refunds", rules }] }));
   const main = fileURLToPath(new URL("../src/cli/main.js", import.meta.url));
   const args = [main, "serve", "--port", String(port), "--data-dir", folder, "--config", join(folder, "config.yaml")];
-  return start(process.execPath, args, "/health", { NIGHTDESK_TOKEN: TOKEN });
+  return start(process.execPath, args, { NIGHTDESK_TOKEN: TOKEN });
 }
 
 function cpuSeconds(): number {
@@ -140,8 +140,10 @@ function run(): object[] {
   return [...tools, step("AGENT", { ...asked, "agent.name": "refunds" }, root)];
 }
 
-/** Each request waits until the spans before it can be read back. */
-function ingest(count: number, storedRuns: () => Promise<number>): Promise<void> {
+/** Until the spans can be read back from the ledger. */
+function ingest(count: number): Promise<void> {
+  const storedRuns = async (): Promise<number> =>
+    (JSON.parse(await send("/api/v1/agents")).items[0]?.totals.calls ?? 0) / 2;
   let sent = 0;
   return measure("agent spans", count, async (spans) => {
     for (const end = sent + spans / SPANS_PER_RUN; sent < end; ) {
@@ -154,29 +156,22 @@ function ingest(count: number, storedRuns: () => Promise<number>): Promise<void>
 }
 
 const BENCHMARKS: Readonly<Record<string, (count?: number) => Promise<void>>> = {
-  async decisions(count = 20_000) {
+  async decisions(count = 30_000) {
     await startNightdesk();
     await decide(count, "/api/v1/guard/calls", (call) => call, /"decision":"allow"/);
   },
-  async opa(count = 20_000) {
+  async opa(count = 30_000) {
     const rules = RULES.map(
       ([, when], at) => `deny contains "rule-${at}" if { input.tool == "issue_refund"; ${when} }`,
     );
     writeFileSync(join(folder, "guard.rego"), ["package guard", ...rules].join("\n"));
     const args = ["run", "--server", "--skip-version-check", "--log-level", "error", "--addr", `127.0.0.1:${port}`];
-    await start("opa", [...args, join(folder, "guard.rego")], "/health");
+    await start("opa", [...args, join(folder, "guard.rego")]);
     await decide(count, "/v1/data/guard/deny", (input) => ({ input }), /"result":\[\]/);
   },
-  async ledger(count = 50_000) {
+  async ledger(count = 20_000) {
     await startNightdesk();
-    await ingest(count, async () => (JSON.parse(await send("/api/v1/agents")).items[0]?.totals.calls ?? 0) / 2);
-  },
-  async phoenix(count = 2500) {
-    const ports = { PHOENIX_HOST: "127.0.0.1", PHOENIX_PORT: port, PHOENIX_GRPC_PORT: await freePort() };
-    const offline = { PHOENIX_TELEMETRY_ENABLED: false, PHOENIX_ALLOW_EXTERNAL_RESOURCES: false };
-    await start("phoenix", ["serve"], "/healthz", { PHOENIX_WORKING_DIR: folder, ...ports, ...offline });
-    const query = JSON.stringify({ query: "{ projects { edges { node { traceCount } } } }" });
-    await ingest(count, async () => JSON.parse(await send("/graphql", query)).data.projects.edges[0].node.traceCount);
+    await ingest(count);
   },
 };
 
