@@ -114,7 +114,8 @@ test("an agent's held call is let through, and its damage is reviewed call by ca
   await press(page, "Count as lost");
   await card(page, "Agents and exposure").getByText("Left to stand1 call worth 200 USD").waitFor();
   await card(page, "Agents and exposure").getByText("Lost1 call worth 300 USD").waitFor();
-  await press(page, "Resume stock");
+  await Promise.all([page.waitForResponse("**/resume"), press(page, "Resume stock")]);
+  await stage.pass(BUCKET);
   await page.getByRole("button", { name: "Resume stock" }).waitFor({ state: "detached" });
 });
 
