@@ -63,8 +63,24 @@ export async function analyse(request: DiagnosisRequest, source: Source): Promis
 
   const wide = await survey(earliest ?? until - DEFAULT_SEARCH, until);
   const { weigh, troubles } = weigher(wide);
-  const worst = maxBy(troubles().map(weigh), ({ candidates }) => candidates[0]?.score ?? 0);
-  return worst ?? weigh({ from: until - (until - wide.window.from) / 5, to: until });
+  const worst = maxBy(troubles().map(weigh), worthOf) ?? weigh({ from: until, to: until });
+  const began = beginningOf(worst);
+  return began > worst.scene.onset ? weigh({ from: began, to: worst.scene.periods.during.to }) : worst;
+}
+
+/** Chance gives many more short stretches that look bad than long ones. */
+function worthOf({ scene, candidates }: Analysis): number {
+  const { from, to } = candidates[0]?.grounds[0]?.finding.moved?.during ?? scene.periods.during;
+  const [samples, usual] = [to - from, scene.onset - scene.periods.baseline.from].map((ms) => ms / scene.sampleMs);
+  return (candidates[0]?.score ?? 0) * (1 - 1 / (2 + (samples ?? 0))) * (1 - 1 / (1 + (usual ?? 0) / 2));
+}
+
+/** When the first of the strong findings against the first suspect began. */
+function beginningOf({ scene, candidates }: Analysis): number {
+  const grounds = candidates[0]?.grounds ?? [];
+  const strong = grounds.filter(({ weight }) => weight >= (grounds[0]?.weight ?? 0) / 2);
+  const starts = strong.map(({ finding }) => finding.moved?.during.from ?? scene.onset);
+  return starts.length > 0 ? Math.min(...starts) : scene.onset;
 }
 
 function weigher(survey: Survey): { weigh: (trouble: Window) => Analysis; troubles: () => Window[] } {

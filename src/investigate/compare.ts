@@ -2,7 +2,7 @@ import type { Window } from "../core/time.ts";
 import type { Series } from "../sources/source.ts";
 import { levelsOf, type Plot, type Point, pointsOf, within } from "./shift.ts";
 import { clamp, maxBy, median, quantile, sum, totalWeight, weightedMean, weightedMedian } from "./statistics.ts";
-import { type Direction, type Measure, troubledStretch } from "./stretch.ts";
+import { type Direction, type Measure, precedentOf, troubledStretch } from "./stretch.ts";
 
 export interface Periods {
   readonly baseline: Window;
@@ -23,8 +23,8 @@ const MIN_BASELINE = 3;
 /** However still a series has been, a move of this share of its level is ordinary. */
 const LEAST_UNREST = 0.03;
 const LEAST_LOG_SD = 0.25;
-/** However slow one span is, it shows no more than this. */
-const Z_PER_WITNESS = 4;
+/** However far out one span or sample is, it shows no more than this. */
+const Z_PER_WITNESS = 5;
 
 function spanOf(points: readonly Point[], stepMs: number): Window {
   return { from: points[0]?.time ?? 0, to: (points.at(-1)?.time ?? 0) + stepMs };
@@ -41,23 +41,37 @@ function comparison(plot: Plot, baseline: Window, stretch: readonly Point[], z: 
   return { plot, baseline, during, z, ...levelsOf(plot, baseline, during) };
 }
 
-/** For sampled values. `leastUnrest` replaces the default of a small share of the level. */
+interface LevelOptions {
+  /** Default: a small share of the level. */
+  readonly leastUnrest?: number;
+  readonly measure?: Measure;
+  /** Whether the values are shares of a whole, which have no wild outliers. */
+  readonly isBounded?: boolean;
+}
+
+/** For sampled values. */
 export function compareLevels(
   plot: Plot,
   periods: Periods,
   direction: Direction,
-  { leastUnrest, measure = "most" }: { readonly leastUnrest?: number; readonly measure?: Measure } = {},
+  { leastUnrest, measure = "most", isBounded = false }: LevelOptions = {},
 ): Comparison | undefined {
   const points = pointsOf(plot);
   const [earlier, later] = [within(points, periods.baseline), within(points, periods.during)];
   if (earlier.length < MIN_BASELINE || later.length === 0) return undefined;
   const usual = weightedMedian(earlier);
-  const { points: stretch, move } = troubledStretch(later, usual, direction, measure);
+  const troubled = troubledStretch(later, usual, direction, measure);
+  const { points: stretch, move } = troubled;
   if (move <= 0) return undefined;
   const least = leastUnrest ?? LEAST_UNREST * Math.max(Math.abs(usual), move / 3);
   // Neighbouring samples are far from independent, so a long stretch is only a little surer than a short one.
   const lasting = measure === "most" ? clamp((stretch.length / MIN_BASELINE) ** 0.25, 1, 2) : 1;
-  const z = (lasting * move) / Math.max(unrestOf(earlier, usual, direction), least);
+  const unrest = Math.max(
+    unrestOf(earlier, usual, direction),
+    precedentOf(earlier, troubled, usual, direction) / 2,
+    least,
+  );
+  const z = Math.min((lasting * move) / unrest, isBounded ? Infinity : Z_PER_WITNESS * stretch.length);
   return comparison(plot, { from: earlier[0]?.time ?? 0, to: periods.baseline.to }, stretch, z);
 }
 
@@ -135,10 +149,10 @@ function testRates(
   if (totalWeight(earlier) < MIN_BASELINE) return undefined;
   const usual = weightedMean(earlier);
   if (later.every(({ value }) => direction * (value - usual) <= 0)) return undefined;
-  const { points: stretch, move } = troubledStretch(later, usual, direction, "mean");
+  const { points: stretch, judged, move } = troubledStretch(later, usual, direction, "mean");
   if (move <= 0) return undefined;
 
-  const pooled = weightedMean([...earlier, ...stretch]);
+  const pooled = weightedMean([...earlier, ...judged]);
   const deviance = (group: readonly Point[]): number => {
     const rate = weightedMean(group);
     return 2 * totalWeight(group) * (surprise(rate, pooled) + (isChance ? surprise(1 - rate, 1 - pooled) : 0));
@@ -146,7 +160,7 @@ function testRates(
   const variance = isChance ? usual * (1 - usual) : usual;
   const scatter = sum(earlier.map(({ value, weight }) => weight * (value - usual) ** 2)) / (variance || 1);
   const burstiness = Math.max(1, scatter / Math.max(1, earlier.length - 1));
-  const z = Math.sqrt(Math.max(0, deviance(earlier) + deviance(stretch)) / burstiness);
+  const z = Math.sqrt(Math.max(0, deviance(earlier) + deviance(judged)) / burstiness);
   return comparison(plot, baseline, stretch, z);
 }
 

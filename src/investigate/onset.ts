@@ -10,6 +10,7 @@ const OUTAGE_REQUESTS = 60;
 /** A baseline is worth having from this many samples on. */
 const BASELINE_POINTS = 4;
 const ONSETS_TRIED = 4;
+const ENDING_SHARES = [1 / 2, 1 / 4, 1 / 8, 1 / 12];
 
 /** Splits a survey at an onset. The baseline is the latest calm stretch, which leaves out earlier outages. */
 export function sceneAt(survey: Survey, onset: number, until: number, episodes: readonly Episode[]): Scene {
@@ -47,9 +48,19 @@ export function likelyTroubles(survey: Survey, episodes: readonly Episode[]): Wi
     episodes.filter(({ from }) => from >= earliest),
     ({ from }) => String(from),
   );
-  return [...starts.values()]
+  const seen = [...starts.values()]
     .map((together) => ({ weight: sum(together.map(weightOf)), leader: maxBy(together, weightOf) }))
     .sort((a, b) => b.weight - a.weight)
     .slice(0, ONSETS_TRIED)
     .flatMap(({ leader }) => (leader ? [{ from: leader.from, to: leader.to }] : []));
+  return [...seen, ...endings(survey)];
+}
+
+/** Lost work and new log lines make no episode, but a recording tends to end soon after its trouble. */
+function endings(survey: Survey): Window[] {
+  const { from, to } = survey.window;
+  const shortest = sampleInterval(survey);
+  return ENDING_SHARES.map((share) => ({ from: to - (to - from) * share, to })).filter(
+    (ending) => ending.to - ending.from >= shortest,
+  );
 }

@@ -17,6 +17,7 @@ export interface Explanation {
 const PASSED_UP: Partial<Record<FindingKind, readonly FindingKind[]>> = {
   latency: ["latency", "call-gap"],
   errors: ["errors", "unanswered-calls"],
+  "other-metric": ["other-metric"],
 };
 
 const FAILURES: readonly FindingKind[] = ["errors", "unanswered-calls", "silence"];
@@ -41,10 +42,14 @@ const CONVINCING = 0.3;
 /** The best fit between findings whose sizes cannot be compared. */
 const LOOSE_FIT = 0.7;
 
+/** The best fit of a callee that is only presumed to be one. */
+const PRESUMED = 0.7;
+
 /** The trouble in a callee that best accounts for a finding. */
 export function explain(finding: Finding, scene: Scene, findingsOf: FindingsOf): Explanation | undefined {
-  const [passedUp = [], ledToBy] = [PASSED_UP[finding.kind], LED_TO_BY[finding.kind]];
-  if (!ledToBy) return undefined;
+  const [passedUp = [], ledToBy = []] = [PASSED_UP[finding.kind], LED_TO_BY[finding.kind]];
+  if (passedUp.length + ledToBy.length === 0) return undefined;
+  const { usual } = scene;
   const explanations = calleesOf(finding.subject, scene)
     .flatMap(findingsOf)
     .flatMap((by) => {
@@ -52,17 +57,20 @@ export function explain(finding: Finding, scene: Scene, findingsOf: FindingsOf):
         const fit =
           (by.kind === "silence" ? 1 : LOOSE_FIT) *
           Math.min(1, by.strength / Math.max(finding.strength, 2 * CONVINCING));
-        return [{ by, fit, share: 0 }];
+        return [
+          { by, fit: fit * Math.min(1, usual.reachOf(by.subject) / usual.reachOf(finding.subject) || 0), share: 0 },
+        ];
       }
       if (!passedUp.includes(by.kind)) return [];
       const share = shareOfHarm(by, finding, scene, findingsOf);
       const sure = Math.min(1, by.strength / Math.min(CONVINCING, finding.strength));
       return [{ by, fit: sure * Math.min(1, share / ENOUGH_HARM), share }];
     });
-  return maxBy(
+  const best = maxBy(
     explanations.filter(({ fit }) => fit > 0),
     ({ by, fit, share }) => fit + (by.strength * share) / (1 + share) / 10,
   );
+  return best && { by: best.by, fit: best.fit * (scene.survey.graph.isEmpty ? PRESUMED : 1) };
 }
 
 /** Callees that report nothing are looked through. */

@@ -38,11 +38,13 @@ export const WEIGHTS: Record<FindingKind, number> = {
   change: 0.5,
   "traffic-surge": 0.1,
   "host-resource": 0.1,
-  "other-metric": 0.3,
+  "other-metric": 0.4,
 };
 
 /** Spans show where time is lost and errors begin, so a symptom adds little against a subject that sends them. */
 const TRACED = 0.25;
+/** Batch jobs use resources too, so use that comes with no symptom, here or above, counts for this much. */
+const UNFELT = 0.6;
 /** What a callee accounts for in full still counts this much against its caller. */
 const EXCUSED = 0.1;
 /** Each further ground counts for this share of the one before, because findings about one fault overlap. */
@@ -57,11 +59,18 @@ export function rank(findings: readonly Finding[], scene: Scene): Candidate[] {
   const explanationOf = (finding: Finding): Explanation | undefined => explanations.get(groundKey(finding));
   const inherited = passBlame(leading, explanationOf, scene);
 
+  function feltOf(finding: Finding): number {
+    const { kind, subject } = finding;
+    if (isSymptom(finding)) return scene.isTraced(subject) ? TRACED : scene.usual.reachOf(subject);
+    if (kind !== "resource" && kind !== "other-metric") return 1;
+    const felt = Math.max(findingsOf(subject).find(isSymptom)?.strength ?? 0, inherited.get(subjectKey(subject)) ?? 0);
+    return Math.min(1, UNFELT + felt);
+  }
+
   function weigh(finding: Finding): Ground {
-    const { kind, subject, strength } = finding;
-    const felt = isSymptom(finding) ? (scene.isTraced(subject) ? TRACED : scene.usual.reachOf(subject)) : 1;
+    const { kind, strength } = finding;
     const excuse = (1 - EXCUSED) * (explanationOf(finding)?.fit ?? 0);
-    return { finding, weight: strength * WEIGHTS[kind] * felt * (1 - excuse) };
+    return { finding, weight: strength * WEIGHTS[kind] * feltOf(finding) * (1 - excuse) };
   }
 
   return [...groupBy(leading, ({ subject }) => subjectKey(subject))]

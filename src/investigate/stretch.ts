@@ -7,6 +7,8 @@ export type Direction = 1 | -1;
 /** The part of the time since the onset in which one series was off its usual level. */
 export interface Stretch {
   readonly points: readonly Point[];
+  /** The same, with the calm start that was judged with it. A test on `points` alone would find any stray event. */
+  readonly judged: readonly Point[];
   /** How far its worst part lies from the usual level. Negative when that is in the harmless direction. */
   readonly move: number;
 }
@@ -24,29 +26,47 @@ export function troubledStretch(
   direction: Direction,
   measure: Measure,
 ): Stretch {
-  const moveOf = (stretch: readonly Point[]): number => {
-    const moves = stretch.map(({ value, weight }) => ({ value: direction * (value - usual), weight }));
-    return measure === "mean" ? weightedMean(moves) : Math.min(weightedMean(moves), weightedMedian(moves));
-  };
   const halves = [worstHalf(points, direction)];
   for (let length = points.length >> 1; length >= SHORTEST_TROUBLE; length >>= 1) {
     halves.push(worstHalf(points.slice(0, length), direction));
   }
-  const worst = maxBy(halves, (half) => moveOf(half) * Math.sqrt(half.length)) ?? [];
-  const move = moveOf(worst);
-  return { points: move > 0 ? widened(worst, points, usual + (direction * move) / 2, direction) : [], move };
+  const worst = maxBy(halves, (half) => moveOf(half, usual, direction, measure) * Math.sqrt(half.length)) ?? [];
+  const move = moveOf(worst, usual, direction, measure);
+  if (move <= 0) return { points: [], judged: [], move };
+  const isCalm = ({ value }: Point): boolean => direction * (value - usual) <= move / 2;
+  const judged = widened(worst, points, isCalm);
+  return { points: judged.slice(judged.findIndex((point) => !isCalm(point))), judged, move };
+}
+
+/** The worst move in the baseline that lasted as long as the stretch. Trouble that began early is no precedent. */
+export function precedentOf(earlier: readonly Point[], stretch: Stretch, usual: number, direction: Direction): number {
+  const calm = earlier.slice(
+    0,
+    earlier.findLastIndex(({ value }) => direction * (value - usual) < stretch.move / 4),
+  );
+  const weight = Math.min(totalWeight(stretch.points), totalWeight(calm) / 4);
+  return weight > 0 ? moveOf(worstOf(calm, weight, direction), usual, direction, "most") : 0;
+}
+
+function moveOf(stretch: readonly Point[], usual: number, direction: Direction, measure: Measure): number {
+  const moves = stretch.map(({ value, weight }) => ({ value: direction * (value - usual), weight }));
+  return measure === "mean" ? weightedMean(moves) : Math.min(weightedMean(moves), weightedMedian(moves));
 }
 
 function worstHalf(points: readonly Point[], direction: Direction): readonly Point[] {
-  const half = totalWeight(points) / 2;
+  return worstOf(points, totalWeight(points) / 2, direction);
+}
+
+/** The worst run of points that weighs at least `least`. */
+function worstOf(points: readonly Point[], least: number, direction: Direction): readonly Point[] {
   let best = { start: 0, end: 0, level: Number.NEGATIVE_INFINITY };
   let [end, weight, amount] = [0, 0, 0];
   for (const [start, first] of points.entries()) {
-    for (let next = points[end]; next && weight < half; next = points[++end]) {
+    for (let next = points[end]; next && weight < least; next = points[++end]) {
       weight += next.weight;
       amount += next.weight * next.value;
     }
-    if (weight < half) break;
+    if (weight < least) break;
     const level = (direction * amount) / weight;
     if (level > best.level) best = { start, end, level };
     weight -= first.weight;
@@ -55,18 +75,10 @@ function worstHalf(points: readonly Point[], direction: Direction): readonly Poi
   return points.slice(best.start, best.end);
 }
 
-/** Takes in the neighbours for as long as they are beyond `halfway`, and drops a calm start. */
-function widened(
-  worst: readonly Point[],
-  points: readonly Point[],
-  halfway: number,
-  direction: Direction,
-): readonly Point[] {
-  const isCalm = (point: Point): boolean => direction * (point.value - halfway) <= 0;
+/** Takes in the neighbours on each side, up to the first that is calm. */
+function widened(worst: readonly Point[], points: readonly Point[], isCalm: (point: Point) => boolean): Point[] {
   const start = points.indexOf(worst[0] as Point);
   const laterCalm = points.findIndex((point, index) => index >= start + worst.length && isCalm(point));
   const earlierCalm = points.findLastIndex((point, index) => index < start && isCalm(point));
-  const stretch = points.slice(earlierCalm + 1, laterCalm < 0 ? undefined : laterCalm);
-  const firstBad = stretch.findIndex((point) => !isCalm(point));
-  return stretch.slice(Math.max(0, firstBad));
+  return points.slice(earlierCalm + 1, laterCalm < 0 ? undefined : laterCalm);
 }

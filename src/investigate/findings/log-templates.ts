@@ -88,10 +88,19 @@ function fittingOf(series: LogSeries, yardsticks: readonly Yardstick[], scene: S
     .filter(({ whole }) => whole[0] !== series)
     .map(({ whole, counts, norm }) => {
       const shared = sum([...line.counts].map(([time, count]) => count * (counts.get(time) ?? 0)));
-      return { whole, likeness: shared / (norm * line.norm) || 0 };
+      const covered = sum([...line.counts].map(([time, count]) => Math.min(count, counts.get(time) ?? 0)));
+      return {
+        whole,
+        likeness: shared / (norm * line.norm) || 0,
+        holds: covered >= 0.95 * sum([...line.counts.values()]),
+      };
     });
   const best = Math.max(...fits.map(({ likeness }) => likeness));
-  return fits.filter(({ likeness }) => likeness > 0 && 1 - likeness <= 1.5 * (1 - best) + 1e-9);
+  return fits
+    .filter(
+      ({ likeness, holds }) => likeness > 0 && (1 - likeness <= 1.5 * (1 - best) + 1e-9 || (holds && likeness > 0.8)),
+    )
+    .map(({ whole }) => ({ whole, likeness: best }));
 }
 
 function quoted({ name }: Series): string {

@@ -22,10 +22,13 @@ const STRAY_FAILURES = 0.001;
 /** A delay of this share of the typical subject's latency is not felt. */
 const UNFELT_SHARE = 0.1;
 
+/** The time of a subject's calls, as against its own answers, more often shows another's trouble. */
+const CLIENT_SIDE = 0.6;
+
 /** Latency, errors and availability, for subjects that report them as metrics. */
 export function metricSymptoms(scene: Scene): Finding[] {
-  const timed = scene.metrics.filter(({ role }) => role.aspect === "latency" && role.counts !== "failures");
-  const views = groupBy(timed, ({ series }) => subjectKey(series) + series.detail);
+  const timed = scene.metrics.filter(({ role }) => role.aspect.endsWith("latency") && role.counts !== "failures");
+  const views = groupBy(timed, ({ series, role }) => subjectKey(series) + role.aspect + series.detail);
   return [
     ...[...views.values()].flatMap((metrics) => slowerByAll(metrics, scene)),
     ...scene.metrics.flatMap((metric) => failing(metric, scene)),
@@ -60,7 +63,9 @@ function slower(metric: Metric, { stepMs, periods, usual }: Scene): Finding[] {
     {
       ...describe(metric, moved),
       kind: "latency",
-      strength: strengthOf(moved.z, doublings(moved.before, moved.after, slack || moved.after / 100)),
+      strength:
+        strengthOf(moved.z, doublings(moved.before, moved.after, slack || moved.after / 100)) *
+        (metric.role.aspect === "latency" ? 1 : CLIENT_SIDE),
       suggests: "slowdown",
       harm: { amount: (moved.after - moved.before) * (msPerUnit ?? 1), scale: series.name },
     },
@@ -80,7 +85,11 @@ function failing(metric: Metric, scene: Scene): Finding[] {
   const { stepMs, periods, usual } = scene;
   const plot = { series, measure: "value", stepMs };
   const whole = wholeOf(metric) ?? (usual.trafficOf(series) || undefined);
-  const rare = { leastUnrest: whole && whole * STRAY_FAILURES, measure: "mean" } as const;
+  const rare = {
+    leastUnrest: whole && whole * STRAY_FAILURES,
+    measure: "mean",
+    isBounded: whole !== undefined,
+  } as const;
   const moved = role.counts
     ? compareCounts({ ...plot, measure: "perSecond" }, scene.reported("metrics"), 1)
     : (compareLevels(plot, periods, role.bad === "down" ? -1 : 1, rare) ??

@@ -25,6 +25,7 @@ export function otherMetrics({ metrics, stepMs, periods, usual }: Scene): Findin
             text: `${metricLabel(series)} of ${series.subject} ${movement(moved, unit)}.`,
             suggests: "unknown",
             moved: { ...moved, unit },
+            harm: { amount: Math.abs(after - before), scale: series.name },
           },
         ];
       }),

@@ -12,7 +12,7 @@ import { doublings, type Finding, formatValue, metricLabel, movement, strengthOf
 const RESOURCES: Readonly<Record<Resource, { suggests: FaultClass; telling: number }>> = {
   cpu: { suggests: "cpu-saturation", telling: 1 },
   memory: { suggests: "resource-leak", telling: 1 },
-  disk: { suggests: "slowdown", telling: 1 },
+  disk: { suggests: "slowdown", telling: 0.8 },
   restarts: { suggests: "outage", telling: 1 },
   pool: { suggests: "resource-leak", telling: 0.6 },
   queue: { suggests: "slowdown", telling: 0.6 },
@@ -74,7 +74,10 @@ function strained(metric: Metric, trust: number, scene: Scene): Finding[] {
   const plot = plotOf(metric, scene);
   const limit = role.ceiling ?? reportedLimit(metric, scene);
   const periods = suggests === "resource-leak" && limit ? beforeClimb(plot, scene.periods, direction) : scene.periods;
-  const moved = compareLevels(plot, periods, direction, { measure: role.aspect === "restarts" ? "mean" : "most" });
+  const moved = compareLevels(plot, periods, direction, {
+    measure: role.aspect === "restarts" ? "mean" : "most",
+    isBounded: limit !== undefined,
+  });
   if (!moved) return [];
 
   const { before, after } = moved;
