@@ -5,12 +5,12 @@ import type { Source } from "../sources/source.ts";
 import { episodesOf } from "./episodes.ts";
 import { findAll } from "./findings/all.ts";
 import type { Finding } from "./findings/finding.ts";
-import { type Graph, reach } from "./graph.ts";
+import { reach } from "./graph.ts";
 import { likelyTroubles, sceneAt } from "./onset.ts";
 import { type Candidate, rank } from "./rank.ts";
 import type { Scene } from "./scene.ts";
 import { maxBy } from "./statistics.ts";
-import { resolutionOf, type Survey, takeSurvey } from "./survey.ts";
+import { resolutionOf, type Scope, type Survey, takeSurvey } from "./survey.ts";
 
 /** What a person said when they redirected the investigation. */
 export interface Guidance {
@@ -48,7 +48,7 @@ const DEFAULT_SEARCH = 3 * HOUR;
 export async function analyse(request: DiagnosisRequest, source: Source): Promise<Analysis> {
   const { until, earliest, signals = [], guidance } = request;
   const bucketMs = await resolutionOf(source, until);
-  const choose = signals.length > 0 ? (graph: Graph) => scopeOf(signals, guidance?.suspected ?? [], graph) : undefined;
+  const choose = signals.length > 0 ? scopeOf(signals, guidance?.suspected ?? []) : undefined;
   const survey = (from: number, to: number): Promise<Survey> =>
     takeSurvey(source, { from: Math.max(from, earliest ?? from), to }, bucketMs, choose);
 
@@ -96,7 +96,14 @@ function weigher(survey: Survey): { weigh: (trouble: Window) => Analysis; troubl
 }
 
 /** Those who raised the signals, and all that they depend on. Lost traffic comes from above, so there callers count. */
-function scopeOf(signals: readonly Signal[], suspected: readonly SubjectRef[], graph: Graph): SubjectRef[] {
-  const starved = signals.filter(({ kind }) => kind === "traffic" || kind === "silence");
-  return reach([...graph.below([...signals, ...suspected]), ...graph.above(starved)], () => []);
+function scopeOf(signals: readonly Signal[], suspected: readonly SubjectRef[]): Scope {
+  return (graph, known) => {
+    const starved = signals.filter(({ kind }) => kind === "traffic" || kind === "silence");
+    // A subject whose calls are not seen may depend on any other such subject.
+    const isLoose = (subject: SubjectRef): boolean =>
+      graph.callees(subject).length + graph.callers(subject).length === 0;
+    const environments = new Set(signals.filter(isLoose).map(({ environment }) => environment));
+    const loose = known.filter((subject) => environments.has(subject.environment) && isLoose(subject));
+    return reach([...graph.below([...signals, ...suspected]), ...graph.above(starved), ...loose], () => []);
+  };
 }

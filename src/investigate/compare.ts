@@ -25,6 +25,7 @@ const LEAST_UNREST = 0.03;
 const LEAST_LOG_SD = 0.25;
 /** However far out one span or sample is, it shows no more than this. */
 const Z_PER_WITNESS = 5;
+const DEVIANCE_PER_ODDITY = 4;
 
 function spanOf(points: readonly Point[], stepMs: number): Window {
   return { from: points[0]?.time ?? 0, to: (points.at(-1)?.time ?? 0) + stepMs };
@@ -66,12 +67,13 @@ export function compareLevels(
   const least = leastUnrest ?? LEAST_UNREST * Math.max(Math.abs(usual), move / 3);
   // Neighbouring samples are far from independent, so a long stretch is only a little surer than a short one.
   const lasting = measure === "most" ? clamp((stretch.length / MIN_BASELINE) ** 0.25, 1, 2) : 1;
+  const witnesses = stretch.filter(({ value }) => direction * (value - usual) > move / 2).length;
   const unrest = Math.max(
     unrestOf(earlier, usual, direction),
     precedentOf(earlier, troubled, usual, direction) / 2,
     least,
   );
-  const z = Math.min((lasting * move) / unrest, isBounded ? Infinity : Z_PER_WITNESS * stretch.length);
+  const z = Math.min((lasting * move) / unrest, isBounded ? Infinity : Z_PER_WITNESS * witnesses);
   return comparison(plot, { from: earlier[0]?.time ?? 0, to: periods.baseline.to }, stretch, z);
 }
 
@@ -160,7 +162,9 @@ function testRates(
   const variance = isChance ? usual * (1 - usual) : usual;
   const scatter = sum(earlier.map(({ value, weight }) => weight * (value - usual) ** 2)) / (variance || 1);
   const burstiness = Math.max(1, scatter / Math.max(1, earlier.length - 1));
-  const z = Math.sqrt(Math.max(0, deviance(earlier) + deviance(judged)) / burstiness);
+  // However rare it was before, one odd request is no pattern.
+  const oddities = Math.abs(weightedMean(judged) - usual) * totalWeight(judged);
+  const z = Math.sqrt(clamp((deviance(earlier) + deviance(judged)) / burstiness, 0, DEVIANCE_PER_ODDITY * oddities));
   return comparison(plot, baseline, stretch, z);
 }
 

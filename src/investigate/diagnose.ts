@@ -15,10 +15,10 @@ import {
   type Suspect,
 } from "./diagnosis.ts";
 import { classify } from "./fault-class.ts";
-import { type Finding, NOTABLE } from "./findings/finding.ts";
-import type { Candidate } from "./rank.ts";
+import { type Finding, type FindingKind, groundKey, NOTABLE } from "./findings/finding.ts";
+import { type Candidate, isSymptom } from "./rank.ts";
 import type { Reader } from "./reader.ts";
-import { ruleOut } from "./ruled-out.ts";
+import { isExcused, ruleOut } from "./ruled-out.ts";
 import type { Scene } from "./scene.ts";
 import { firstOfEach } from "./statistics.ts";
 
@@ -28,6 +28,11 @@ export type { DiagnosisRequest, Guidance };
 export type Note = (text: string, evidence: readonly string[]) => void;
 
 const MOST = { suspects: 5, symptoms: 4, claimsOfFirst: 5, claimsOfOthers: 2 };
+/** A claim that would only repeat a more exact one is left out. */
+const SAID_BETTER_BY: Partial<Record<FindingKind, readonly FindingKind[]>> = {
+  errors: ["error-origin", "dependency"],
+  latency: ["self-time", "dependency"],
+};
 const NO_GUIDANCE: Guidance = { suspected: [], cleared: [] };
 
 /** Names the likeliest cause of some trouble, by measurement alone. What it cites is left in `reader.evidence`. */
@@ -49,7 +54,8 @@ async function diagnoseServices(request: DiagnosisRequest, reader: Reader, note:
   const open = candidates.filter((candidate) => !includes(guidance.cleared, candidate));
   const favoured = open.filter((candidate) => includes(guidance.suspected, candidate) && isCredible(candidate));
   const ranked = [...new Set([...favoured, ...open])].slice(0, MOST.suspects);
-  const confidence = confidenceOf(ranked, scene.survey.gaps.length > 0);
+  const isGuess = scene.survey.graph.isEmpty && ranked.length > 1 && restsOnSymptoms(ranked[0]);
+  const confidence = confidenceOf(ranked, scene.survey.gaps.length > 0 || isGuess);
   const cause = confidence === "inconclusive" ? undefined : ranked[0];
 
   const suspects: Suspect[] = [];
@@ -63,16 +69,18 @@ async function diagnoseServices(request: DiagnosisRequest, reader: Reader, note:
     evidence: [],
   }));
   // A close rival stays a suspect: it is ruled out only when the first is clearly ahead.
-  const beaten = ranked.slice(1).filter((rival) => cause && (confidence !== "low" || !isCredible(rival)));
+  const beaten = ranked.slice(1).filter((rival) => cause && !isClose(rival, cause));
+  const victims = open.filter(
+    (one) => cause && !isClose(one, cause) && one !== cause && includes(symptoms, one) && isExcused(one),
+  );
   const disappointing = guidance.suspected.filter((subject) => !includes([...favoured, ...guidance.cleared], subject));
-  for (const subject of firstOfEach([...disappointing, ...beaten], subjectKey)) {
+  for (const subject of firstOfEach([...disappointing, ...victims, ...beaten], subjectKey)) {
     const candidate = candidates.find((one) => sameSubject(one, subject));
-    ruledOut.push(await ruleOut(subject, candidate, scene, citations));
+    ruledOut.push(await ruleOut(subject, candidate, cause, scene, citations));
   }
   for (const { subject, reason, evidence } of ruledOut.slice(0, 2)) note(`Ruled out ${subject}. ${reason}`, evidence);
 
   const summary = summarise(confidence, suspects, symptoms, scene);
-  note(summary, (cause && suspects[0]?.claims[0]?.evidence) ?? []);
   return {
     confidence,
     summary,
@@ -89,27 +97,35 @@ function includes(subjects: readonly SubjectRef[], subject: SubjectRef): boolean
   return subjects.some((one) => sameSubject(one, subject));
 }
 
+function isClose(rival: Candidate, cause: Candidate): boolean {
+  return confidenceOf([cause, rival], false) === "low" && rival.score >= cause.score / 2;
+}
+
+function restsOnSymptoms(candidate: Candidate | undefined): boolean {
+  return candidate?.grounds.slice(0, 1).every(({ finding }) => isSymptom(finding)) ?? false;
+}
+
 function worstSymptoms(findings: readonly Finding[]): Finding[] {
-  const felt = findings.filter(
-    ({ kind, strength }) => (kind === "latency" || kind === "errors") && strength >= NOTABLE,
-  );
-  return firstOfEach(felt, ({ subject, kind }) => subjectKey(subject) + kind).slice(0, MOST.symptoms);
+  const felt = findings.filter((finding) => isSymptom(finding) && finding.strength >= NOTABLE);
+  return firstOfEach(felt, groundKey).slice(0, MOST.symptoms);
 }
 
 async function accuse(candidate: Candidate, most: number, citations: Citations): Promise<Suspect> {
   const { faultClass, decidedBy } = classify(candidate);
   const grounds = candidate.grounds
     .map(({ finding }) => finding)
-    .filter(({ strength }, index) => index === 0 || strength >= NOTABLE);
+    .filter(({ strength }, index) => index === 0 || strength >= NOTABLE)
+    .filter(({ kind }, _, all) => !all.some((other) => SAID_BETTER_BY[kind]?.includes(other.kind)))
+    .sort((a, b) => Number(a.suggests === "broken-logic") - Number(b.suggests === "broken-logic"));
   const claims = await citations.claims([...new Set(decidedBy ? [decidedBy, ...grounds] : grounds)].slice(0, most));
   return { ...refOf(candidate), score: candidate.score, faultClass, claims };
 }
 
 function describeComparison({ survey, periods }: Scene): string {
   const subjects = plural(new Set(survey.series.map(subjectKey)).size, "subject");
-  const [during, baseline] = [periods.during, periods.baseline].map(({ from, to }) =>
-    formatDuration(Math.max(0, to - from)),
-  );
+  const firstData = survey.series.reduce((first, { times }) => Math.min(first, times[0] ?? first), periods.baseline.to);
+  const known = { ...periods.baseline, from: Math.max(periods.baseline.from, firstData) };
+  const [during, baseline] = [periods.during, known].map(({ from, to }) => formatDuration(Math.max(0, to - from)));
   return `Compared ${plural(survey.series.length, "series", "series")} of ${subjects}: ${during} from the onset, against ${baseline} before it.`;
 }
 
@@ -123,7 +139,8 @@ function summarise(
   if (first && confidence !== "inconclusive") {
     const opening =
       confidence === "high" ? "The cause is" : confidence === "medium" ? "The likely cause is" : "The cause may be";
-    const rival = confidence === "low" && second ? ` It could also be ${second.subject}.` : "";
+    const rival =
+      confidence === "low" && second && second.score >= first.score / 2 ? ` It could also be ${second.subject}.` : "";
     return `${opening} ${first.subject}: ${FAULT_CLASSES[first.faultClass]}. ${first.claims[0]?.text ?? ""}${rival}`;
   }
   if (scene.survey.gaps.length > 0)

@@ -26,12 +26,14 @@ export function classify({ grounds }: Candidate): Classification {
   const resource = [decisive("saturation"), decisive("resource")].find(
     (finding) => finding && finding.suggests !== "unknown",
   );
+  const shown = trouble.find(({ suggests }) => suggests !== "unknown");
   const decidedBy =
     (change && change.strength >= 0.5 ? change : undefined) ??
     (strained ? surge : undefined) ??
     (resource?.kind === "saturation" ? resource : undefined) ??
     change ??
     resource ??
-    trouble.find(({ suggests }) => suggests !== "unknown");
+    // A request that fails also skips the rest of its work.
+    (shown?.suggests === "broken-logic" ? (decisive("error-origin") ?? shown) : shown);
   return { faultClass: decidedBy?.suggests ?? "unknown", decidedBy };
 }

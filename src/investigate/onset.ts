@@ -43,9 +43,10 @@ function calmStretches(window: Window, outages: readonly Window[]): Window[] {
 /** The stretches most likely to be the trouble, best first. */
 export function likelyTroubles(survey: Survey, episodes: readonly Episode[]): Window[] {
   const earliest = survey.window.from + BASELINE_POINTS * survey.stepMs;
+  const lately = survey.window.to - sampleInterval(survey);
   const weightOf = ({ size, points, siblings }: Episode): number => (size * Math.sqrt(points)) / siblings;
   const starts = groupBy(
-    episodes.filter(({ from }) => from >= earliest),
+    episodes.filter(({ from, to, points }) => from >= earliest && (points >= OUTAGE_POINTS || to >= lately)),
     ({ from }) => String(from),
   );
   const seen = [...starts.values()]

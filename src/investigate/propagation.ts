@@ -53,7 +53,7 @@ export function explain(finding: Finding, scene: Scene, findingsOf: FindingsOf):
   const explanations = calleesOf(finding.subject, scene)
     .flatMap(findingsOf)
     .flatMap((by) => {
-      if (ledToBy.includes(by.kind)) {
+      if (ledToBy.includes(by.kind) && !isHarmless(by, scene)) {
         const fit =
           (by.kind === "silence" ? 1 : LOOSE_FIT) *
           Math.min(1, by.strength / Math.max(finding.strength, 2 * CONVINCING));
@@ -71,6 +71,12 @@ export function explain(finding: Finding, scene: Scene, findingsOf: FindingsOf):
     ({ by, fit, share }) => fit + (by.strength * share) / (1 + share) / 10,
   );
   return best && { by: best.by, fit: best.fit * (scene.survey.graph.isEmpty ? PRESUMED : 1) };
+}
+
+/** Had a strained resource held up the callers, the subject's own latency would show it, where it reports any. */
+function isHarmless({ kind, subject }: Finding, scene: Scene): boolean {
+  const isTimed = scene.isTraced(subject) || scene.usual.latencyOf(subject) !== undefined;
+  return (kind === "resource" || kind === "saturation") && isTimed;
 }
 
 /** Callees that report nothing are looked through. */

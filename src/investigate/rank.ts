@@ -1,5 +1,5 @@
 import { refOf, type SubjectRef, subjectKey } from "../core/subject.ts";
-import type { Finding, FindingKind } from "./findings/finding.ts";
+import { type Finding, type FindingKind, groundKey } from "./findings/finding.ts";
 import { type Explanation, explain } from "./propagation.ts";
 import type { Scene } from "./scene.ts";
 import { firstOfEach, groupBy, sum } from "./statistics.ts";
@@ -11,7 +11,7 @@ export interface Candidate extends SubjectRef {
   readonly grounds: readonly Ground[];
   /** The callee whose trouble accounts for this subject's worst symptom. */
   readonly explained?: Explanation;
-  /** How much of other subjects' symptoms leads here. */
+  /** How much of other subjects' trouble leads here. */
   readonly inherited: number;
 }
 
@@ -43,8 +43,8 @@ export const WEIGHTS: Record<FindingKind, number> = {
 
 /** Spans show where time is lost and errors begin, so a symptom adds little against a subject that sends them. */
 const TRACED = 0.25;
-/** Batch jobs use resources too, so use that comes with no symptom, here or above, counts for this much. */
-const UNFELT = 0.6;
+/** Batch jobs and releases are routine. With no symptom, here or above, these count for only so much. */
+const UNFELT: Partial<Record<FindingKind, number>> = { resource: 0.5, "other-metric": 0.5, change: 0.3 };
 /** What a callee accounts for in full still counts this much against its caller. */
 const EXCUSED = 0.1;
 /** Each further ground counts for this share of the one before, because findings about one fault overlap. */
@@ -62,9 +62,8 @@ export function rank(findings: readonly Finding[], scene: Scene): Candidate[] {
   function feltOf(finding: Finding): number {
     const { kind, subject } = finding;
     if (isSymptom(finding)) return scene.isTraced(subject) ? TRACED : scene.usual.reachOf(subject);
-    if (kind !== "resource" && kind !== "other-metric") return 1;
     const felt = Math.max(findingsOf(subject).find(isSymptom)?.strength ?? 0, inherited.get(subjectKey(subject)) ?? 0);
-    return Math.min(1, UNFELT + felt);
+    return Math.min(1, (UNFELT[kind] ?? 1) + felt);
   }
 
   function weigh(finding: Finding): Ground {
@@ -87,25 +86,22 @@ export function rank(findings: readonly Finding[], scene: Scene): Candidate[] {
     .sort((a, b) => b.score - a.score);
 }
 
-function groundKey({ subject, kind }: Finding): string {
-  return subjectKey(subject) + kind;
-}
-
 export function isSymptom({ kind }: Finding): boolean {
   return kind === "latency" || kind === "errors";
 }
 
-/** Follows each symptom down the chain of its explanations, and adds up what reaches each subject. */
+/** Follows each finding down the chain of its explanations, and adds up what reaches each subject. */
 function passBlame(
-  symptoms: readonly Finding[],
+  findings: readonly Finding[],
   explanationOf: (finding: Finding) => Explanation | undefined,
   scene: Scene,
 ): Map<string, number> {
   const inherited = new Map<string, number>();
-  for (const symptom of symptoms) {
-    const seen = new Set([subjectKey(symptom.subject)]);
-    let blame = symptom.strength * (scene.isTraced(symptom.subject) ? 1 : scene.usual.reachOf(symptom.subject));
-    for (let step = explanationOf(symptom); step; step = explanationOf(step.by)) {
+  for (const finding of findings) {
+    const { subject, strength } = finding;
+    const seen = new Set([subjectKey(subject)]);
+    let blame = strength * (scene.isTraced(subject) ? 1 : scene.usual.reachOf(subject));
+    for (let step = explanationOf(finding); step; step = explanationOf(step.by)) {
       const key = subjectKey(step.by.subject);
       if (seen.has(key)) break;
       seen.add(key);

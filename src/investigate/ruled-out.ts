@@ -1,5 +1,6 @@
-import { refOf, type SubjectRef } from "../core/subject.ts";
+import { refOf, type SubjectRef, sameSubject } from "../core/subject.ts";
 import type { Citations } from "./cite.ts";
+import { isCredible } from "./confidence.ts";
 import type { RuledOut } from "./diagnosis.ts";
 import type { Finding } from "./findings/finding.ts";
 import type { Candidate } from "./rank.ts";
@@ -9,10 +10,15 @@ import { maxBy } from "./statistics.ts";
 /** A callee's trouble that fits this well accounts for the caller's. */
 const ACCOUNTED_FOR = 0.5;
 
+export function isExcused({ explained }: Candidate): boolean {
+  return (explained?.fit ?? 0) >= ACCOUNTED_FOR;
+}
+
 /** Why a subject is not the cause. `candidate` is missing when nothing about it was unusual. */
 export async function ruleOut(
   subject: SubjectRef,
   candidate: Candidate | undefined,
+  cause: Candidate | undefined,
   scene: Scene,
   citations: Citations,
 ): Promise<RuledOut> {
@@ -24,14 +30,25 @@ export async function ruleOut(
   if (!candidate || !best) return unremarkable(subject, scene, citations);
 
   const { explained } = candidate;
-  if (explained && explained.fit >= ACCOUNTED_FOR) {
-    const callee = explained.by.subject.subject;
-    return because(`It suffers from trouble in ${callee}, which it calls. ${explained.by.text}`, [explained.by]);
+  if (explained && isExcused(candidate)) {
+    const link = scene.survey.graph.isEmpty ? "which it may call" : "which it calls";
+    return because(`It suffers from trouble in ${explained.by.subject.subject}, ${link}. ${explained.by.text}`, [
+      explained.by,
+    ]);
+  }
+  const { series } = best.moved?.plot ?? {};
+  if (cause && series?.family === "calls" && [series, series.callee].some((end) => sameSubject(end, cause))) {
+    return because(`Its trouble is on its link with ${cause.subject}, and more points at that end. ${best.text}`, [
+      best,
+    ]);
   }
   if (candidate.grounds.every(({ finding }) => finding.kind === "change" || finding.kind === "traffic-surge")) {
     return because(`${best.text} Nothing in it got worse.`, [best]);
   }
-  return because(`The signs against it are weaker. ${best.text}`, [best]);
+  const verdict = isCredible(candidate)
+    ? "The signs against it are weaker."
+    : "It shows no more than healthy subjects do by chance.";
+  return because(`${verdict} ${best.text}`, [best]);
 }
 
 function unremarkable(subject: SubjectRef, scene: Scene, citations: Citations): RuledOut {

@@ -36,13 +36,10 @@ export async function resolutionOf(source: Source, at: number): Promise<number> 
   return (await nothing.catch(() => undefined))?.resolutionMs || 30 * SECOND;
 }
 
+export type Scope = (graph: Graph, known: readonly SubjectRef[]) => readonly SubjectRef[];
+
 /** `choose` narrows the survey to a part of the graph. Without it, every subject is read. */
-export async function takeSurvey(
-  source: Source,
-  wanted: Window,
-  bucketMs: number,
-  choose?: (graph: Graph) => readonly SubjectRef[],
-): Promise<Survey> {
+export async function takeSurvey(source: Source, wanted: Window, bucketMs: number, choose?: Scope): Promise<Survey> {
   const stepMs = ceilTo(Math.max(1, (wanted.to - wanted.from) / MAX_STEPS), bucketMs);
   const window = { from: floorTo(wanted.from, stepMs), to: wanted.to };
   const gaps: string[] = [];
@@ -62,7 +59,7 @@ export async function takeSurvey(
     attempt<Edge>("the dependency graph", source.edges(window)),
   ]);
   const graph = new Graph(edges.items);
-  const subjects = choose?.(graph).map(refOf);
+  const subjects = choose?.(graph, known.items).map(refOf);
   const families = Object.keys(FAMILIES) as SeriesFamily[];
   const [changes, ...readings] = await Promise.all([
     attempt("changes", source.changes({ ...window, subjects })),
@@ -73,7 +70,7 @@ export async function takeSurvey(
   return {
     window,
     stepMs,
-    completeThrough: Math.min(...readings.map((reading) => reading.completeThrough)),
+    completeThrough: Math.min(window.to, ...readings.map((reading) => reading.completeThrough)),
     subjects: known.items,
     graph,
     series: readings.flatMap((reading) => reading.items),

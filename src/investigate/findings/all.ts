@@ -3,7 +3,7 @@ import { callGap } from "./call-gap.ts";
 import { changes } from "./changes.ts";
 import { dependency } from "./dependency.ts";
 import { errorOrigin } from "./error-origin.ts";
-import type { Finder, Finding } from "./finding.ts";
+import { type Finder, type Finding, groundKey, NOTABLE } from "./finding.ts";
 import { logTemplates } from "./log-templates.ts";
 import { metricSymptoms } from "./metric-symptoms.ts";
 import { otherMetrics } from "./other-metrics.ts";
@@ -37,7 +37,10 @@ const LEAST_STRENGTH = 0.01;
 
 /** Strongest first. */
 export function findAll(scene: Scene): Finding[] {
-  return FINDERS.flatMap((finder) => finder(scene))
-    .filter(({ strength }) => strength >= LEAST_STRENGTH)
+  const found = FINDERS.flatMap((finder) => finder(scene)).filter(({ strength }) => strength >= LEAST_STRENGTH);
+  // An SDK reports the same requests as spans and as metrics, and spans name the operation.
+  const inSpans = new Set(found.filter((one) => one.harm?.scale === "spans" && one.strength >= NOTABLE).map(groundKey));
+  return found
+    .filter((finding) => finding.harm?.scale === "spans" || !inSpans.has(groundKey(finding)))
     .sort((a, b) => b.strength - a.strength || a.text.localeCompare(b.text));
 }

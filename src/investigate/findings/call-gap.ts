@@ -13,7 +13,7 @@ interface Link {
   readonly strength: number;
 }
 
-/** When one link alone is slow, either end may be at fault, and it is more often the callee. */
+/** When one link alone is slow, either end may be at fault. It is the caller this often for each time the callee. */
 const LONE_CALLER = 0.5;
 
 /**
@@ -37,7 +37,9 @@ export function callGap(scene: Scene): Finding[] {
     const out = slowOf(outgoing.get(subjectKey(series)));
     const into = slowOf(incoming.get(subjectKey(series.callee)));
     const callers = (out.slow - 1 + LONE_CALLER) / out.all;
-    const callees = (into.slow + 1) / (into.all + 1);
+    // A callee that is slow to reach for one caller only is excused when that caller has other slow links.
+    const excuse = into.slow === 1 && out.slow > 1 ? callers / 2 : 0;
+    const callees = ((into.slow + 1) / (into.all + 1)) * (1 - excuse);
     const blame = (subject: SubjectRef, share: number): Finding => {
       return {
         kind: "call-gap",
@@ -49,10 +51,7 @@ export function callGap(scene: Scene): Finding[] {
         harm: { amount: lostMs(link), scale: "spans" },
       };
     };
-    return [
-      blame(series.callee, into.slow > 1 || out.slow === 1 ? callees : callees * (1 - callers / 2)),
-      blame(series, callers),
-    ];
+    return [blame(series.callee, callees), blame(series, callers)];
   });
 }
 

@@ -1,12 +1,12 @@
 import { formatDuration, formatNumber, formatPercent } from "../../core/format.ts";
-import type { SubjectRef } from "../../core/subject.ts";
+import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import type { Window } from "../../core/time.ts";
 import type { Change, Series } from "../../sources/source.ts";
 import type { Comparison } from "../compare.ts";
 import type { FaultClass } from "../diagnosis.ts";
 import type { Scene } from "../scene.ts";
 import { countsOf, within } from "../shift.ts";
-import { sum } from "../statistics.ts";
+import { firstOfEach, sum } from "../statistics.ts";
 
 export type FindingKind =
   | "latency"
@@ -48,6 +48,11 @@ export type Sample =
   | { readonly of: "log-lines"; readonly template: string }
   | { readonly of: "series"; readonly series: Series }
   | { readonly of: "change"; readonly change: Change };
+
+/** Findings of one kind about one subject are one ground for suspecting it. */
+export function groundKey({ subject, kind }: Finding): string {
+  return subjectKey(subject) + kind;
+}
 
 export type Finder = (scene: Scene) => Finding[];
 
@@ -94,8 +99,11 @@ export function movement({ before, after }: Comparison, unit: string): string {
 }
 
 /** Labels lose their namespace, which mostly repeats the metric's own. The evidence has them in full. */
+/** Such as "db.client.connection.count (orders-db, used)". A label keeps its key only where its value is a number. */
 export function metricLabel({ name, detail }: Series): string {
-  return detail ? `${name}{${detail.replace(/(?<=^|,)(?:\w+\.)+(?=\w+=)/g, "")}}` : name;
+  const distinct = firstOfEach(detail.split(","), (label) => label.replace(/^[^=]*=/, ""));
+  const labels = distinct.map((label) => label.replace(/^[^=]*=(?=\D)/, ""));
+  return detail ? `${name} (${labels.join(", ")})` : name;
 }
 
 /**

@@ -19,6 +19,7 @@ const MS_PER_UNIT = new Map([
 
 /** A share of requests that fails now and then in any system. */
 const STRAY_FAILURES = 0.001;
+const Z_OF_ONE_FAILURE = 2.5;
 /** A delay of this share of the typical subject's latency is not felt. */
 const UNFELT_SHARE = 0.1;
 
@@ -88,7 +89,7 @@ function failing(metric: Metric, scene: Scene): Finding[] {
   const rare = {
     leastUnrest: whole && whole * STRAY_FAILURES,
     measure: "mean",
-    isBounded: whole !== undefined,
+    isBounded: wholeOf(metric) !== undefined,
   } as const;
   const moved = role.counts
     ? compareCounts({ ...plot, measure: "perSecond" }, scene.reported("metrics"), 1)
@@ -99,11 +100,13 @@ function failing(metric: Metric, scene: Scene): Finding[] {
   const added = whole ? Math.min(1, change / whole) : change;
   // With no whole to measure against, even a count that starts from nothing may be a sliver of the traffic.
   const size = whole ? failureSize(added) : doublings(moved.before, moved.after, added / 2);
+  const seconds = Math.max(moved.during.to - moved.during.from, scene.sampleMs) / SECOND;
+  const failures = series.kind === "counter" ? change * seconds : Number.POSITIVE_INFINITY;
   return [
     {
       ...describe(metric, moved),
       kind: "errors",
-      strength: strengthOf(moved.z, size),
+      strength: strengthOf(Math.min(moved.z, Z_OF_ONE_FAILURE * Math.sqrt(failures)), size),
       suggests: "errors",
       harm: { amount: added, scale: whole ? "share" : series.name },
     },

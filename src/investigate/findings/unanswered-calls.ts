@@ -19,7 +19,7 @@ export function unansweredCalls(scene: Scene): Finding[] {
         kind: "unanswered-calls",
         subject: series.callee,
         strength: strengthOf(moved.z, failureSize(added)),
-        text: `The share of calls from ${series.subject} that ${series.detail} never answered ${movement(moved, "ratio")}.`,
+        text: `The share of calls from ${series.subject} to ${series.detail} that went unanswered ${movement(moved, "ratio")}.`,
         suggests: "outage",
         moved: { ...moved, unit: "ratio" },
         harm: { amount: added, scale: "spans" },
