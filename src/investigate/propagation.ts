@@ -74,9 +74,9 @@ export function explain(finding: Finding, scene: Scene, findingsOf: FindingsOf):
 }
 
 /** Had a strained resource held up the callers, the subject's own latency would show it, where it reports any. */
-function isHarmless({ kind, subject }: Finding, scene: Scene): boolean {
+function isHarmless({ kind, subject, suggests }: Finding, scene: Scene): boolean {
   const isTimed = scene.isTraced(subject) || scene.usual.latencyOf(subject) !== undefined;
-  return (kind === "resource" || kind === "saturation") && isTimed;
+  return (kind === "resource" || kind === "saturation") && suggests !== "outage" && isTimed;
 }
 
 /** Callees that report nothing are looked through. */

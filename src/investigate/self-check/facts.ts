@@ -59,7 +59,7 @@ export function factsOf(claim: Claim, cited: readonly Evidence[], onset: number)
       const reading = outcome.result as Reading<Series>;
       for (const { times, values, subject, family, name, detail } of reading.items) {
         (family === "logs" ? facts.texts : facts.names).push(name);
-        facts.names.push(subject, detail, ...detail.split(/[=,]/));
+        facts.names.push(subject, detail, ...detail.split(","), ...detail.split(/[=,]/));
         facts.amounts.push(...pausesOf(times, reading, shift, onset));
         // A further series is there for its level, as a limit is.
         const level = index > 0 && "value" in values ? values.value.findLast((value) => value !== null) : undefined;
