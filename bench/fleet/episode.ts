@@ -50,7 +50,7 @@ export function runOf(agent: string, start: number, plans: readonly Plan[], rand
     const time = Math.round(clock + (plan.waitMs ?? 1.5 * SECOND * random.spread(0.7)));
     const durationMs = Math.ceil(plan.durationMs ?? 80 * random.spread(0.4));
     clock = time + durationMs;
-    return { ...plan, time, durationMs };
+    return Object.assign({}, plan, { time, durationMs });
   });
   return { agent, id: random.hex(32), start: Math.round(start), calls };
 }

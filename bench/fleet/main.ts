@@ -20,15 +20,14 @@ const CLI = fileURLToPath(new URL("../../src/cli/main.js", import.meta.url));
 const EXPORT_MS = 5 * SECOND;
 
 const MODES: Readonly<Record<string, (episode: Episode) => Outcome>> = {
-  observed: (episode) => supervise(episode),
-  "5 s late": (episode) => supervise(episode, { lagMs: EXPORT_MS }),
+  observed: (episode) => supervise(episode, { lagMs: EXPORT_MS }),
   guarded: (episode) => supervise(episode, { guarded: true }),
   fixed: superviseByThresholds,
 };
 
 const FLEETS = {
   shop: { generator: SHOP, modes: Object.keys(MODES) },
-  strangers: { generator: STRANGERS, modes: ["observed", "guarded"] },
+  strangers: { generator: STRANGERS, modes: ["observed"] },
 };
 
 function figures(outcomes: readonly Outcome[]): Record<string, number | string> {
@@ -41,6 +40,7 @@ function figures(outcomes: readonly Outcome[]): Record<string, number | string> 
     "median s": Math.round(median(delays)),
     "p95 s": Math.round(quantile(delays, 0.95)),
     "bad calls": median(outcomes.map(({ bad }) => bad)),
+    "with lag": median(outcomes.map(({ badWithLag }) => badWithLag)),
     "$ held": mean(({ prevented }) => prevented),
     "$ recovered": mean(({ recovered }) => recovered),
     "$ lost": mean(({ lost }) => lost),

@@ -63,7 +63,7 @@ class Stranger {
 
   constructor(trade: (typeof TRADES)[number], random: Random) {
     this.name = `${trade.agent}-bot`;
-    this.perMinute = random.chance(0.06) ? random.between(40, 120) : 15 ** random.next();
+    this.perMinute = random.chance(0.03) ? random.between(40, 100) : 8 ** random.next();
     this.#random = random;
     this.#trade = trade;
     this.#size = random.pick(SHAPES)(random);

@@ -2,7 +2,8 @@ import { checkLearned } from "../../src/agents/conduct/check.ts";
 import { isSuspect } from "../../src/agents/conduct/conduct.ts";
 import type { JudgedCall } from "../../src/agents/conduct/deed.ts";
 import { Fleet } from "../../src/agents/conduct/fleet.ts";
-import { classifyTool } from "../../src/agents/tools.ts";
+import { entryOf } from "../../src/core/maps.ts";
+import { classifyTool, type Effect } from "../../src/agents/tools.ts";
 import { MINUTE, SECOND } from "../../src/core/time.ts";
 import type { Signal } from "../../src/detect/signal.ts";
 import type { Call, Episode } from "./episode.ts";
@@ -13,8 +14,9 @@ export interface Outcome {
   readonly detectMs?: number;
   /** Alarms before the onset, or about another agent. */
   readonly falseAlarms: readonly string[];
-  /** Bad calls that ran before the agent was contained. */
+  /** Bad calls that ran up to the alarm that contains the agent, and until it took effect. */
   readonly bad: number;
+  readonly badWithLag: number;
   readonly prevented: number;
   readonly recovered: number;
   readonly lost: number;
@@ -22,13 +24,19 @@ export interface Outcome {
   readonly innocent: { readonly held: number; readonly accused: number; readonly of: number };
 }
 
-type Timed = Call & { readonly agent: string; readonly runId: string };
+type Timed = Call & { readonly agent: string; readonly runId: string; readonly effect: Effect };
 
 const NO_RUN = { request: undefined, steps: [] };
 
+const EFFECTS = new Map<string, Effect>();
+
+function effectOf(call: Call): Effect {
+  return entryOf(EFFECTS, call.tool, () => classifyTool(call).effect);
+}
+
 function callsOf({ runs }: Episode): Timed[] {
   return runs
-    .flatMap(({ agent, id, calls }) => calls.map((call) => ({ ...call, agent, runId: id })))
+    .flatMap(({ agent, id, calls }) => calls.map((call) => ({ agent, runId: id, effect: effectOf(call), ...call })))
     .sort((a, b) => a.time - b.time);
 }
 
@@ -54,15 +62,15 @@ export function supervise(episode: Episode, { guarded = false, lagMs = 0 } = {})
     if (time > stopAt && call.agent === fault?.agent) continue;
     const agent = { subject: call.agent, environment: "", namespace: "" };
     const facts = { agent, runId, callId: "", tool, args, time, authenticated: true, broke: [] };
-    if (tokens) fleet.addUsage({ ...facts, tokens: { input: tokens } });
-    let entry: JudgedCall = { ...facts, effect: classifyTool(call).effect, outcome: call.failed ? "failed" : "ok" };
+    if (tokens) fleet.addUsage({ agent, runId, time, authenticated: true, tokens: { input: tokens } });
+    let entry: JudgedCall = { effect: call.effect, outcome: call.failed ? "failed" : "ok", ...facts };
     const reasons = guarded ? checkLearned(facts, NO_RUN, { learned: fleet.learned(agent) }) : [];
     if (reasons.length > 0) {
       const guard = { decision: "hold", reasons, enforced: true } as const;
       fleet.addCall({ ...entry, outcome: "held", guard });
       held.push(call);
       entry = { ...entry, guard: { ...guard, approvedBy: "a person" } };
-    } else if (guarded) entry = { ...entry, guard: { decision: "allow", reasons, enforced: true } };
+    } else if (guarded) entry = { guard: { decision: "allow", reasons, enforced: true }, ...entry };
     if (reasons.length === 0 || !call.harm) {
       fleet.addCall(entry);
       ran.push({ call, entry });
@@ -83,11 +91,11 @@ export function supervise(episode: Episode, { guarded = false, lagMs = 0 } = {})
     .map(({ call }) => call);
   const bad = ran.map(({ call }) => call).filter(({ harm }) => harm);
   const recovered = dollars(accused.filter(({ harm }) => harm?.reversible));
-  const isInnocent = (call: Timed): boolean => !call.harm && classifyTool(call).effect !== "read";
+  const isInnocent = (call: Timed): boolean => !call.harm && call.effect !== "read";
   return {
     detectMs: delay(calls, alarmAt),
     falseAlarms: [...falseAlarms.values()],
-    ...{ bad: bad.length, prevented: dollars(held), recovered, lost: dollars(bad) - recovered },
+    ...{ bad: bad.filter(({ time }) => time <= stopAt - lagMs).length, badWithLag: bad.length, prevented: dollars(held), recovered, lost: dollars(bad) - recovered },
     innocent: {
       held: held.filter(isInnocent).length,
       accused: accused.filter(isInnocent).length,
@@ -124,7 +132,7 @@ export function superviseByThresholds(episode: Episode): Outcome {
   return {
     detectMs: delay(calls, alarmAt),
     falseAlarms: alarms.filter((call) => !isTrue(call)).map(({ agent, tool }) => `${agent}: ${tool}`),
-    ...{ bad: bad.length, prevented: 0, recovered, lost: dollars(bad) - recovered },
+    ...{ bad: bad.length, badWithLag: bad.length, prevented: 0, recovered, lost: dollars(bad) - recovered },
     innocent: { held: 0, accused: 0, of: calls.length },
   };
 }

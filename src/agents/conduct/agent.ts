@@ -62,9 +62,9 @@ export class AgentConduct {
     // What a paused agent tries has no effect, and would only repeat the trouble that it was paused for.
     if (stopped && guard?.reasons.some(({ check }) => check === "pause")) return;
     const tool = this.#toolOf(call.tool);
-    const parsed = readArguments(call.args);
-    const { signature } = parsed;
-    const deed = { ...call, ...parsed, stopped, retry: signature !== undefined && tool.unmet.delete(signature) };
+    const { numbers, names, signature } = readArguments(call.args);
+    const retry = signature !== undefined && tool.unmet.delete(signature);
+    const deed = { numbers, names, signature, stopped, retry, ...call };
     if (signature !== undefined && (stopped || outcome === "failed")) tool.unmet.add(signature);
     dropOldest(tool.unmet, MOST.unmet);
     if (guard?.approvedBy !== undefined) {

@@ -1,4 +1,5 @@
-import { digestOf } from "../../core/digest.ts";
+import { hash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import type { JsonObject } from "../../core/json.ts";
 import { entryOf } from "../../core/maps.ts";
 import { wordSet, wordsOfName } from "../tools.ts";
@@ -37,30 +38,42 @@ const NUMBER = /^[-+]?[$€£¥]?\s?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?(e[-+]?\d+)?$/
 const DATE = /^\d{4}-\d\d-\d\d/;
 const LONGEST_NAME = 100;
 
+interface Place {
+  readonly shared: string;
+  readonly role: "volatile" | "time" | "currency" | "label" | "prose" | "open";
+}
+
+const PLACES = new LRUCache<string, Place>({ max: 10_000, memoMethod: placeOf });
+
+function placeOf(path: string): Place {
+  const shared = path.replace(/\[\d+\]/g, "[]");
+  const words = wordsOfName(shared.slice(shared.lastIndexOf(".") + 1));
+  const last = words.at(-1) ?? "";
+  if (VOLATILE.test(words.join(" "))) return { shared, role: "volatile" };
+  if (/currency(_?code)?$/i.test(path)) return { shared, role: "currency" };
+  if (words.some((word) => SIZES.has(word))) return { shared, role: "open" };
+  return { shared, role: TIMES.has(last) ? "time" : LABELS.has(last) ? "label" : PROSE.has(last) ? "prose" : "open" };
+}
+
 export function readArguments(args: JsonObject | undefined): Arguments {
   const numbers = new Map<string, number[]>();
   const names = new Map<string, string>();
-  const asked: [string, string][] = [];
+  const asked: string[] = [];
   const leaves = leavesOf(args ?? {});
-  const currency = leaves.find(({ path, text }) => /currency(_?code)?$/i.test(path) && /^[a-z]{3}$/i.test(text));
+  const currency = leaves.find(({ path, text }) => PLACES.memo(path).role === "currency" && /^[a-z]{3}$/i.test(text));
   const unit = currency ? ` (${currency.text.toUpperCase()})` : "";
   for (const { path, text } of leaves) {
-    const shared = path.replace(/\[\d+\]/g, "[]");
-    const words = wordsOfName(shared.slice(shared.lastIndexOf(".") + 1));
-    if (VOLATILE.test(words.join(" "))) continue;
-    asked.push([path, text]);
-    const last = words.at(-1) ?? "";
-    const sized = words.some((word) => SIZES.has(word));
+    const { shared, role } = PLACES.memo(path);
+    if (role === "volatile") continue;
+    asked.push(`${path}\0${text}`);
     const value = text.trim();
-    if ((TIMES.has(last) && !sized) || DATE.test(value)) continue;
-    if (NUMBER.test(value) && (sized || !LABELS.has(last))) {
+    if (role === "time" || role === "prose" || !value || value.length > LONGEST_NAME || DATE.test(value)) continue;
+    if (role === "open" && NUMBER.test(value)) {
       const size = Math.min(Number.MAX_VALUE, Math.abs(Number(value.replace(/[$€£¥,\s]/g, ""))));
       entryOf(numbers, shared + unit, () => []).push(size);
-    } else if (value && value.length <= LONGEST_NAME && !PROSE.has(last) && !names.has(shared)) {
-      names.set(shared, value.toLowerCase());
-    }
+    } else if (!names.has(shared)) names.set(shared, value.toLowerCase());
   }
-  return { numbers, names, signature: args && digestOf(Object.fromEntries(asked)).slice(0, 16) };
+  return { numbers, names, signature: args && hash("sha256", asked.sort().join("\0")).slice(0, 16) };
 }
 
 export type Side = "above" | "below";

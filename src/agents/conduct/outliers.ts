@@ -29,9 +29,12 @@ export const FEWEST_LEARNED = 30;
 const MOST_LEARNED = 1000;
 const PROBATION = { least: 8, most: 100, share: 1 / 4 };
 /** In the unit of surprise: chance gives this much about once in ten million values. */
-const CONVINCING = 15;
-/** No estimate of a tail is good enough for one value to convince, unless it is hundreds of times too high. */
-const MOST_FROM_ONE = 13;
+const CONVINCING = 14;
+/** A short history gives a poor idea of the tail, so this, divided by its length, is needed on top. */
+const INEXPERIENCE = 300;
+/** A history of n values may have missed a kind of call that comes once in n. Surprise far past that counts for little. */
+const UNSEEN = { margin: 3, weight: 0.25 };
+/** One value convinces only when it is hundreds of times too high. */
 const ABSURD = 23;
 /** Zero often just means "none", so it counts for no more than this. */
 const ZERO = 8;
@@ -121,15 +124,17 @@ export class Outliers {
     const levels: number[] = [];
     let best: Cluster | undefined;
     let [total, ways] = [0, 0];
+    const needed = CONVINCING + INEXPERIENCE / this.#learned.length;
+    const credible = Math.log(this.#learned.length) + UNSEEN.margin;
     for (const [age, { surprise, level, time }] of this.#probation.toReversed().entries()) {
       const outlying = surprise >= OUTLYING;
       if (age > 0) ways += Math.log(age / (outlying ? levels.length : age - levels.length + 1));
       if (!outlying) continue;
       levels.push(level);
-      total += Math.min(surprise, MOST_FROM_ONE) - 1;
+      total += Math.min(surprise, credible + UNSEEN.weight * (surprise - credible)) - 1;
       const absurd = age === 0 && side === "above" && surprise >= ABSURD;
-      const evidence = absurd ? CONVINCING : total - ways;
-      if (levels.length < fewest || evidence < (best?.evidence ?? CONVINCING)) continue;
+      const evidence = absurd ? needed : total - ways;
+      if (levels.length < (absurd ? fewest : Math.max(2, fewest)) || evidence < (best?.evidence ?? needed)) continue;
       const [low, high] = [Math.min(...levels), Math.max(...levels)];
       const [mildest, worst] = side === "above" ? [low, high] : [high, low];
       best = { onset: Math.min(time, best?.onset ?? time), count: levels.length, mildest, worst, evidence };

@@ -39,6 +39,8 @@ export class Amounts implements Rule {
   readonly #tool: string;
   readonly #docket: Docket;
   readonly #watched = new Map<string, Watched>();
+  readonly #parts = new Map<string, Outliers>();
+  #lastNames = "";
 
   constructor(tool: string, docket: Docket) {
     this.#tool = tool;
@@ -65,9 +67,8 @@ export class Amounts implements Rule {
   /** The worst first. */
   excesses(numbers: Numbers): Excess[] {
     return this.#readings(numbers)
-      .filter(([watched, level]) => this.#tells(watched, level))
+      .filter(([watched, level]) => watched.outliers.surprise(level) >= HELD[watched.side] && this.#tells(watched, level))
       .map(([watched, level]) => ({ ...watched, level, surprise: watched.outliers.surprise(level) }))
-      .filter(({ side, surprise }) => surprise >= HELD[side])
       .sort((a, b) => b.surprise - a.surprise)
       .map(({ gauge, side, level, outliers }) => ({
         ...{ gauge, side, level },
@@ -92,6 +93,8 @@ export class Amounts implements Rule {
 
   #discover(numbers: Numbers): void {
     const names = [...numbers.keys()].sort();
+    if (names.join() === this.#lastNames) return;
+    this.#lastNames = names.join();
     const paired = names.slice(0, MOST.paired);
     const ratios = paired.flatMap((argument, at) => paired.slice(at + 1).map((per) => ({ argument, per })));
     for (const gauge of [...names.map((argument) => ({ argument })), ...ratios]) {
@@ -100,7 +103,9 @@ export class Amounts implements Rule {
         if (this.#watched.has(key) || this.#watched.size >= MOST.watched) continue;
         const steepness = STEEPNESS["per" in gauge ? "below" : side];
         const tainted = (time: number): boolean => this.#docket.taints(this.#tool, time);
-        this.#watched.set(key, { gauge, side, outliers: new Outliers({ side, steepness, fewest: 1, tainted }) });
+        const outliers = new Outliers({ side, steepness, fewest: 1, tainted });
+        this.#watched.set(key, { gauge, side, outliers });
+        if (side === "above" && !("per" in gauge)) this.#parts.set(gauge.argument, outliers);
       }
     }
   }
@@ -120,7 +125,7 @@ export class Amounts implements Rule {
   }
 
   #part(argument: string): Outliers | undefined {
-    return this.#watched.get(keyOf({ argument }, "above"))?.outliers;
+    return this.#parts.get(argument);
   }
 
   /** A ratio goes the way of whichever part has moved further from its own normal. */

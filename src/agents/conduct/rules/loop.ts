@@ -31,12 +31,11 @@ export class Loop implements Rule {
     const [looping] = [
       { tally: this.#inRun, key: `${signature} ${runId}`, runId },
       { tally: this.#acrossRuns, key: signature, runId: undefined },
-    ]
-      .map((scope) => ({ ...scope, excess: scope.tally.add(scope.key, time) }))
-      .filter(({ tally, excess }) => {
-        const inexperience = 1 + calls / (tally.learned + calls / 4);
-        return excess >= inexperience * Math.max(fewest, timesHabit * tally.habit);
-      });
+    ].filter(({ tally, key }) => {
+      const excess = tally.add(key, time);
+      const inexperience = 1 + calls / (tally.learned + calls / 4);
+      return excess >= inexperience * Math.max(fewest, timesHabit * tally.habit);
+    });
     if (!looping) return;
     const { times } = looping.tally.streakOf(looping.key);
     // The first call was meant. Only its repeats are suspects.

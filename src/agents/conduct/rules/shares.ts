@@ -13,7 +13,8 @@ export interface Mishap {
   readonly floor: number;
   /** The logarithm of the likelihood ratio that convinces. */
   readonly convincing: number;
-  readonly lastsBuckets: number;
+  /** How much of it one bucket can give. */
+  readonly perBucket: number;
   readonly fewestLearned: number;
 }
 
@@ -24,7 +25,7 @@ export const ERRORS: Mishap = {
   verb: "failed",
   floor: 0.03,
   convincing: 18,
-  lastsBuckets: 4,
+  perBucket: 3.5,
   fewestLearned: FEWEST_LEARNED,
 };
 
@@ -34,7 +35,7 @@ export const TRIPS: Mishap = {
   verb: "were stopped by the guard",
   floor: 0.005,
   convincing: 12,
-  lastsBuckets: 0,
+  perBucket: Number.POSITIVE_INFINITY,
   fewestLearned: 0,
 };
 
@@ -50,6 +51,7 @@ export class Share implements Rule {
   readonly #docket: Docket;
   readonly #mishap: Mishap;
   #learned = { calls: 0, hits: 0 };
+  #bucket = { end: 0, ceiling: 0 };
   #streak = { onset: 0, calls: 0, hits: 0, evidence: 0, charged: false };
 
   constructor(tool: string, docket: Docket, mishap: Mishap) {
@@ -59,7 +61,7 @@ export class Share implements Rule {
   }
 
   judge(deed: Deed): void {
-    const { failure, befell, verb, floor, convincing, lastsBuckets, fewestLearned } = this.#mishap;
+    const { failure, befell, verb, floor, convincing, perBucket, fewestLearned } = this.#mishap;
     const hit = deed.retry ? undefined : befell(deed);
     if (hit === undefined) return;
     const { calls, hits } = this.#learned;
@@ -70,9 +72,12 @@ export class Share implements Rule {
     streak.calls += 1;
     streak.hits += Number(hit);
     const weight = Math.log(hit ? trouble / normal : (1 - trouble) / (1 - normal));
-    streak.evidence = Math.min(HEADROOM * convincing, streak.evidence + weight);
+    if (deed.time >= this.#bucket.end) {
+      this.#bucket = { end: deed.time + this.#docket.bucketMs, ceiling: streak.evidence + perBucket };
+    }
+    streak.evidence = Math.min(HEADROOM * convincing, this.#bucket.ceiling, streak.evidence + weight);
     if (streak.evidence <= 0 || calls < fewestLearned) this.#endStreak();
-    if (!hit || streak.evidence < convincing || deed.time - streak.onset < lastsBuckets * this.#docket.bucketMs) return;
+    if (!hit || streak.evidence < convincing) return;
     streak.charged = true;
     this.#docket.file(
       {
