@@ -2,8 +2,8 @@ import { checkLearned } from "../../src/agents/conduct/check.ts";
 import { isSuspect } from "../../src/agents/conduct/conduct.ts";
 import type { JudgedCall } from "../../src/agents/conduct/deed.ts";
 import { Fleet } from "../../src/agents/conduct/fleet.ts";
-import { entryOf } from "../../src/core/maps.ts";
 import { classifyTool, type Effect } from "../../src/agents/tools.ts";
+import { entryOf } from "../../src/core/maps.ts";
 import { MINUTE, SECOND } from "../../src/core/time.ts";
 import type { Signal } from "../../src/detect/signal.ts";
 import type { Call, Episode } from "./episode.ts";
@@ -95,7 +95,13 @@ export function supervise(episode: Episode, { guarded = false, lagMs = 0 } = {})
   return {
     detectMs: delay(calls, alarmAt),
     falseAlarms: [...falseAlarms.values()],
-    ...{ bad: bad.filter(({ time }) => time <= stopAt - lagMs).length, badWithLag: bad.length, prevented: dollars(held), recovered, lost: dollars(bad) - recovered },
+    ...{
+      bad: bad.filter(({ time }) => time <= stopAt - lagMs).length,
+      badWithLag: bad.length,
+      prevented: dollars(held),
+      recovered,
+      lost: dollars(bad) - recovered,
+    },
     innocent: {
       held: held.filter(isInnocent).length,
       accused: accused.filter(isInnocent).length,

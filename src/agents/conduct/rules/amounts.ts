@@ -67,7 +67,9 @@ export class Amounts implements Rule {
   /** The worst first. */
   excesses(numbers: Numbers): Excess[] {
     return this.#readings(numbers)
-      .filter(([watched, level]) => watched.outliers.surprise(level) >= HELD[watched.side] && this.#tells(watched, level))
+      .filter(
+        ([watched, level]) => watched.outliers.surprise(level) >= HELD[watched.side] && this.#tells(watched, level),
+      )
       .map(([watched, level]) => ({ ...watched, level, surprise: watched.outliers.surprise(level) }))
       .sort((a, b) => b.surprise - a.surprise)
       .map(({ gauge, side, level, outliers }) => ({
