@@ -61,8 +61,11 @@ export function rank(findings: readonly Finding[], scene: Scene): Candidate[] {
 
   function feltOf(finding: Finding): number {
     const { kind, subject } = finding;
-    if (isSymptom(finding)) return scene.isTraced(subject) ? TRACED : scene.usual.reachOf(subject);
-    const felt = Math.max(findingsOf(subject).find(isSymptom)?.strength ?? 0, inherited.get(subjectKey(subject)) ?? 0);
+    const above = inherited.get(subjectKey(subject)) ?? 0;
+    // With no graph, a caller is never fully excused, so a quiet callee must be felt as widely to outrank it.
+    const least = scene.survey.graph.isEmpty ? Math.min(1, above) : 0;
+    if (isSymptom(finding)) return scene.isTraced(subject) ? TRACED : Math.max(least, scene.usual.reachOf(subject));
+    const felt = Math.max(findingsOf(subject).find(isSymptom)?.strength ?? 0, above);
     return Math.min(1, (UNFELT[kind] ?? 1) + felt);
   }
 

@@ -31,7 +31,10 @@ export function logTemplates(scene: Scene): Finding[] {
     const yardsticks = yardsticksOf(templates, scene);
     const findings = templates.flatMap((series) => {
       const fitting = fittingOf(series, yardsticks, scene);
-      if (fitting.length === 0) return surging(series, undefined, scene) ?? [];
+      if (fitting.length === 0) {
+        const requests = scene.isTraced(series) ? scene.of(series, "requests") : undefined;
+        return (requests && surging(series, requests, scene)) ?? surging(series, undefined, scene) ?? [];
+      }
       // Operations that keep in step cannot be told apart, so a line has moved only if it has against each of them.
       const weakest = (judge: (fit: Fit) => Finding | undefined): Finding[] => {
         const findings = fitting.flatMap((fit) => judge(fit) ?? []).sort((a, b) => a.strength - b.strength);
@@ -134,7 +137,7 @@ function gone(series: LogSeries, { whole, likeness }: Fit, { stepMs, periods }: 
   };
 }
 
-/** A line that was seen before is counted for each request, so that more traffic is no surge. */
+/** Where it can be, a line is counted for each request, so that more traffic is no surge. */
 function surging(series: LogSeries, whole: Fit["whole"] | undefined, scene: Scene): Finding | undefined {
   const { stepMs, periods } = scene;
   const moved = whole

@@ -21,7 +21,7 @@ const MS_PER_UNIT = new Map([
 const STRAY_FAILURES = 0.001;
 const Z_OF_ONE_FAILURE = 2.5;
 /** A delay of this share of the typical subject's latency is not felt. */
-const UNFELT_SHARE = 0.1;
+const UNFELT_SHARE = 0.2;
 
 /** The time of a subject's calls, as against its own answers, more often shows another's trouble. */
 const CLIENT_SIDE = 0.6;
