@@ -4,6 +4,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
 import { type Redact, redactJson } from "../../core/redact.ts";
 import { jsonSchemaOf, parseInput } from "../../core/schemas.ts";
+import { unlessStopped } from "./abort.ts";
 import { ModelFailure } from "./call.ts";
 import type { Reply, ToolDeclaration } from "./exchange.ts";
 import { fitTo } from "./fit.ts";
@@ -78,7 +79,9 @@ export async function converse<Answer>(
 
     const results: ToolResultPart[] = [];
     for (const [index, call] of reply.calls.entries()) {
-      const result = complaint ? { error: "The answer was not accepted." } : await run(call, index, question.tools);
+      const result = complaint
+        ? { error: "The answer was not accepted." }
+        : await unlessStopped(question.signal, () => run(call, index, question.tools));
       const output = { type: "text", value: JSON.stringify(outgoing(result, MOST.resultCharacters)) } as const;
       results.push({ type: "tool-result", toolCallId: call.id, toolName: call.name, output });
     }

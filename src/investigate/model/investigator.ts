@@ -7,6 +7,7 @@ import type { Reader } from "../reader.ts";
 import type { Case, Catalogue } from "../self-check/case.ts";
 import { selfCheck } from "../self-check/self-check.ts";
 import { gapsIn, type SelfCheck } from "../self-check/verdict.ts";
+import { unlessStopped } from "./abort.ts";
 import { type Answer, answerSchema, subjectCalled, toClaim } from "./answer.ts";
 import type { Models } from "./models.ts";
 import { actionsOn, briefing, INSTRUCTIONS } from "./prompt.ts";
@@ -42,10 +43,11 @@ export async function investigateWithModel(models: Models, inquiry: Inquiry): Pr
   let gaps: string[] = [];
   try {
     const scope = await scopeOf(computed, inquiry.evidence, reader);
-    const tools = await readTools(reader, scope, (one) => {
+    const heard = (one: Asked): Promise<unknown> => {
       asked.push(one);
       return observe({ type: "tool.called", call: one.call }, progress.attempts, one.evidence);
-    });
+    };
+    const tools = await unlessStopped(signal, () => readTools(reader, scope, heard));
     const account: Account = {
       ...inquiry.account,
       record: (call) => observe({ type: "model.called", call }, progress.attempts, []),
@@ -133,10 +135,11 @@ function adopt(
 
   const isCause = (subject: SubjectRef): boolean => sameSubject(subject, cause);
   const own = [...claims.filter(isCause), ...(computed.suspects.find(isCause)?.claims ?? [])];
+  const unsure = confidence === "low" || computed.confidence === "inconclusive";
   const revised: Diagnosis = {
     ...computed,
-    confidence: confidence === "low" || computed.confidence === "inconclusive" ? "low" : "medium",
-    summary: `The likely cause is ${cause.subject}: ${FAULT_CLASSES[cause.faultClass]}. ${own[0]?.text}`,
+    confidence: unsure ? "low" : "medium",
+    summary: `${unsure ? "The cause may be" : "The likely cause is"} ${cause.subject}: ${FAULT_CLASSES[cause.faultClass]}. ${own[0]?.text}`,
     faultClass: cause.faultClass,
     suspects: [
       { ...cause, score: computed.suspects[0]?.score ?? 0, claims: own },

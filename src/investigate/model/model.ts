@@ -16,7 +16,6 @@ export interface Office {
   readonly redact: Redact;
   /** The most that each call under way can cost, so that calls side by side cannot pass a cap together. */
   readonly reserved: Map<Spend, string>;
-  readonly closing: AbortSignal;
   price(model: string, usage: Usage, time: number): number | undefined;
 }
 
@@ -49,8 +48,8 @@ export class Model {
 
   /** The request must already be redacted. Throws a `ModelFailure`. */
   async call(request: Request, errand: Errand): Promise<Reply & { readonly model: string }> {
-    const { settings, clock, reserved, closing } = this.#office;
-    const stopped = AbortSignal.any([closing, ...(errand.signal ? [errand.signal] : [])]);
+    const { settings, clock, reserved } = this.#office;
+    const stopped = errand.signal ?? new AbortController().signal;
     const objection = stopped.aborted ? String(stopped.reason) : this.#breaker.objection(clock());
     if (objection) throw new ModelFailure(objection);
 

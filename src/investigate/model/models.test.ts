@@ -153,6 +153,12 @@ describe("bounds", () => {
     expect(calls[0]).toMatchObject({ estimated: true, outputTokens: 8192 });
   });
 
+  test("closing ends a question whose tool hangs", async () => {
+    const { models, ask } = await setUp("openai", () => LOOK);
+    const run = () => new Promise(() => models.close());
+    await expect(ask({ run })).rejects.toThrow("shutting down");
+  });
+
   test("a dead model is left alone, and tried again later", async () => {
     const { server, ask, time } = await setUp("google", () => ({ status: 403, message: "Billing is off" }));
     for (const _ of [1, 2, 3]) await expect(ask()).rejects.toThrow("HTTP 403");

@@ -1,3 +1,4 @@
+import { formatDuration } from "../../core/format.ts";
 import { loadPricing, type Price } from "../../core/prices.ts";
 import { createRedactor, withoutPersonalData } from "../../core/redact.ts";
 import type { Clock } from "../../core/time.ts";
@@ -44,7 +45,6 @@ export async function openModels({ environment, config, clock }: ModelsOptions):
     clock,
     redact: (text) => withoutPersonalData(hideSecrets(text)),
     reserved: new Map(),
-    closing: closing.signal,
     price(model, { inputTokens, cachedTokens, outputTokens }, time) {
       const tokens = { input: inputTokens, cached: cachedTokens, output: outputTokens };
       const cost = pricing({ model, provider: "", time, tokens });
@@ -56,7 +56,16 @@ export async function openModels({ environment, config, clock }: ModelsOptions):
   return {
     settings: config.model,
     nameOf: (question) => (question.strong ? strong : fast).name.id,
-    ask: (question) => converse(question.strong ? strong : fast, question, office.redact),
+    async ask(question) {
+      // The cap on time counts calls to the model. This bounds the reads between them too.
+      const overdue = new AbortController();
+      const limit = config.model.perIncident.time + config.model.timeout;
+      const timer = setTimeout(() => overdue.abort(`it was still reading after ${formatDuration(limit)}`), limit);
+      const signal = AbortSignal.any([closing.signal, overdue.signal, ...(question.signal ? [question.signal] : [])]);
+      return converse(question.strong ? strong : fast, { ...question, signal }, office.redact).finally(() =>
+        clearTimeout(timer),
+      );
+    },
     close: () => closing.abort("Nightdesk was shutting down"),
   };
 }

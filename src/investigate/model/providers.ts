@@ -4,7 +4,7 @@ import type { Environment, ModelName } from "./settings.ts";
 
 const KEY_VARIABLES = {
   google: ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
-  vertex: ["GOOGLE_VERTEX_API_KEY", "GOOGLE_API_KEY"],
+  vertex: ["GOOGLE_VERTEX_API_KEY"],
   openai: ["OPENAI_API_KEY"],
 } as const;
 

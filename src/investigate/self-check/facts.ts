@@ -48,19 +48,20 @@ export function factsOf(claim: Claim, cited: readonly Evidence[], onset: number)
       facts.amounts.push({ raw: value, unit: field.endsWith("Ms") ? MS : undefined });
     else if (typeof value === "string") {
       (field === "name" || /^[\w.-]+$/.test(value) ? facts.names : facts.texts).push(value);
-      if (OPAQUE_FIELDS.has(field)) return;
-      for (const { raw, unit } of quantitiesIn(value).quantities) facts.amounts.push({ raw, unit });
+      if (!OPAQUE_FIELDS.has(field)) for (const amount of numbersIn(value)) facts.amounts.push(amount);
     }
   }
 
-  for (const [index, { read, outcome }] of cited.entries()) {
+  for (const [index, { read, input, outcome }] of cited.entries()) {
     if (outcome.kind === "failed") continue;
     if (read === "series") {
       const reading = outcome.result as Reading<Series>;
+      const until = Math.min(reading.completeThrough, toMs(String(input.to)));
       for (const { times, values, subject, family, name, detail } of reading.items) {
         (family === "logs" ? facts.texts : facts.names).push(name);
         facts.names.push(subject, detail, ...detail.split(","), ...detail.split(/[=,]/));
-        facts.amounts.push(...pausesOf(times, reading, shift, onset));
+        facts.amounts.push(...numbersIn(detail));
+        if (!shift?.after) facts.amounts.push(...pausesOf(times, until - reading.resolutionMs, onset));
         // A further series is there for its level, as a limit is.
         const level = index > 0 && "value" in values ? values.value.findLast((value) => value !== null) : undefined;
         if (typeof level === "number") facts.amounts.push({ raw: level, unit: shift && unitCalled(shift.unit) });
@@ -72,6 +73,10 @@ export function factsOf(claim: Claim, cited: readonly Evidence[], onset: number)
     }
   }
   return { ...facts, texts: [...facts.texts, ...facts.names] };
+}
+
+function numbersIn(text: string): Amount[] {
+  return quantitiesIn(text).quantities.map(({ raw, unit }) => ({ raw, unit }));
 }
 
 function amountsOf({ before, after, unit: name, during }: Shift): Amount[] {
@@ -87,15 +92,8 @@ function amountsOf({ before, after, unit: name, during }: Shift): Amount[] {
 }
 
 /** For a series that has stopped: how long it has been silent, and its longest pause before that. */
-function pausesOf(
-  times: readonly number[],
-  reading: Reading<Series>,
-  shift: Shift | undefined,
-  onset: number,
-): Amount[] {
-  const end = (times.at(-1) ?? 0) + reading.resolutionMs;
-  if (shift && shift.after !== 0) return [];
+function pausesOf(times: readonly number[], lastStep: number, onset: number): Amount[] {
   const usual = times.filter((time) => time < onset);
   const pauses = usual.slice(1).map((time, index) => time - (usual[index] ?? time));
-  return [Math.max(...pauses), reading.completeThrough - end].map((raw) => ({ raw, unit: MS }));
+  return [Math.max(...pauses), lastStep - (times.at(-1) ?? 0)].map((raw) => ({ raw, unit: MS }));
 }

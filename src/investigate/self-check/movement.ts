@@ -1,5 +1,5 @@
 import { SECOND } from "../../core/time.ts";
-import { unitOf } from "../../sources/metric-role.ts";
+import { metricRole, unitOf } from "../../sources/metric-role.ts";
 import type { Change, Reading } from "../../sources/source.ts";
 import { type Comparison, compareCounts, compareLevels, compareRates, type Periods } from "../compare.ts";
 import type { Claim, Shift } from "../diagnosis.ts";
@@ -8,7 +8,7 @@ import { levelsOf, type Plot, plotOf, pointsOf, within } from "../shift.ts";
 import { maxBy, median } from "../statistics.ts";
 
 /** A move must be this many times what chance gives, and this share of the larger level, to count as clear. */
-const CLEAR = { z: 6, share: 0.3 };
+const CLEAR = { z: 6, share: 0.3, shareOfSuccess: 0.01 };
 
 export type Measured = Shift & { readonly clear: boolean; readonly z: number };
 
@@ -36,7 +36,9 @@ export function measure(plot: Plot, periods: Periods): Measured | undefined {
   const { baseline, during } = moved && moved.z >= CLEAR.z ? moved : periods;
   const { before, after } = levelsOf(plot, baseline, during);
   const z = moved?.z ?? 0;
-  const clear = z >= CLEAR.z && Math.abs(after - before) >= CLEAR.share * Math.max(Math.abs(before), Math.abs(after));
+  const isSuccess = plot.series.family === "metrics" && metricRole(plot.series).aspect === "success";
+  const least = isSuccess ? CLEAR.shareOfSuccess : CLEAR.share;
+  const clear = z >= CLEAR.z && Math.abs(after - before) >= least * Math.max(Math.abs(before), Math.abs(after));
   return { measure: plot.measure, unit, before, after, baseline, during, clear, z };
 }
 

@@ -75,7 +75,7 @@ export function inDigits(text: string): string {
 const NUMBER = String.raw`(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+`;
 const QUANTITY = new RegExp(
   String.raw`(?:\b(from|to|now|by) +)?(?:(about|around|roughly|nearly|almost|approximately|~) *)?-?(?<![\w.])(${NUMBER})(?![\d]|\.\d)` +
-    String.raw`(?:([ -]?)([a-zµ%×]*\/[a-z]+|[%×]|[a-zµ]+\b(?!\/))(?: (\d+) (s|min|h)\b)?( (?:a|per|for) )?)?`,
+    String.raw`(?:([ -]?)([a-zµ%×]*\/[a-z]+|[%×]|(?!(?:to|from|now)\b)[a-zµ]+\b(?!\/))(?: (\d+) (s|min|h)\b)?( (?:a|per|for) )?)?`,
   "gi",
 );
 const ROLES: Readonly<Record<string, Role>> = { from: "before", to: "after", now: "after", by: "change" };
@@ -86,7 +86,8 @@ const LEEWAY = { exact: 0.01, hedged: 0.1 };
 export function quantitiesIn(text: string): { quantities: Quantity[]; rest: string } {
   const quantities: Quantity[] = [];
   const rest = text.replace(QUANTITY, (match, cue, hedge, digits: string, space, word = "", minor, minorWord, per) => {
-    const known = unitCalled(word);
+    // "By" is bytes, and "by" is not.
+    const known = word === "by" ? undefined : unitCalled(word);
     // "5xx" and "3rd" are words.
     if (word && !known && !space && !word.includes("/")) return match;
     // "3 times a second" counts something, and multiplies nothing.

@@ -207,6 +207,12 @@ describe("a model's answer", () => {
     ["another measure's numbers", /Claim 3 gives/, latency(`${PAY} rose to 342 ms.`, { measure: "errorRate" })],
     ["another percentile", /gives p99/, latency("The p99 of POST /pay on payments rose to 342 ms.")],
     ["swapped ends", /Claim 3 gives/, latency(`${PAY} went from 342 ms to 22 ms.`)],
+    ["the difference as a level, with no units", /Claim 3 gives/, latency(`${PAY} rose from 22 to 320.`)],
+    [
+      "an invented quotation after a true one",
+      /gives a quotation/,
+      logged('payments logs "card declined" and "disk full".'),
+    ],
     ["a wrong factor", /Claim 3 gives/, latency(`${PAY} doubled.`)],
     ["a wrong time", /gives 11:05/, latency(`${PAY} rose to 342 ms at 11:05.`)],
     ["a wrong version", /gives 3.1.4/, citing(({ changes }) => changes.evidence, "payments went to version 3.1.4.")],

@@ -55,15 +55,11 @@ export function readWording(text: string, facts: readonly Facts[]): Wording {
   const isHeld = (piece: string): boolean => held.some((one) => one.includes(plain(piece).trim()));
   const invented: string[] = [];
 
-  // A line may itself hold quotation marks, so the widest reading is tried first.
-  const unquoted = text
-    .replace(/"(.+)"/, (whole, line: string) =>
-      line.split(OMISSION).every(isHeld) && /[a-z]/i.test(line) ? " " : whole,
-    )
-    .replace(QUOTATION, (whole) => {
-      if (!whole.slice(1, -1).split(OMISSION).every(isHeld)) invented.push("a quotation");
-      return /[a-z]/i.test(whole) ? " " : whole.slice(1, -1);
-    });
+  const isQuoted = (line: string): boolean => line.split(OMISSION).every(isHeld);
+  const unquoted = withoutLines(text, isQuoted).replace(QUOTATION, (whole) => {
+    if (!isQuoted(whole.slice(1, -1))) invented.push("a quotation");
+    return /[a-z]/i.test(whole) ? " " : whole.slice(1, -1);
+  });
   const names = [...new Set(facts.flatMap((one) => one.names))]
     .filter((name) => plain(unquoted).includes(plain(name)) && /[a-z]{2}|[/_]/i.test(name) && !isUnit(name))
     .sort((a, b) => b.length - a.length);
@@ -84,6 +80,14 @@ export function readWording(text: string, facts: readonly Facts[]): Wording {
     if (!found) invented.push(token);
   }
   return { quantities, directions: directionsIn(own), invented, own };
+}
+
+/** A quoted line may itself hold quotation marks, so each ends at the furthest mark that the evidence bears out. */
+function withoutLines(text: string, isQuoted: (line: string) => boolean): string {
+  const [opening = "", ...pieces] = text.split('"');
+  const lineTo = (end: number): string => pieces.slice(0, end).join('"');
+  const end = pieces.findLastIndex((_, index) => /[a-z]/i.test(lineTo(index)) && isQuoted(lineTo(index)));
+  return end < 0 ? text : `${opening} ${withoutLines(pieces.slice(end).join('"'), isQuoted)}`;
 }
 
 /** A unit's name must stay in the sentence, or its number would lose its meaning. */
