@@ -21,6 +21,9 @@ import { pastExpectations, signalsSince } from "./incidents/store.ts";
 import { Lookups } from "./investigate/lookups/lookups.ts";
 import { type Models, openModels } from "./investigate/model/models.ts";
 import type { Environment } from "./investigate/model/settings.ts";
+import { otlpEndpoint, ownStore } from "./observe/destinations.ts";
+import { startObserver } from "./observe/observer.ts";
+import { withoutOwnTelemetry } from "./observe/unseen.ts";
 import type { Source } from "./sources/source.ts";
 import { openState } from "./state/database.ts";
 import { Journal } from "./state/journal.ts";
@@ -91,14 +94,15 @@ export async function startNightdesk({
     const db = await openState(join(dataDir, "state.sqlite"));
     const credentials = new Credentials(db, tokens, clock);
     const journal = new Journal(db);
-    const source = withAgents(telemetry, db);
+    const watched = withoutOwnTelemetry(telemetry);
+    const source = withAgents(watched, db);
     const filler = new Filler({ journal, telemetry, config, clock });
     const expectations = await pastExpectations(db);
     const conduct = new ConductWatch({ db, bucketMs });
     const guard = new Guard({ journal, config, fleet: conduct.fleet, clock, newId: randomId });
     const past = await signalsSince(db, toInstant(clock() - DAY));
     const detection = createDetection({
-      source: withoutAgentWork(telemetry),
+      source: withoutAgentWork(watched),
       settings: config.detection,
       expectations,
       past,
@@ -134,6 +138,15 @@ export async function startNightdesk({
       repeat(() => guard.sweep(), PULSE_MS, onError),
       repeat(watch, PULSE_MS, onError),
       repeat(() => desk.wake(), PULSE_MS, onError),
+      startObserver({
+        journal,
+        incidents: desk.incidents,
+        destinations: [ownStore(telemetry), ...(config.export ? [otlpEndpoint(config.export)] : [])],
+        backends: [{ name: "local", source: telemetry, lagMs: 0 }],
+        redact,
+        clock,
+        onError,
+      }),
     ];
 
     const close = async (): Promise<void> => {

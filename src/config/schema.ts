@@ -10,6 +10,7 @@ import { incidentSettingsSchema } from "../incidents/settings.ts";
 import { lookupSettingsSchema } from "../investigate/lookups/lookups.ts";
 import { modelSettingsSchema } from "../investigate/model/settings.ts";
 import { probeSchema } from "../investigate/probes.ts";
+import { exportSchema } from "../observe/destinations.ts";
 import { retentionSchema } from "../telemetry/settings.ts";
 
 const sections = z.strictObject({
@@ -23,6 +24,7 @@ const sections = z.strictObject({
   guard: guardSchema.prefault({}),
   model: modelSettingsSchema.prefault({}),
   lookups: lookupSettingsSchema.prefault({}),
+  export: exportSchema.optional(),
   prices: z.array(priceSchema).default([]),
 });
 

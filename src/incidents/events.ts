@@ -5,6 +5,7 @@ import type { Instant } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
 import type { AttemptRef, Observation } from "../investigate/model/review.ts";
+import type { ReadBackEvent } from "../investigate/self-check/verdict.ts";
 import type { Entry } from "../state/journal.ts";
 
 /** "recovered" followed an action; "healed" needed none. Both were proved on fresh traffic. */
@@ -41,6 +42,7 @@ export type IncidentEvent =
     }
   | { readonly type: "investigation.failed"; readonly reason: string; readonly recheckAt?: Instant }
   | ModelEvent
+  | ReadBackEvent
   | ApprovalEvent
   | CallsApprovalEvent
   | ContainmentEvent

@@ -82,6 +82,7 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
     case "model.called":
     case "tool.called":
     case "self-check.finished":
+    case "self-check.read-back":
       return {};
     case "investigation.finished":
     case "investigation.failed":

@@ -2,6 +2,7 @@ import type { ActionOutcome, Proposal } from "../actions/proposal.ts";
 import type { Decision } from "../approvals/approval.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
+import type { ReadBackEvent } from "../investigate/self-check/verdict.ts";
 import type { ContainmentReport } from "./containing.ts";
 import type { ModelEvent, Verification } from "./events.ts";
 
@@ -37,7 +38,7 @@ export type Report =
       readonly wantsReview?: boolean;
     }
   /** Recorded however late it comes, because it was paid for. */
-  | { readonly kind: "observed"; readonly event: ModelEvent }
+  | { readonly kind: "observed"; readonly event: ModelEvent | ReadBackEvent }
   | { readonly kind: "investigation-failed"; readonly round: number; readonly reason: string }
   | { readonly kind: "action-starting"; readonly approvalId: string }
   | { readonly kind: "action-finished"; readonly approvalId: string; readonly outcome: ActionOutcome }

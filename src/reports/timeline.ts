@@ -6,7 +6,7 @@ import type { Recorded, Resolution, Trigger, Verification } from "../incidents/e
 import type { Incident } from "../incidents/incident.ts";
 import { approvalsOf, sameFinding } from "../incidents/status.ts";
 import { describeObservation, describeReview } from "../investigate/model/review.ts";
-import { describeSelfCheck } from "../investigate/self-check/verdict.ts";
+import { describeReadBack, describeSelfCheck } from "../investigate/self-check/verdict.ts";
 
 /** An event with the sentence that the feed, the CLI and the postmortem all show for it. */
 export type TimelineEntry = Recorded & { readonly text: string; readonly evidence: readonly string[] };
@@ -42,9 +42,9 @@ export function toTimelineEntry(event: Recorded, incident: Incident): TimelineEn
   return { ...event, text: sentenceOf(event, incident), evidence: evidenceIn(event) };
 }
 
-/** An intent whose outcome follows, an outdated count, or a second look that nobody asked for, and that found what the one before it found. */
+/** Bookkeeping, an outdated count, or a second look that nobody asked for and that found nothing new. */
 export function isRoutine(event: Recorded, events: readonly Recorded[]): boolean {
-  if (event.type === "undo.started") return true;
+  if (event.type === "undo.started" || event.type === "self-check.read-back") return true;
   if (event.type === "containment.prevented")
     return events.some(({ type, seq }) => type === event.type && seq > event.seq);
   if (event.type === "investigation.started") return event.trigger === "recheck" || event.trigger === "new-signals";
@@ -104,6 +104,8 @@ function sentenceOf(event: Recorded, incident: Incident): string {
       return describeContainment(event, incident.containment);
     case "approval.settled":
       return settledSentence(event, quoted(event.approvalId));
+    case "self-check.read-back":
+      return describeReadBack(event);
     case "action.started":
       return `Running ${quoted(event.approvalId)}.`;
     case "action.finished": {

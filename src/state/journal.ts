@@ -45,10 +45,9 @@ export class Journal {
   async *follow<Event>(position: number, batchSize: number, signal: AbortSignal): AsyncGenerator<Entry<Event>[]> {
     for (let cursor = position; !signal.aborted; ) {
       const commitsSeen = this.#commitCount;
-      const query = this.db.selectFrom("events").selectAll().where("position", ">", cursor);
-      const rows = await query.orderBy("position").limit(batchSize).execute();
-      cursor = rows.at(-1)?.position ?? cursor;
-      if (rows.length > 0) yield rows.map(toEntry<Event>);
+      const events = await eventsAfter<Event>(this.db, cursor, batchSize);
+      cursor = events.at(-1)?.position ?? cursor;
+      if (events.length > 0) yield events;
       else if (commitsSeen === this.#commitCount) await once(this.#commits, "commit", { signal });
     }
   }
@@ -75,6 +74,12 @@ export async function append<Event extends AnyEvent>(
     entries.push(toEntry<Event>({ ...row, position }));
   }
   return entries;
+}
+
+/** Of all streams, in commit order. */
+export async function eventsAfter<Event>(db: StateDatabase, position: number, limit: number): Promise<Entry<Event>[]> {
+  const query = db.selectFrom("events").selectAll().where("position", ">", position);
+  return (await query.orderBy("position").limit(limit).execute()).map(toEntry<Event>);
 }
 
 export async function readStream<Event>(db: StateDatabase, stream: string): Promise<Entry<Event>[]> {

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type { Insertable } from "kysely";
 import { subjectKey } from "../../core/subject.ts";
+import { cursorOf, setCursor } from "../../state/cursors.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import type { Tables } from "../../state/tables.ts";
 import type { LedgerEntry, UsageEntry } from "./entry.ts";
@@ -162,19 +163,4 @@ export class Book {
         .execute();
     }
   }
-}
-
-type CursorName = "feed" | "spans";
-
-export async function cursorOf(db: StateDatabase, name: CursorName): Promise<number> {
-  const row = await db.selectFrom("cursors").select("position").where("name", "=", name).executeTakeFirst();
-  return Number(row?.position ?? 0);
-}
-
-export async function setCursor(db: StateDatabase, name: CursorName, position: number): Promise<void> {
-  await db
-    .insertInto("cursors")
-    .values({ name, position })
-    .onConflict((conflict) => conflict.column("name").doUpdateSet({ position }))
-    .execute();
 }

@@ -1,7 +1,8 @@
 import { Refusal } from "../../core/errors.ts";
 import { subjectKey } from "../../core/subject.ts";
+import { cursorOf } from "../../state/cursors.ts";
 import type { StateDatabase } from "../../state/database.ts";
-import { Book, cursorOf } from "./book.ts";
+import { Book } from "./book.ts";
 import type { Ledger, LedgerEntry, Positioned } from "./entry.ts";
 
 async function after<Item>(

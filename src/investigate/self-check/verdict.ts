@@ -29,3 +29,27 @@ export function describeSelfCheck(check: SelfCheck): string {
   const reasons = check.verdict === "pass" ? check.conditions.slice(0, 2).map(({ reason }) => reason) : gapsIn(check);
   return `Self-check ${check.verdict === "pass" ? "passed" : "failed"}. ${reasons.join(" ")}`;
 }
+
+/** "lagging": some of the tool calls have not arrived. */
+export type ReadBackResult = "agrees" | "lagging" | "failed";
+
+/** The cross-check of a verdict. It comes after the verdict and never changes it. */
+export interface ReadBackEvent {
+  readonly type: "self-check.read-back";
+  /** The sequence number of the verdict's event. */
+  readonly of: number;
+  /** The first that agreed, or else the last that was asked. */
+  readonly backend: string;
+  readonly result: ReadBackResult;
+  /** Absent when no backend was asked by DQL. */
+  readonly dql?: ReadBackResult;
+}
+
+export function describeReadBack({ backend, result }: ReadBackEvent): string {
+  const found = {
+    agrees: "it shows every tool that the self-check counted",
+    lagging: "it has not all arrived",
+    failed: "the query failed",
+  };
+  return `Read the investigation's trace back from ${backend}: ${found[result]}.`;
+}

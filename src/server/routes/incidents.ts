@@ -7,6 +7,8 @@ import type { Command } from "../../incidents/inputs.ts";
 import { getIncident, historyOf, listIncidents } from "../../incidents/store.ts";
 import { evidenceOf } from "../../investigate/evidence-store.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
+import { traceIdOf } from "../../observe/records.ts";
+import { spansEndedBy } from "../../observe/trace.ts";
 import { writePostmortem } from "../../reports/postmortem.ts";
 import { toTimelineEntry } from "../../reports/timeline.ts";
 import { type Api, byId, note, optionalBody, paging, personName } from "../api.ts";
@@ -46,6 +48,15 @@ export function incidentRoutes(api: Api, { journal: { db }, desk, redact }: Nigh
     async ({ params }, reply) => {
       const dossier = { ...(await historyOf(db, params.id)), evidence: await evidenceOf(db, params.id) };
       return reply.type("text/markdown; charset=utf-8").send(writePostmortem(dossier, redact));
+    },
+  );
+
+  api.get(
+    "/incidents/:id/trace",
+    { schema: { summary: "Get Nightdesk's own spans for an incident", params: byId } },
+    async ({ params }) => {
+      const history = await historyOf(db, params.id);
+      return { traceId: traceIdOf(params.id), items: history.events.flatMap((event) => spansEndedBy(event, history)) };
     },
   );
 

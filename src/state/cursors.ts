@@ -1,0 +1,15 @@
+import type { StateDatabase } from "./database.ts";
+
+/** How far a reader of some log has got. One that has not begun is at 0. */
+export async function cursorOf(db: StateDatabase, name: string): Promise<number> {
+  const row = await db.selectFrom("cursors").select("position").where("name", "=", name).executeTakeFirst();
+  return Number(row?.position ?? 0);
+}
+
+export async function setCursor(db: StateDatabase, name: string, position: number): Promise<void> {
+  await db
+    .insertInto("cursors")
+    .values({ name, position })
+    .onConflict((conflict) => conflict.column("name").doUpdateSet({ position }))
+    .execute();
+}
