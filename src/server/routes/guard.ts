@@ -5,6 +5,7 @@ import { isTooDeep, MAX_DEPTH } from "../../agents/ledger/outcome.ts";
 import { inScope } from "../../agents/scope.ts";
 import { reportsFailure } from "../../agents/spans/content.ts";
 import { isShadowForAll, setShadowForAll } from "../../agents/state.ts";
+import { leavesOf } from "../../agents/values.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
 import type { SubjectRef } from "../../core/subject.ts";
@@ -22,6 +23,15 @@ const args = json.refine(
   (value) => typeof value === "object" && value !== null && !Array.isArray(value),
   "expected an object of named arguments",
 ) as z.ZodType<JsonObject>;
+
+/** Others write results, so nesting one deeply must neither hide its text from the guard nor get the request refused. */
+const result = (z.unknown() as z.ZodType<Json>).transform((value) =>
+  isTooDeep(value)
+    ? leavesOf(value, { withKeys: true })
+        .map(({ text }) => text)
+        .join("\n")
+    : value,
+);
 
 const agentName = {
   agent: name,
@@ -49,7 +59,7 @@ const checkRequest = z.strictObject({
   request: z.string().optional(),
   instructions: z.string().optional(),
   steps: z
-    .array(z.strictObject({ callId: z.string(), tool: name, args: args.optional(), result: json.optional() }))
+    .array(z.strictObject({ callId: z.string(), tool: name, args: args.optional(), result: result.optional() }))
     .optional(),
 });
 
@@ -105,13 +115,15 @@ export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): voi
     },
   );
 
-  const report = optionalBody({ failed: z.boolean().optional(), result: z.unknown().optional() });
+  const report = optionalBody({ failed: z.boolean().optional(), result: result.optional() });
   api.post(
     "/guard/calls/:id/result",
     { ...forAgents, schema: { summary: "Report how a call ended", params: byId, body: report } },
     async ({ params, body, principal }) => {
-      const result = isTooDeep(body.result) ? undefined : (body.result as Json);
-      await guard.report(params.id, principal.agent, { failed: body.failed || reportsFailure(result), result });
+      await guard.report(params.id, principal.agent, {
+        failed: body.failed || reportsFailure(body.result),
+        result: body.result,
+      });
       return {};
     },
   );
