@@ -7,7 +7,15 @@ import { Roster } from "./health.ts";
 import { maintenanceOf } from "./maintenance.ts";
 import { SecondLook } from "./second-look.ts";
 import type { DetectionSettings } from "./settings.ts";
-import type { Detection, Expectation, PastSignal, Signal, SubjectHealth, Target } from "./signal.ts";
+import {
+  type Detection,
+  type Expectation,
+  type PastSignal,
+  SEVERITIES,
+  type Signal,
+  type SubjectHealth,
+  type Target,
+} from "./signal.ts";
 import { MEMORY_MS, RENEWAL_BUCKETS, Tracker, type TrackerSettings } from "./tracker.ts";
 import { targetKey, targetsOf, watchFor } from "./watches/catalogue.ts";
 import { objectiveTargets } from "./watches/objective.ts";
@@ -74,7 +82,8 @@ class Fold implements Detection {
       // An objective has no level to learn, so one that was marked as expected is only hidden until it clears.
       if (signal && !this.#expectations.get(signal.key)?.some(({ at }) => signal.onsetAt <= at)) signals.push(signal);
     }
-    return signals.sort((a, b) => (a.onsetAt + a.key < b.onsetAt + b.key ? -1 : 1));
+    const rank = ({ severity }: Signal): number => SEVERITIES.indexOf(severity);
+    return signals.sort((a, b) => rank(b) - rank(a) || (a.onsetAt + a.key < b.onsetAt + b.key ? -1 : 1));
   }
 
   lapsed(): ReadonlySet<string> {

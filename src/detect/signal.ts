@@ -104,7 +104,7 @@ export interface Expectation {
 export interface Detection {
   /** Folds in each bucket that is closed at `now` and that it has not seen. */
   advance(now: number): Promise<void>;
-  /** Everything that is wrong at present. Callers reconcile against it, so nothing is lost by missing a call. */
+  /** Everything that is wrong at present, worst first. Callers reconcile against it, so nothing is lost by missing a call. */
   firing(): readonly Signal[];
   /** Keys of signals that stopped firing with no healthy data, because their series is gone for good. */
   lapsed(): ReadonlySet<string>;
