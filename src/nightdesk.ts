@@ -52,6 +52,7 @@ export interface Nightdesk {
   readonly guard: Guard;
   readonly journal: Journal;
   readonly detection: Detection;
+  readonly conduct: ConductWatch;
   readonly desk: Desk;
   readonly models?: Models;
   readonly credentials: Credentials;
@@ -169,6 +170,7 @@ export async function startNightdesk({
       guard,
       journal,
       detection,
+      conduct,
       desk,
       models,
       credentials,

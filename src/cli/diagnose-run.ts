@@ -8,6 +8,7 @@ import type { Diagnosis } from "../investigate/diagnosis.ts";
 import { Probes } from "../investigate/probes.ts";
 import { Reader } from "../investigate/reader.ts";
 import { withSelfCheck } from "../investigate/self-check/self-check.ts";
+import type { RecordedConduct } from "../replay/conduct.ts";
 import { renderDiagnosis } from "./diagnose-text.ts";
 import { print, printJson } from "./output.ts";
 import { loadRecording } from "./recording.ts";
@@ -30,20 +31,32 @@ export async function diagnoseFiles(files: readonly string[], options: DiagnoseO
     ? await (await import("./diagnose-review.ts")).openReviewer(config)
     : undefined;
   const source = await loadRecording(files, { topology: options.topology, bucketMs });
+  let agents: RecordedConduct | undefined;
   try {
     const { first, last } = (await source.extent()) ?? { first: 0, last: 0 };
-    const reader = new Reader({ source, probes: new Probes([]), clock: Date.now, newId: randomId });
+    const until = ceilTo(last + 1, bucketMs);
+    if ((await source.agentSpans(0, 1)).length > 0) {
+      const { recordedConduct } = await import("../replay/conduct.ts");
+      agents = await recordedConduct(source, config ?? (await configIn()), { from: onset ?? first, to: until });
+    }
+    const reader = new Reader({
+      source: agents?.source ?? source,
+      probes: new Probes([]),
+      clock: Date.now,
+      newId: randomId,
+    });
     const isOutside = onset !== undefined && (onset < first || onset > last);
     const computed = isOutside
       ? outsideRecording(onset, first, last)
       : withSelfCheck(
-          await diagnose({ onset, earliest: first, until: ceilTo(last + 1, bucketMs) }, reader, () => {}),
+          await diagnose({ onset, earliest: first, until, signals: agents?.signals }, reader, () => {}),
           reader,
         );
     if (!options.json) print(renderDiagnosis(computed, reader.evidence));
     const reviewed = isOutside ? undefined : await reviewer?.(computed, reader, !options.json);
     if (options.json) printJson(reviewed ?? { ...computed, evidence: reader.evidence });
   } finally {
+    await agents?.close();
     await source.close();
   }
 }
@@ -54,7 +67,7 @@ function parseOnset(text: string): number {
   return toMs(parsed.data);
 }
 
-async function configIn(file: string): Promise<Config> {
+async function configIn(file?: string): Promise<Config> {
   const { loadConfig } = await import("../config/load.ts");
   return loadConfig(file);
 }

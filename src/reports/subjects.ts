@@ -1,6 +1,6 @@
 import { subjectKey } from "../core/subject.ts";
 import { DAY, type Instant, SECOND, toInstant } from "../core/time.ts";
-import type { Detection, Health } from "../detect/signal.ts";
+import type { Detection, Health, SubjectHealth } from "../detect/signal.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { involvedIn } from "../incidents/status.ts";
 import type { RequestSeries, Source, SubjectInfo } from "../sources/source.ts";
@@ -30,6 +30,7 @@ const RECENT_BUCKETS = 3;
 export async function describeSubjects(
   source: Source,
   detection: Detection,
+  agents: readonly SubjectHealth[],
   open: readonly Incident[],
   { now, bucketMs }: { readonly now: number; readonly bucketMs: number },
 ): Promise<SubjectView[]> {
@@ -39,7 +40,11 @@ export async function describeSubjects(
     source.subjects({ from: 0, to: now + DAY }),
     source.series({ from: to - recentMs, to, families: ["requests"] }),
   ]);
-  const health = new Map(detection.health().map((one) => [subjectKey(one), one.health]));
+  // What service detection knows of an agent counts only when it is trouble.
+  const isTrouble = ({ health }: SubjectHealth): boolean => health === "degraded" || health === "failing";
+  const services = detection.health();
+  const judged = [...services, ...agents, ...services.filter(isTrouble), ...agents.filter(isTrouble)];
+  const health = new Map(judged.map((one) => [subjectKey(one), one.health]));
   const incidents = new Map(open.flatMap((one) => involvedIn(one).map((ref) => [subjectKey(ref), one.id] as const)));
   const requests = new Map<string, RequestSeries[]>();
   for (const series of recent.items) {

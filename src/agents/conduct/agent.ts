@@ -5,7 +5,7 @@ import type { ToolCall } from "../call.ts";
 import type { UsageEntry } from "../ledger/entry.ts";
 import { readArguments } from "./arguments.ts";
 import type { JudgedCall, Rule } from "./deed.ts";
-import { Docket } from "./docket.ts";
+import { type Case, Docket } from "./docket.ts";
 import { FEWEST_LEARNED } from "./outliers.ts";
 import { Amounts, type Excess } from "./rules/amounts.ts";
 import { Beneficiary } from "./rules/beneficiary.ts";
@@ -86,8 +86,8 @@ export class AgentConduct {
     return this.#tools.get(tool)?.amounts.excesses(readArguments(args).numbers) ?? [];
   }
 
-  firing(now: number): Signal[] {
-    return this.docket.open(now).map(({ key, firedAt, charge }) => {
+  signalsOf(cases: readonly Case[]): Signal[] {
+    return cases.map(({ key, firedAt, charge }) => {
       const { failure, tool, severity, onset, summary, selector } = charge;
       const standing = { severe: severity === "critical", authenticated: this.#authenticated };
       return {

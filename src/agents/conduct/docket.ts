@@ -89,6 +89,10 @@ export class Docket {
     open.firedAt = time;
   }
 
+  all(): readonly Case[] {
+    return this.#cases;
+  }
+
   open(now: number): Case[] {
     return this.#cases.filter(({ ended, charge, lastAt, heardAt, count }) => {
       const gaps = Math.min(HOUR, (QUIET_GAPS * (lastAt - charge.onset)) / count);

@@ -47,7 +47,12 @@ export class Fleet {
   }
 
   firing(): Signal[] {
-    return [...this.#agents.values()].flatMap((conduct) => conduct.firing(this.#now));
+    return [...this.#agents.values()].flatMap((conduct) => conduct.signalsOf(conduct.docket.open(this.#now)));
+  }
+
+  /** Those that have cleared too. */
+  history(): Signal[] {
+    return [...this.#agents.values()].flatMap((conduct) => conduct.signalsOf(conduct.docket.all()));
   }
 
   /** Where an agent has calls both with and without a credential, the more telling of the two comes later. */

@@ -22,14 +22,17 @@ const postedChange = z.strictObject({
 /** The system being watched: what is in it, what changed, and the drills that test it. */
 export function systemRoutes(
   api: Api,
-  { telemetry, source, detection, journal, config, clock, redact }: Nightdesk,
+  { telemetry, source, detection, conduct, journal, config, clock, redact }: Nightdesk,
 ): void {
   api.get(
     "/subjects",
     { schema: { summary: "List subjects, with their health", querystring: paging } },
     async ({ query }) => {
       const moment = { now: clock(), bucketMs: config.detection.bucket };
-      return pageOfList(await describeSubjects(source, detection, await openIncidents(journal.db), moment), query);
+      return pageOfList(
+        await describeSubjects(source, detection, conduct.fleet.health(), await openIncidents(journal.db), moment),
+        query,
+      );
     },
   );
 
