@@ -6,9 +6,12 @@ import { key, required } from "../state/columns.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { append, lastIn, type Stamp } from "../state/journal.ts";
 
-/** An ingest token sends telemetry and posts changes. An agent's token asks the guard and sends telemetry. */
+/**
+ * An ingest token sends telemetry and posts changes. An agent's token asks the guard and sends telemetry.
+ * A viewer's token reads through MCP, so all that it sees is redacted.
+ */
 export type Grant =
-  | { readonly role: "administrator" | "ingest"; readonly agent?: undefined }
+  | { readonly role: "administrator" | "ingest" | "viewer"; readonly agent?: undefined }
   | { readonly role: "agent"; readonly agent: AgentScope };
 
 export type NamedToken = Grant & { readonly name: string; readonly createdAt: Instant; readonly createdBy: string };
@@ -31,6 +34,8 @@ export async function createTokenTables({ schema }: Kysely<unknown>): Promise<vo
 const STREAM = "tokens";
 /** A token's name is its actor in the journal, where these already mean someone else. */
 const RESERVED_NAMES = ["nightdesk", "admin", "ingest"];
+
+const HOLDERS = { administrator: "an administrator", ingest: "telemetry", viewer: "reading only" };
 
 async function record(db: StateDatabase, event: TokenEvent, stamp: Stamp): Promise<NamedToken> {
   await append(db, STREAM, (await lastIn(db, STREAM))?.seq ?? 0, [event], stamp);
@@ -74,10 +79,6 @@ export async function listTokens(db: StateDatabase): Promise<NamedToken[]> {
 }
 
 export function describeTokenEvent({ type, token, actor }: TokenEvent & Stamp): string {
-  const holder = token.agent
-    ? `the agent ${token.agent.name}`
-    : token.role === "ingest"
-      ? "telemetry"
-      : "an administrator";
+  const holder = token.agent ? `the agent ${token.agent.name}` : HOLDERS[token.role];
   return `${actor} ${type === "token.created" ? "created" : "revoked"} the token "${token.name}", for ${holder}.`;
 }

@@ -29,6 +29,10 @@ export class Client {
     );
   }
 
+  get headers(): Record<string, string> {
+    return this.#token ? { authorization: `Bearer ${this.#token}` } : {};
+  }
+
   async get<Result>(path: string): Promise<Result> {
     return (await this.send("GET", path)).json() as Promise<Result>;
   }
@@ -56,7 +60,7 @@ export class Client {
   /** `path` is below /api/v1. */
   async send(method: string, path: string, body?: object): Promise<Response> {
     const headers = {
-      ...(this.#token && { authorization: `Bearer ${this.#token}` }),
+      ...this.headers,
       ...(body && { "content-type": "application/json" }),
     };
     const request = { method, headers, body: body && JSON.stringify(body), redirect: "error" } as const;

@@ -6,6 +6,7 @@ import * as agents from "./agents.ts";
 import * as decide from "./decide.ts";
 import * as demo from "./demo.ts";
 import * as diagnose from "./diagnose.ts";
+import * as gateway from "./gateway.ts";
 import * as incidents from "./incidents.ts";
 import * as ledger from "./ledger.ts";
 import * as login from "./login.ts";
@@ -14,7 +15,7 @@ import * as replay from "./replay.ts";
 import * as serve from "./serve.ts";
 import * as tokens from "./tokens.ts";
 
-const COMMANDS = [serve, demo, diagnose, replay, incidents, decide, agents, ledger, tokens, login];
+const COMMANDS = [serve, demo, diagnose, replay, incidents, decide, agents, ledger, gateway, tokens, login];
 
 const program = new Command("nightdesk")
   .description("The on-call supervisor for services and AI agents.")

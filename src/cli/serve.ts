@@ -74,7 +74,7 @@ async function run(options: Options): Promise<void> {
 }
 
 /** A parent that holds an IPC channel, as the demo does, takes the server with it when it goes. */
-function untilStopped(): Promise<void> {
+export function untilStopped(): Promise<void> {
   return new Promise((stop) => {
     for (const event of ["SIGINT", "SIGTERM", "disconnect"]) process.once(event, () => stop());
     if (process.send && !process.connected) stop();

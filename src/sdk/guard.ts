@@ -41,6 +41,8 @@ export interface GuardedCall extends ToolDescription {
   readonly run?: Run & Pick<CheckRequest, "steps">;
   /** Ends the wait for a verdict. */
   readonly signal?: AbortSignal;
+  /** Hears that the call waits for a person. */
+  onHold?(verdict: Verdict): void;
 }
 
 export interface WrapOptions extends Omit<ToolDescription, "tool"> {
@@ -187,6 +189,7 @@ export class Guard {
       const body = toJson({ ...this.#name, tool, description, annotations, args, ...context });
       verdict = await this.#connection.send<Verdict>("/calls", body, { ...this.#patience(call), signal });
       this.#fallbacks.hear(tool, verdict.fallback, verdict.enforced);
+      if (verdict.decision === "hold") call.onHold?.(verdict);
       while (verdict.decision === "hold") {
         const retryForMs = Math.max(verdict.fallback.retryForMs, toMs(verdict.expiresAt ?? "") - Date.now() || 0);
         const patience = { retryForMs, timeoutMs: WAIT_SECONDS * SECOND + TIMEOUT_MS, signal };

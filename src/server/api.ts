@@ -20,7 +20,7 @@ declare module "fastify" {
   }
   interface FastifyContextConfig {
     /** Who besides an administrator may call the route. */
-    allow?: "anyone" | "ingest" | "agent";
+    allow?: "anyone" | "ingest" | "agent" | "viewer";
   }
 }
 

@@ -16,6 +16,7 @@ import { agentRoutes } from "./routes/agents.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { guardRoutes } from "./routes/guard.ts";
 import { incidentRoutes } from "./routes/incidents.ts";
+import { mcpRoutes } from "./routes/mcp.ts";
 import { readRoutes } from "./routes/reads.ts";
 import { replayRoutes } from "./routes/replay.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
@@ -32,6 +33,7 @@ const ROUTES = [
   guardRoutes,
   tokenRoutes,
   readRoutes,
+  mcpRoutes,
   replayRoutes,
   streamRoutes,
 ];

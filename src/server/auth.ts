@@ -6,6 +6,7 @@ import type { Sender } from "../telemetry/store.ts";
 const CONFINEMENTS = {
   ingest: "An ingest token can only send telemetry and post changes.",
   agent: "An agent's token can only ask the guard and send telemetry.",
+  viewer: "A viewer's token can only read, through MCP.",
 };
 
 /** Tokens travel in a header and never in a cookie, which a browser would hand to every port of the same host. */
@@ -40,7 +41,8 @@ export function authoriseIngest(
 ): (authorization: string | undefined) => Promise<Sender> {
   return async (authorization) => {
     if (authorization === undefined && isLoopback(host)) return { authenticated: false };
-    const { agent } = await credentials.identify(tokenIn(authorization));
+    const { role, agent } = await credentials.identify(tokenIn(authorization));
+    if (role === "viewer") throw new Refusal("forbidden", CONFINEMENTS.viewer);
     return agent ? { authenticated: false, speaksFor: agent } : { authenticated: true };
   };
 }

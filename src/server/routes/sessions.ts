@@ -25,7 +25,7 @@ export function sessionRoutes(api: Api, nightdesk: Nightdesk): void {
 
   api.get(
     "/session",
-    { schema: { summary: "Who is signed in" } },
+    { config: { allow: "viewer" }, schema: { summary: "Who is signed in" } },
     ({ principal }): SessionView => ({
       actor: principal.actor,
       version: VERSION,

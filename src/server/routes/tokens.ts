@@ -12,7 +12,7 @@ const name = z
   .regex(/^[\p{L}\d][\p{L}\d._@-]{0,99}$/u, "use letters, digits and . _ @ -, up to 100");
 
 const newToken = z.discriminatedUnion("role", [
-  z.strictObject({ name, role: z.enum(["administrator", "ingest"]) }),
+  z.strictObject({ name, role: z.enum(["administrator", "ingest", "viewer"]) }),
   z.strictObject({
     name,
     role: z.literal("agent"),
