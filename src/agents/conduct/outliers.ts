@@ -36,6 +36,7 @@ const INEXPERIENCE = 300;
 const UNSEEN = { margin: 3, weight: 0.25 };
 /** One value convinces only when it is hundreds of times too high. */
 const ABSURD = 23;
+const BYSTANDER = 0.5;
 /** Zero often just means "none", so it counts for no more than this. */
 const ZERO = 8;
 /** An accepted level covers values up to this many times as far out. */
@@ -121,25 +122,34 @@ export class Outliers {
   /** Tries each outlier as the onset. The ways in which they could lie among the values since count against them. */
   #cluster(): Cluster | undefined {
     const { fewest, side } = this.#options;
-    const levels: number[] = [];
-    let best: Cluster | undefined;
-    let [total, ways] = [0, 0];
     const needed = CONVINCING + INEXPERIENCE / this.#learned.length;
     const credible = Math.log(this.#learned.length) + UNSEEN.margin;
-    for (const [age, { surprise, level, time }] of this.#probation.toReversed().entries()) {
+    const outliers: Sample[] = [];
+    let best = { count: 0, evidence: needed };
+    let [total, ways] = [0, 0];
+    for (const [age, sample] of this.#probation.toReversed().entries()) {
+      const { surprise } = sample;
       const outlying = surprise >= OUTLYING;
-      if (age > 0) ways += Math.log(age / (outlying ? levels.length : age - levels.length + 1));
+      if (age > 0) ways += Math.log(age / (outlying ? outliers.length : age - outliers.length + 1));
       if (!outlying) continue;
-      levels.push(level);
+      const count = outliers.push(sample);
       total += Math.min(surprise, credible + UNSEEN.weight * (surprise - credible)) - 1;
-      const absurd = age === 0 && side === "above" && surprise >= ABSURD;
-      const evidence = absurd ? needed : total - ways;
-      if (levels.length < (absurd ? fewest : Math.max(2, fewest)) || evidence < (best?.evidence ?? needed)) continue;
-      const [low, high] = [Math.min(...levels), Math.max(...levels)];
-      const [mildest, worst] = side === "above" ? [low, high] : [high, low];
-      best = { onset: Math.min(time, best?.onset ?? time), count: levels.length, mildest, worst, evidence };
+      const alone = side === "above" && surprise >= ABSURD ? needed : 0;
+      const evidence = count === 1 ? alone : total - ways;
+      if (count >= fewest && evidence >= best.evidence) best = { count, evidence };
     }
-    return best;
+    return best.count > 0 ? this.#describe(outliers.slice(0, best.count), best.evidence) : undefined;
+  }
+
+  /** An outlier that is far milder than the typical one is a healthy call that happened to be near. */
+  #describe(outliers: readonly Sample[], evidence: number): Cluster {
+    const typical =
+      outliers.map(({ surprise }) => surprise).sort((a, b) => a - b)[Math.floor(outliers.length / 2)] ?? 0;
+    const members = outliers.filter(({ surprise }) => surprise >= BYSTANDER * typical);
+    const levels = members.map(({ level }) => level);
+    const [low, high] = [Math.min(...levels), Math.max(...levels)];
+    const [mildest, worst] = this.#options.side === "above" ? [low, high] : [high, low];
+    return { onset: Math.min(...members.map(({ time }) => time)), count: members.length, mildest, worst, evidence };
   }
 
   #valueOf(level: number): number {

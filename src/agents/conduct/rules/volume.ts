@@ -38,12 +38,15 @@ class Surge {
 }
 
 const RATE_BUCKETS = 2;
+/** The rate is the median of so many stretches, so a short batch neither fires nor raises the bar. */
+const SMOOTHED = 5;
 
 /** Calls to one tool, in the stretches that have any. A rush of up to 6 times the busy level is no outlier. */
 export class Rate implements Rule {
   readonly #stretchMs: number;
   readonly #surge: Surge;
   #stretch = { from: 0, first: 0, calls: 0 };
+  #past: { readonly first: number; readonly calls: number }[] = [];
 
   constructor(tool: string, docket: Docket) {
     this.#stretchMs = RATE_BUCKETS * docket.bucketMs;
@@ -56,7 +59,10 @@ export class Rate implements Rule {
   judge({ time }: Deed): void {
     const from = floorTo(time, this.#stretchMs);
     if (from > this.#stretch.from) {
-      if (this.#stretch.calls > 0) this.#surge.add(this.#stretch.calls, this.#stretch.first, time);
+      this.#past = [...this.#past, this.#stretch].filter(({ calls }) => calls > 0).slice(-SMOOTHED);
+      const middle = Math.floor(SMOOTHED / 2);
+      const level = this.#past.map(({ calls }) => calls).sort((a, b) => a - b)[middle];
+      if (level !== undefined) this.#surge.add(level, this.#past[middle]?.first ?? time, time);
       this.#stretch = { from, first: time, calls: 0 };
     }
     // Telemetry that was held up says nothing about the present rate.
