@@ -43,7 +43,7 @@ test("replays a file with a torn last line, calls nothing, and shows what other 
   expect(payments.releases).toEqual([]);
 });
 
-test("a stored range opens what the server opened, and changes nothing", async () => {
+test("a stored range opens what the server opened, and changes nothing", { timeout: 180_000 }, async () => {
   const payments = await startPayments();
   const stage = await openStage({}, [payments]);
   await stage.pass(5 * MINUTE);

@@ -1,5 +1,5 @@
 import { floorTo, type Window } from "../core/time.ts";
-import type { Reading, Series, SeriesQuery, Source } from "../sources/source.ts";
+import type { Column, Reading, Series, SeriesQuery, Source } from "../sources/source.ts";
 
 /** Stretches grow or shrink until they hold about this many points. */
 const STRETCH_POINTS = 200_000;
@@ -68,9 +68,10 @@ export class ReadAhead {
 export function sliceOf(series: Series, { from, to }: Window): Series | undefined {
   const [start, end] = [indexFrom(series.times, from), indexFrom(series.times, to)];
   if (start === end) return undefined;
-  const values: object = Object.fromEntries(
-    Object.entries(series.values).map(([name, all]) => [name, all.slice(start, end)]),
-  );
+  const columns: Readonly<Record<string, Column>> = series.values;
+  const sliced: Record<string, Column | undefined> = {};
+  for (const measure in columns) sliced[measure] = columns[measure]?.slice(start, end);
+  const values: object = sliced;
   return { ...series, times: series.times.slice(start, end), values } as Series;
 }
 

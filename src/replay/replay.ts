@@ -8,6 +8,7 @@ import { ceilTo, floorTo, type Window } from "../core/time.ts";
 import { createDetection } from "../detect/detection.ts";
 import type { Expectation } from "../detect/signal.ts";
 import { Desk } from "../incidents/desk.ts";
+import { withoutOwnTelemetry } from "../observe/unseen.ts";
 import { overriding, type Source } from "../sources/source.ts";
 import { openState } from "../state/database.ts";
 import { Journal } from "../state/journal.ts";
@@ -33,7 +34,7 @@ export async function replayIncidents(options: ReplayOptions): Promise<ReplayedI
   const { config, window, prelude, expectations = [], signal, onProgress } = options;
   const { bucket, lateness } = config.detection;
   const [from, to] = [floorTo(window.from, bucket), ceilTo(window.to, bucket)];
-  const source = prelude ? withPrelude(options.source, prelude, from, bucket) : options.source;
+  const source = withoutOwnTelemetry(prelude ? withPrelude(options.source, prelude, from, bucket) : options.source);
   const ahead = new ReadAhead(source, bucket, to);
   const db = await openState();
   const errors: unknown[] = [];

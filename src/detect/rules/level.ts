@@ -52,7 +52,7 @@ export function levelRule(material: Materiality, bucketMs: number): Rule {
     const history = known.slice(0, Math.max(AMPLE_SAMPLES, known.length - RECENT_SAMPLES));
     const quantile = quantilesOf(history);
     const normal = quantile(0.5);
-    const doubt = 1 + (DOUBTFUL_SAMPLES / history.length) ** 2;
+    const doubt = doubtOf(history);
     const noise = Math.max(
       doubt * SWINGS * Math.abs(quantile(0.5 + sign * 0.4) - normal),
       TIMES_HELD * furthestHeld(history.map(({ value }) => sign * (value - normal))),
@@ -81,7 +81,8 @@ export function levelRule(material: Materiality, bucketMs: number): Rule {
       const breaches = estimated ? streak : all;
       const interval = history.length > 1 ? spanOf(history) / (history.length - 1) : bucketMs;
       const lasted = (spanOf(breaches) + interval) * JITTER;
-      const isMild = mildBelow !== undefined && meanOf(breaches) < baseline.normal * mildBelow;
+      const isMild =
+        mildBelow !== undefined && meanOf(breaches) < baseline.normal * (1 + (mildBelow - 1) * doubtOf(history));
       if (lasted < (isMild ? LONG_MS : material.lastsMs)) return false;
       const worthOf = ({ value, weight }: Sample): number =>
         estimated ? Math.min(weight, material.weight / 2) : weight * Math.min(excessOf(value, baseline), MOST_WORTH);
@@ -94,6 +95,11 @@ export function levelRule(material: Materiality, bucketMs: number): Rule {
       return breaches.length >= needed && all.length >= (run.length * 2) / 3;
     },
   };
+}
+
+/** How many times wider a short history makes every margin. A baseline that was carried over has none, and is sound. */
+function doubtOf({ length }: readonly Sample[]): number {
+  return length < MIN_HISTORY ? 1 : 1 + (DOUBTFUL_SAMPLES / length) ** 2;
 }
 
 function furthestHeld(distances: readonly number[]): number {
