@@ -3,11 +3,7 @@ import { randomId } from "../core/digest.ts";
 import { Refusal } from "../core/errors.ts";
 import { instant } from "../core/schemas.ts";
 import { ceilTo, SECOND, toInstant, toMs } from "../core/time.ts";
-import { diagnose } from "../investigate/diagnose.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
-import { Probes } from "../investigate/probes.ts";
-import { Reader } from "../investigate/reader.ts";
-import { withSelfCheck } from "../investigate/self-check/self-check.ts";
 import type { RecordedConduct } from "../replay/conduct.ts";
 import { renderDiagnosis } from "./diagnose-text.ts";
 import { print, printJson } from "./output.ts";
@@ -30,7 +26,14 @@ export async function diagnoseFiles(files: readonly string[], options: DiagnoseO
   const reviewer = process.env.NIGHTDESK_MODEL?.trim()
     ? await (await import("./diagnose-review.ts")).openReviewer(config)
     : undefined;
-  const source = await loadRecording(files, { topology: options.topology, bucketMs });
+  // The store starts on its own thread, so the engine loads meanwhile.
+  const [source, { diagnose }, { Probes }, { Reader }, { withSelfCheck }] = await Promise.all([
+    loadRecording(files, { topology: options.topology, bucketMs }),
+    import("../investigate/diagnose.ts"),
+    import("../investigate/probes.ts"),
+    import("../investigate/reader.ts"),
+    import("../investigate/self-check/self-check.ts"),
+  ]);
   let agents: RecordedConduct | undefined;
   try {
     const { first, last } = (await source.extent()) ?? { first: 0, last: 0 };

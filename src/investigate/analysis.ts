@@ -2,7 +2,7 @@ import type { SubjectRef } from "../core/subject.ts";
 import { HOUR, toMs, type Window } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Source } from "../sources/source.ts";
-import { episodesOf } from "./episodes.ts";
+import { type Episode, episodesOf } from "./episodes.ts";
 import { findAll } from "./findings/all.ts";
 import type { Finding } from "./findings/finding.ts";
 import { reach } from "./graph.ts";
@@ -55,15 +55,18 @@ export async function analyse(request: DiagnosisRequest, source: Source): Promis
   async function around(onset: number, end: number): Promise<Analysis> {
     const to = Math.min(end, onset + LONGEST_TROUBLE);
     const baselineMs = Math.max(BASELINE_BUCKETS * bucketMs, BASELINE_PER_TROUBLE * (to - onset));
-    return weigher(await survey(onset - baselineMs, to)).weigh({ from: onset, to });
+    const near = await survey(onset - baselineMs, to);
+    const requests = near.series.filter(({ family }) => family === "requests");
+    return weighAt(near, { from: onset, to }, episodesOf({ ...near, series: requests }));
   }
 
   const onset = request.onset ?? Math.min(...signals.map(({ onsetAt }) => toMs(onsetAt)));
   if (Number.isFinite(onset)) return around(onset, until);
 
   const wide = await survey(earliest ?? until - DEFAULT_SEARCH, until);
-  const { weigh, troubles } = weigher(wide);
-  const worst = maxBy(troubles().map(weigh), worthOf) ?? weigh({ from: until, to: until });
+  const episodes = episodesOf(wide);
+  const weigh = (trouble: Window): Analysis => weighAt(wide, trouble, episodes);
+  const worst = maxBy(likelyTroubles(wide, episodes).map(weigh), worthOf) ?? weigh({ from: until, to: until });
   const began = beginningOf(worst);
   return began > worst.scene.onset ? weigh({ from: began, to: worst.scene.periods.during.to }) : worst;
 }
@@ -83,16 +86,10 @@ function beginningOf({ scene, candidates }: Analysis): number {
   return starts.length > 0 ? Math.min(...starts) : scene.onset;
 }
 
-function weigher(survey: Survey): { weigh: (trouble: Window) => Analysis; troubles: () => Window[] } {
-  const episodes = episodesOf(survey);
-  return {
-    weigh: (trouble) => {
-      const scene = sceneAt(survey, trouble.from, trouble.to, episodes);
-      const findings = findAll(scene);
-      return { scene, findings, candidates: rank(findings, scene) };
-    },
-    troubles: () => likelyTroubles(survey, episodes),
-  };
+function weighAt(survey: Survey, trouble: Window, episodes: readonly Episode[]): Analysis {
+  const scene = sceneAt(survey, trouble.from, trouble.to, episodes);
+  const findings = findAll(scene);
+  return { scene, findings, candidates: rank(findings, scene) };
 }
 
 /** Those who raised the signals, and all that they depend on. Lost traffic comes from above, so there callers count. */

@@ -10,8 +10,6 @@ import { LEAST_DELAY_MS } from "./usual.ts";
 /** An unbroken stretch in which one series was clearly worse than at its calm times. */
 export interface Episode extends Window {
   readonly series: Series;
-  /** Whether users would feel it. */
-  readonly felt: boolean;
   readonly points: number;
   /** How many requests or samples it holds. */
   readonly weight: number;
@@ -24,7 +22,6 @@ export interface Episode extends Window {
 interface Track {
   readonly measure: string;
   readonly direction: number;
-  readonly felt: boolean;
   readonly size: (calm: number, point: Point) => number;
 }
 
@@ -38,8 +35,8 @@ function tracksOf(series: Series): Track[] {
     const latency = (calm: number, { value }: Point): number =>
       doublings(Math.exp(calm), Math.exp(value), LEAST_DELAY_MS);
     return [
-      { measure: "logMean", direction: 1, felt: true, size: latency },
-      { measure: "errorRate", direction: 1, felt: true, size: (calm, { value }) => failureSize(value - calm) },
+      { measure: "logMean", direction: 1, size: latency },
+      { measure: "errorRate", direction: 1, size: (calm, { value }) => failureSize(value - calm) },
     ];
   }
   if (series.family !== "metrics") return [];
@@ -49,12 +46,12 @@ function tracksOf(series: Series): Track[] {
     aspect === "success"
       ? failureSize(1 - value / calm)
       : doublings(calm, value, ceiling ? ceiling / 10 : Math.abs(value - calm) / 10);
-  return [{ measure: "value", direction: bad === "up" ? 1 : -1, felt: kind === "symptom", size }];
+  return [{ measure: "value", direction: bad === "up" ? 1 : -1, size }];
 }
 
 export function episodesOf({ series: all, stepMs }: Survey): Episode[] {
   return all.flatMap((series) =>
-    tracksOf(series).flatMap(({ measure, direction, felt, size }) => {
+    tracksOf(series).flatMap(({ measure, direction, size }) => {
       const points = pointsOf({ series, measure, stepMs });
       const values = points.map(({ value }) => value);
       const calm = quantile(values, direction > 0 ? CALM_QUANTILE : 1 - CALM_QUANTILE);
@@ -69,7 +66,6 @@ export function episodesOf({ series: all, stepMs }: Survey): Episode[] {
       const found = runs.filter((run) => run.length > 0);
       return found.map((run) => ({
         series,
-        felt,
         from: run[0]?.time ?? 0,
         to: (run.at(-1)?.time ?? 0) + stepMs,
         points: run.length,

@@ -47,7 +47,7 @@ export async function ruleOut(
   }
   const verdict = isCredible(candidate)
     ? "The signs against it are weaker."
-    : "It shows no more than healthy subjects do by chance.";
+    : "The signs against it are too weak to count.";
   return because(`${verdict} ${best.text}`, [best]);
 }
 
