@@ -71,7 +71,7 @@ async function replayUnder(
     const outcomes: Outcome[] = [];
     for (const config of configs) {
       const onProgress = (share: number): void => status.show(progressText((outcomes.length + share) / configs.length));
-      const incidents = await replayIncidents({ source, config, window, prelude, onProgress });
+      const incidents = await replayIncidents({ source, config, window, prelude, knownSpans, onProgress });
       outcomes.push({ window, incidents, decisions: [...replayDecisions(spans, knownSpans, config.agents)] });
     }
     return outcomes;

@@ -12,7 +12,8 @@ import { withoutOwnTelemetry } from "../observe/unseen.ts";
 import { overriding, type Source } from "../sources/source.ts";
 import { openState } from "../state/database.ts";
 import { Journal } from "../state/journal.ts";
-import type { TelemetryStore } from "../telemetry/store.ts";
+import type { AgentSpan, TelemetryStore } from "../telemetry/store.ts";
+import { teach } from "./conduct.ts";
 import { type Prelude, withPrelude } from "./prelude.ts";
 import { ReadAhead } from "./read-ahead.ts";
 import { type ReplayedIncident, replayedIncidents } from "./result.ts";
@@ -23,6 +24,8 @@ export interface ReplayOptions {
   readonly window: Window;
   /** Detection learns from this alone. */
   readonly prelude?: Prelude;
+  /** The prelude's agent spans. Agents start from the normal that these show. */
+  readonly knownSpans?: readonly AgentSpan[];
   readonly expectations?: readonly Expectation[];
   readonly signal?: AbortSignal;
   /** Told the share that is done, from 0 to 1. */
@@ -47,11 +50,13 @@ export async function replayIncidents(options: ReplayOptions): Promise<ReplayedI
     expectations,
     learnUntil: prelude && from,
   });
+  const conduct = new ConductWatch({ db, bucketMs: bucket, whole: true });
+  teach(conduct.fleet, options.knownSpans ?? [], config, from);
   const desk = new Desk({
     journal,
     source: withAgents(source, db),
     detection,
-    conduct: new ConductWatch({ db, bucketMs: bucket, whole: true }),
+    conduct,
     // Probes and actions would reach today's systems, and say nothing about the past.
     config: { ...config, probes: [], actions: [] },
     clock: () => now,

@@ -94,7 +94,8 @@ export class Amounts implements Rule {
   }
 
   #discover(numbers: Numbers): void {
-    const names = [...numbers.keys()].sort();
+    // The plainer name goes on top, as in price to previous_price.
+    const names = [...numbers.keys()].sort((a, b) => a.length - b.length || (a < b ? -1 : 1));
     if (names.join() === this.#lastNames) return;
     this.#lastNames = names.join();
     const paired = names.slice(0, MOST.paired);

@@ -41,7 +41,7 @@ const RATE_BUCKETS = 2;
 /** The rate is the median of so many stretches, so a short batch neither fires nor raises the bar. */
 const SMOOTHED = 5;
 
-/** Calls to one tool, in the stretches that have any. A rush of up to 6 times the busy level is no outlier. */
+/** Calls to one tool, in the stretches that have any. A rush of up to 8 times the busy level is no outlier. */
 export class Rate implements Rule {
   readonly #stretchMs: number;
   readonly #surge: Surge;
@@ -51,7 +51,7 @@ export class Rate implements Rule {
   constructor(tool: string, docket: Docket) {
     this.#stretchMs = RATE_BUCKETS * docket.bucketMs;
     this.#surge = new Surge(docket, {
-      ...{ failure: "rate-surge", tool, severity: "low", steepness: 2.4 },
+      ...{ failure: "rate-surge", tool, severity: "low", steepness: 2.2 },
       describe: (level) => `${tool} was called ${level} times in ${formatDuration(this.#stretchMs)}`,
     });
   }
