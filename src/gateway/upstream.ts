@@ -1,4 +1,4 @@
-import type { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { SdkHttpError, type StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import {
   INTERNAL_ERROR,
   type JSONRPCMessage,
@@ -25,6 +25,8 @@ export class Upstream {
   readonly #events: UpstreamEvents;
   readonly #pending = new Map<unknown, Pending>();
   readonly started: Promise<void>;
+  /** Requests wait for what was told before them, since over HTTP they could overtake "initialized". */
+  #told: Promise<void>;
   #lastId = 0;
 
   constructor(transport: Transport, events: UpstreamEvents) {
@@ -38,7 +40,7 @@ export class Upstream {
     };
     this.started = transport.start();
     // Each request reports it.
-    this.started.catch(() => {});
+    this.#told = this.started.catch(() => {});
   }
 
   /** Never rejects: whatever goes wrong is an answer too. */
@@ -60,13 +62,19 @@ export class Upstream {
         requestSignal: endsWithStream ? signal : undefined,
         onRequestStreamEnd: () => settle(lost("It ended the stream.")),
       };
-      this.started
+      Promise.all([this.started, this.#told])
         .then(() => {
           signal.throwIfAborted();
           signal.addEventListener("abort", cancel);
           return this.#transport.send({ ...request, id, params }, options);
         })
-        .catch((error) => settle(lost(messageOf(error))));
+        .catch(async (error) => {
+          settle(lost(messageOf(error)));
+          // The server has forgotten the session, and only the agent can start another.
+          if (error instanceof SdkHttpError && error.status === 404 && this.#transport.sessionId) {
+            await this.#transport.close();
+          }
+        });
     });
     signal.removeEventListener("abort", cancel);
     this.#pending.delete(id);
@@ -78,7 +86,7 @@ export class Upstream {
 
   /** Passes on a notification, or the agent's answer to the server's own request. */
   tell(message: JSONRPCMessage): void {
-    this.started.then(() => this.#transport.send(message)).catch(this.#events.warn);
+    this.#told = this.#told.then(() => this.#transport.send(message)).catch(this.#events.warn);
   }
 
   async close(): Promise<void> {

@@ -1,9 +1,11 @@
 import {
   type CallToolResult,
   createMcpHandler,
+  isLegacyRequest,
   type Tool as Listed,
   type McpHttpHandler,
   Server,
+  WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
 import { messageOf } from "../core/errors.ts";
 import type { Json, JsonObject } from "../core/json.ts";
@@ -46,35 +48,51 @@ function resultOf(value: unknown, redact: Redact, isError = false): CallToolResu
 }
 
 /** Nightdesk's own MCP server. It keeps no sessions, and holds no tool that changes anything. */
-export function mcpHandler(nightdesk: Nightdesk): McpHttpHandler {
+function serverOf(nightdesk: Nightdesk): Server {
   const redact: Redact = (text) => withoutPersonalData(nightdesk.redact(text));
   const hide = (_key: string, value: Json): Json => (typeof value === "string" ? redact(value) : value);
-  return createMcpHandler(() => {
-    const server = new Server(
-      { name: "nightdesk", version: VERSION },
-      { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
-    );
-    server.setRequestHandler("tools/list", async () => {
-      const tools = await toolsOf(nightdesk).catch((error) => Promise.reject(new Error(redact(messageOf(error)))));
-      const listed = tools.map(({ name, description, parameters }) => ({
-        name,
-        description,
-        inputSchema: parameters,
-        annotations: { readOnlyHint: true, destructiveHint: false },
-      }));
-      return { tools: JSON.parse(JSON.stringify(listed, hide)) as Listed[] };
-    });
-    server.setRequestHandler("tools/call", async ({ params }) => {
-      try {
-        const tool = (await toolsOf(nightdesk)).find(({ name }) => name === params.name);
-        if (!tool) throw new Error(`There is no tool called ${params.name}.`);
-        // Models write null for what they mean to leave out.
-        const given = Object.entries(params.arguments ?? {}).filter(([, value]) => value !== null);
-        return resultOf(await tool.run(Object.fromEntries(given) as JsonObject), redact);
-      } catch (error) {
-        return resultOf(messageOf(error), redact, true);
-      }
-    });
-    return server;
+  const server = new Server(
+    { name: "nightdesk", version: VERSION },
+    { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
+  );
+  server.setRequestHandler("tools/list", async () => {
+    const tools = await toolsOf(nightdesk).catch((error) => Promise.reject(new Error(redact(messageOf(error)))));
+    const listed = tools.map(({ name, description, parameters }) => ({
+      name,
+      description,
+      inputSchema: parameters,
+      annotations: { readOnlyHint: true, destructiveHint: false },
+    }));
+    return { tools: JSON.parse(JSON.stringify(listed, hide)) as Listed[] };
   });
+  server.setRequestHandler("tools/call", async ({ params }) => {
+    try {
+      const tool = (await toolsOf(nightdesk)).find(({ name }) => name === params.name);
+      if (!tool) throw new Error(`There is no tool called ${params.name}.`);
+      // Models write null for what they mean to leave out.
+      const given = Object.entries(params.arguments ?? {}).filter(([, value]) => value !== null);
+      return resultOf(await tool.run(Object.fromEntries(given) as JsonObject), redact);
+    } catch (error) {
+      return resultOf(messageOf(error), redact, true);
+    }
+  });
+  return server;
+}
+
+export type McpHandler = Pick<McpHttpHandler, "fetch" | "close">;
+
+export function mcpHandler(nightdesk: Nightdesk): McpHandler {
+  const handler = createMcpHandler(() => serverOf(nightdesk));
+  return {
+    close: () => handler.close(),
+    async fetch(request, options) {
+      if (request.method !== "POST" || !(await isLegacyRequest(request, options?.parsedBody))) {
+        return handler.fetch(request, options);
+      }
+      // The handler would answer with an event stream, and ADK logs an error for each one that it hangs up on.
+      const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
+      await serverOf(nightdesk).connect(transport);
+      return transport.handleRequest(request, options).finally(() => transport.close());
+    },
+  };
 }

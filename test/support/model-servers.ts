@@ -67,7 +67,12 @@ function gemini(vendor: Vendor) {
         );
         const answers = body.contents[index + 1].parts.flatMap((part) => part.functionResponse ?? []);
         demand(answers.length === calls.length, "each function call needs one response, in the next turn");
-        results.push(...answers.map(({ name, response }) => ({ name, result: JSON.parse(response.content) })));
+        for (const { name, response } of answers) {
+          results.push({
+            name,
+            result: typeof response.content === "string" ? JSON.parse(response.content) : response,
+          });
+        }
       }
       const said = body.contents.filter(({ role }) => role === "user").flatMap(({ parts }) => parts);
       const prompt = said.flatMap((part) => part.text ?? []).join("\n");

@@ -1,10 +1,10 @@
-import type { McpHttpHandler } from "@modelcontextprotocol/server";
 import { Refusal } from "../../core/errors.ts";
+import type { McpHandler } from "../../mcp/server.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import type { Api } from "../api.ts";
 
 export function mcpRoutes(api: Api, nightdesk: Nightdesk): void {
-  let handler: Promise<McpHttpHandler> | undefined;
+  let handler: Promise<McpHandler> | undefined;
   api.addHook("preClose", async () => (await handler)?.close());
   api.route({
     method: ["POST", "GET", "DELETE"],

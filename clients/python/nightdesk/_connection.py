@@ -1,0 +1,106 @@
+"""The guard's HTTP API. Each exchange is written once, as a generator of I/O, and is run blocking or under asyncio."""
+
+import asyncio
+import random
+import ssl
+import time
+from collections.abc import Generator
+from typing import Any, TypeVar, cast
+
+import httpx
+
+T = TypeVar("T")
+#: Yields a request to send, or seconds to sleep.
+Plan = Generator[httpx.Request | float, httpx.Response | Exception | None, T]
+
+FIRST_PAUSE = 0.05
+LONGEST_PAUSE = 1.0
+#: Failures further apart than this are separate outages.
+OUTAGE_GAP = 5.0
+
+
+class Refused(Exception):
+    """The server understood and said no, so asking again would not help."""
+
+
+def _reply_in(outcome: httpx.Response | Exception | None) -> Any:
+    if not isinstance(outcome, httpx.Response):
+        raise ConnectionError(repr(outcome))
+    if outcome.is_success:
+        return outcome.json()
+    failure = ConnectionError if outcome.is_server_error or outcome.status_code == 429 else Refused
+    raise failure(f"Nightdesk answered {outcome.status_code}: {outcome.text[:500]}")
+
+
+class Connection:
+    def __init__(self, url: str, token: str) -> None:
+        if not url.lower().startswith(("http://", "https://")):
+            raise ValueError(f"{url!r} is not a server's address, such as http://127.0.0.1:4318.")
+        self._base = f"{url.rstrip('/')}/api/v1/guard"
+        self._headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
+        # No proxy is handed the token, and no number of held calls keeps another waiting.
+        self._options: dict[str, Any] = {
+            "verify": ssl.create_default_context(),
+            "trust_env": False,
+            "limits": httpx.Limits(max_connections=None, max_keepalive_connections=0),
+        }
+        # Calls share one allowance, so that in a long outage each does not wait it out again.
+        self._outage: tuple[float, float] | None = None
+
+    def send(self, path: str, body: bytes | None, retry_for: float, timeout: float) -> Plan[Any]:
+        """A POST, or with no body a GET. Every request is safe to send again."""
+        request = httpx.Request(
+            "GET" if body is None else "POST",
+            self._base + path,
+            headers=self._headers,
+            content=body,
+            extensions={"timeout": httpx.Timeout(timeout).as_dict()},
+        )
+        pause = FIRST_PAUSE
+        while True:
+            began = time.monotonic()
+            try:
+                reply = _reply_in((yield request))
+            except (ConnectionError, ValueError) as error:
+                now, outage = time.monotonic(), self._outage
+                since = outage[0] if outage and began - outage[1] < OUTAGE_GAP else now
+                self._outage = (since, now)
+                if now - since >= retry_for:
+                    raise ConnectionError(f"Nightdesk could not be reached: {error}") from error
+            else:
+                self._outage = None
+                return reply
+            yield pause * random.uniform(0.5, 1)
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    # A client lasts for one plan, so that none is shared across a fork or between event loops.
+
+    def run(self, plan: Plan[T]) -> T:
+        outcome: httpx.Response | Exception | None = None
+        with httpx.Client(**self._options) as client:
+            while True:
+                try:
+                    step = plan.send(outcome)
+                    if isinstance(step, httpx.Request):
+                        outcome = client.send(step)
+                    else:
+                        time.sleep(step)
+                except httpx.RequestError as error:
+                    outcome = error
+                except StopIteration as end:
+                    return cast(T, end.value)
+
+    async def run_async(self, plan: Plan[T]) -> T:
+        outcome: httpx.Response | Exception | None = None
+        async with httpx.AsyncClient(**self._options) as client:
+            while True:
+                try:
+                    step = plan.send(outcome)
+                    if isinstance(step, httpx.Request):
+                        outcome = await client.send(step)
+                    else:
+                        await asyncio.sleep(step)
+                except httpx.RequestError as error:
+                    outcome = error
+                except StopIteration as end:
+                    return cast(T, end.value)
