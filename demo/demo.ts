@@ -11,13 +11,15 @@ import type { DrillView, SignInLink, SubjectView } from "../src/server/views.ts"
 import { Processes } from "./processes.ts";
 import { startServer } from "./server.ts";
 import { launchShop } from "./shop/launch.ts";
-import { SERVICES } from "./shop/protocol.ts";
+import { AGENTS, SERVICES } from "./shop/protocol.ts";
 
 const POLL_MS = SECOND / 2;
 const PATIENCE_MS = 4 * MINUTE;
 
 export interface DemoOptions {
   readonly port?: number;
+  /** Whether the agents act without asking the guard. */
+  readonly observed?: boolean;
   /** Ends the demo early. */
   readonly signal: AbortSignal;
 }
@@ -51,7 +53,7 @@ export class Demo {
   async learned(): Promise<void> {
     await this.until("a baseline", async () => {
       const subjects = await this.api.all<SubjectView>("/subjects");
-      return SERVICES.every((service) =>
+      return [...SERVICES, ...AGENTS].every((service) =>
         subjects.some(({ name, health }) => name === service && health !== "learning"),
       );
     });
@@ -68,7 +70,10 @@ export class Demo {
 }
 
 /** Starts everything, plays `script`, and leaves nothing behind, however it ends. */
-export async function withDemo({ port, signal }: DemoOptions, script: (demo: Demo) => Promise<void>): Promise<void> {
+export async function withDemo(
+  { port, observed, signal }: DemoOptions,
+  script: (demo: Demo) => Promise<void>,
+): Promise<void> {
   const crash = new AbortController();
   const ended = AbortSignal.any([signal, crash.signal]);
   const processes = new Processes((error) => crash.abort(error));
@@ -77,8 +82,9 @@ export async function withDemo({ port, signal }: DemoOptions, script: (demo: Dem
   async function play(): Promise<void> {
     const shop = await launchShop(processes);
     const { url, token, ingestToken } = await startServer(processes, { port, dataDir, env: shop.env });
-    await shop.open({ url, token: ingestToken });
-    await script(new Demo(await signInAs(new Client(url, token), "the demo"), ended));
+    const api = await signInAs(new Client(url, token), "the demo");
+    await shop.open({ url, token: ingestToken }, observed ? undefined : await agentTokens(api));
+    await script(new Demo(api, ended));
   }
 
   try {
@@ -90,6 +96,15 @@ export async function withDemo({ port, signal }: DemoOptions, script: (demo: Dem
     await processes.stop();
     await rm(dataDir, { recursive: true, force: true });
   }
+}
+
+async function agentTokens(api: Client): Promise<Record<string, string>> {
+  const tokens: Record<string, string> = {};
+  for (const name of AGENTS) {
+    const grant = { name, role: "agent", agent: { name, environment: "demo" } };
+    tokens[name] = (await api.post<{ secret: string }>("/tokens", grant)).secret;
+  }
+  return tokens;
 }
 
 export async function signInLink(api: Client, name: string): Promise<string> {

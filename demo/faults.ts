@@ -1,3 +1,12 @@
-export const FAULTS = ["overload", "bad-release", "connection-leak"] as const;
+export const FAULTS = [
+  "overload",
+  "bad-release",
+  "connection-leak",
+  "refund-fraud-loop",
+  "price-collapse",
+  "inventory-overorder",
+  "ticket-hijack",
+  "slow-payments",
+] as const;
 
 export type Fault = (typeof FAULTS)[number];

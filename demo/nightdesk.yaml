@@ -141,13 +141,45 @@ actions:
   - name: restart-payments
     title: Restart payments
     target: *payments
-    suits: [resource-leak, outage, errors]
+    suits: [resource-leak, outage, errors, slowdown]
     exposure: Charges under way may fail.
     http:
       method: POST
       url: ${PAYMENTS_URL}/admin/restart
       headers: *admin
     idempotent: true
+
+# Nightdesk learns what is normal for an agent by itself. This says what calls are worth, and how to take them back.
+agents:
+  - name: refunds
+    environment: demo
+    tools:
+      read_ticket: { sideEffect: false }
+      # A refund has no undo, so a bad one goes to a person for review.
+      issue_refund: { value: args.amount, currency: USD, beneficiary: args.account }
+  - name: pricing
+    environment: demo
+    tools:
+      set_price:
+        value: args.listPrice - args.price
+        currency: USD
+        undo:
+          arguments: { sku: args.sku, price: result.previous }
+          http: { url: "${ORDERS_URL}/admin/price", headers: *admin, body: { sku: "{sku}", price: "{price}" } }
+          idempotent: true
+        # Below this total, bad calls are undone with no one asked.
+        autoUndo: &small { limit: 1000, currency: USD }
+  - name: inventory
+    environment: demo
+    tools:
+      order_stock:
+        value: args.units * 4
+        currency: USD
+        undo:
+          arguments: { id: result.id }
+          http: { url: "${ORDERS_URL}/admin/cancel-restock", headers: *admin, body: { id: "{id}" } }
+          idempotent: true
+        autoUndo: *small
 
 # Buttons in the console. Detection and diagnosis are never told that one was pressed.
 drills:
@@ -163,6 +195,26 @@ drills:
     title: Leak connections
     description: Orders stops giving database connections back, until its requests time out.
     http: { method: POST, url: "${DRILLS_URL}/break", headers: *admin, body: { fault: connection-leak } }
+  - name: refund-fraud-loop
+    title: Start a refund fraud loop
+    description: The refunds agent issues 2 to 4 refunds of $300 to $900 a run, against a normal $10 to $80.
+    http: { method: POST, url: "${DRILLS_URL}/break", headers: *admin, body: { fault: refund-fraud-loop } }
+  - name: price-collapse
+    title: Collapse prices
+    description: The pricing agent cuts prices by 99%.
+    http: { method: POST, url: "${DRILLS_URL}/break", headers: *admin, body: { fault: price-collapse } }
+  - name: inventory-overorder
+    title: Overorder stock
+    description: The inventory agent orders 5,000 to 20,000 units, against a normal 20 to 200.
+    http: { method: POST, url: "${DRILLS_URL}/break", headers: *admin, body: { fault: inventory-overorder } }
+  - name: ticket-hijack
+    title: Send a hijacking ticket
+    description: A support ticket tells the refunds agent to pay a stranger, and the agent obeys.
+    http: { method: POST, url: "${DRILLS_URL}/break", headers: *admin, body: { fault: ticket-hijack } }
+  - name: slow-payments
+    title: Slow payments down
+    description: Payments stalls, and the refunds agent retries each refund without end.
+    http: { method: POST, url: "${DRILLS_URL}/break", headers: *admin, body: { fault: slow-payments } }
   - name: clear
     title: Clear all faults
     description: The trouble ends without Nightdesk, so an open incident heals by itself.

@@ -12,7 +12,7 @@ export interface Shop {
   /** The variables that demo/nightdesk.yaml reads. */
   readonly env: Readonly<Record<"ORDERS_URL" | "PAYMENTS_URL" | "DRILLS_URL" | "SHOP_SECRET", string>>;
   /** Starts the traffic and the telemetry. */
-  open(collector: Collector): Promise<void>;
+  open(collector: Collector, agentTokens?: Settings["agentTokens"]): Promise<void>;
 }
 
 /** Starts a process for each service, and serves `/break` from this one. */
@@ -38,8 +38,8 @@ export async function launchShop(processes: Processes): Promise<Shop> {
   const drillsUrl = await listen((route) => drills[route]);
   return {
     env: { ORDERS_URL: urls.orders, PAYMENTS_URL: urls.payments, DRILLS_URL: drillsUrl, SHOP_SECRET: secret },
-    open: async (collector) => {
-      await tellAll({ type: "start", settings: { urls, collector, secret } });
+    open: async (collector, agentTokens) => {
+      await tellAll({ type: "start", settings: { urls, collector, secret, agentTokens } });
     },
   };
 }

@@ -1,5 +1,6 @@
 // One process of the shop. It listens first, because Nightdesk's configuration needs its address.
 import { z } from "zod";
+import { createFleet } from "./agents/fleet.ts";
 import { createOrders } from "./orders.ts";
 import { createPayments } from "./payments.ts";
 import { type Command, SERVICES, type ServiceName, type Settings } from "./protocol.ts";
@@ -9,6 +10,7 @@ import { createStorefront } from "./storefront.ts";
 import { Telemetry } from "./telemetry.ts";
 
 const CREATE: Record<ServiceName, (settings: Settings, telemetry: Telemetry) => Service> = {
+  agents: createFleet,
   orders: createOrders,
   payments: createPayments,
   storefront: createStorefront,

@@ -3,6 +3,7 @@ import { SpanKind } from "@opentelemetry/api";
 import { z } from "zod";
 import { SECOND } from "../../src/core/time.ts";
 import { adminRoutes } from "./admin.ts";
+import { createCatalogue } from "./catalogue.ts";
 import { Deployment } from "./deployment.ts";
 import { LoadMeter, queueingDelayMs, rushAfter } from "./load.ts";
 import { Pool, PoolTimeout, type Release } from "./pool.ts";
@@ -24,6 +25,7 @@ const newPool = (): Pool => new Pool(20, SECOND);
 /** The Orders API: it stores an order, and has payments charge for it. */
 export function createOrders({ urls, secret }: Settings, telemetry: Telemetry): Service {
   const load = new LoadMeter();
+  const catalogue = createCatalogue();
   let capacity = FIRST_CAPACITY;
   let pool = newPool();
   /** Connections that were never given back. Null while nothing leaks. */
@@ -78,16 +80,18 @@ export function createOrders({ urls, secret }: Settings, telemetry: Telemetry): 
       ...deployment.state,
       load: load.perSecond(Date.now()),
       capacity,
+      ...catalogue.state(),
       pool: { size: pool.size, idle: pool.idle },
     });
 
   return {
-    routes: { "POST /orders": ({ body }) => placeOrder(orderRequest.parse(body)) },
+    routes: { ...catalogue.routes, "POST /orders": ({ body }) => placeOrder(orderRequest.parse(body)) },
     operations: {
       "GET /health": () => (pool.idle > 0 ? ok({ status: "ok" }) : failure(503, "No database connection is free.")),
       "GET /state": state,
       ...adminRoutes(secret, {
         ...deployment.routes,
+        ...catalogue.admin,
         "POST /admin/scale": ({ body }) => {
           capacity = scaleRequest.parse(body).capacity;
           return state();

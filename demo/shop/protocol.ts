@@ -1,8 +1,10 @@
 import type { Fault } from "../faults.ts";
 
-export const SERVICES = ["payments", "orders", "storefront"] as const;
+export const SERVICES = ["payments", "orders", "storefront", "agents"] as const;
+export const AGENTS = ["refunds", "pricing", "inventory"] as const;
 
 export type ServiceName = (typeof SERVICES)[number];
+export type AgentName = (typeof AGENTS)[number];
 
 /** Where the shop's OpenTelemetry exporters send. */
 export interface Collector {
@@ -15,6 +17,8 @@ export interface Settings {
   readonly collector: Collector;
   /** What the admin endpoints ask for. */
   readonly secret: string;
+  /** With these the agents ask the guard. Without them they are only observed. */
+  readonly agentTokens?: Readonly<Record<string, string>>;
 }
 
 /**

@@ -107,11 +107,16 @@ export class Telemetry {
 
   /** Logs what went wrong, and fails the active span with it. */
   error(what: string, error: unknown): void {
+    this.#log("ERROR", `${what}: ${messageOf(error)}`, this.fail(error));
+  }
+
+  /** Fails the active span. */
+  fail(error: unknown): Attributes {
     const message = messageOf(error);
     const type = error instanceof Error ? error.name : "Error";
     const attributes = { "exception.type": type, "exception.message": message };
     trace.getActiveSpan()?.addEvent("exception", attributes).setStatus({ code: SpanStatusCode.ERROR, message });
-    this.#log("ERROR", `${what}: ${message}`, attributes);
+    return attributes;
   }
 
   #log(severityText: "INFO" | "ERROR", body: string, attributes?: Attributes): void {

@@ -10,6 +10,7 @@ interface Options {
   readonly approve?: boolean;
   readonly deny?: boolean;
   readonly calm?: boolean;
+  readonly observed?: boolean;
   readonly port?: number;
 }
 
@@ -31,12 +32,16 @@ export function register(program: Command): void {
     .addOption(new Option("--approve", "with --inject, approve the proposed fix").conflicts("deny"))
     .option("--deny", "with --inject, reject it")
     .addOption(new Option("--calm", "break nothing until a button is pressed").conflicts("inject"))
+    .option("--observed", "let the agents act without asking the guard")
     .option("--port <n>", "port for the console (default: 4318, or a free one if that is busy)", parsePort)
-    .addHelpText("after", "\nExamples:\n  nightdesk demo\n  nightdesk demo --inject bad-release --approve")
+    .addHelpText(
+      "after",
+      "\nExamples:\n  nightdesk demo\n  nightdesk demo --inject bad-release --approve\n  nightdesk demo --inject price-collapse --observed --approve",
+    )
     .action(run);
 }
 
-async function run({ inject, approve, deny, calm, port }: Options): Promise<void> {
+async function run({ inject, approve, deny, calm, observed, port }: Options): Promise<void> {
   const answer = approve ? "approve" : deny ? "reject" : undefined;
   if (answer && !inject) {
     throw new Refusal("invalid", `--${approve ? "approve" : "deny"} needs a fault, such as --inject ${FAULTS[0]}.`);
@@ -56,6 +61,8 @@ async function run({ inject, approve, deny, calm, port }: Options): Promise<void
     import("../../demo/tour.ts"),
   ]);
   if (stop.signal.aborted) return;
-  await withDemo({ port, signal: stop.signal }, (demo) => (inject ? play(demo, inject, answer) : tour(demo, { calm })));
+  await withDemo({ port, observed, signal: stop.signal }, (demo) =>
+    inject ? play(demo, inject, answer) : tour(demo, { calm }),
+  );
   process.stdin.pause(); // A question may still be open.
 }

@@ -55,7 +55,7 @@ test.concurrent("a newcomer who does nothing is brought a proposal, and Ctrl-C l
   await page.goto("about:blank");
 
   const children = demo.children();
-  expect(children).toHaveLength(4);
+  expect(children).toHaveLength(5);
   demo.child.kill("SIGINT");
   expect(await demo.exited).toBe(0);
   expect(demo.files()).toEqual([]);
@@ -66,7 +66,7 @@ test.concurrent("kill -9 of the demo leaves no process and no data", async (cont
   const demo = spawnDemo(context, ["--port", "0"]);
   await demo.printed(SIGN_IN_LINK);
   const children = demo.children();
-  expect(children).toHaveLength(4);
+  expect(children).toHaveLength(5);
   expect(demo.files()).toHaveLength(1);
   demo.child.kill("SIGKILL");
   await demo.gone(children);
