@@ -8,13 +8,14 @@ import { Guard } from "./agents/guard/guard.ts";
 import { Filler } from "./agents/ledger/filler.ts";
 import { withAgents } from "./agents/ledger/source.ts";
 import type { Config } from "./config/schema.ts";
+import type { Connection } from "./connections/connection.ts";
+import { openIntegrations } from "./connections/integrations.ts";
 import { randomId } from "./core/digest.ts";
 import { messageOf, Refusal } from "./core/errors.ts";
 import { createRedactor, type Redact } from "./core/redact.ts";
 import { repeat } from "./core/repeat.ts";
 import { type Clock, DAY, SECOND, toInstant } from "./core/time.ts";
-import { createDetection } from "./detect/detection.ts";
-import type { Detection } from "./detect/signal.ts";
+import { DetectionAcross } from "./detect/across.ts";
 import { Desk } from "./incidents/desk.ts";
 import { pastIncidentsIn } from "./incidents/past.ts";
 import { pastExpectations, signalsSince } from "./incidents/store.ts";
@@ -24,6 +25,7 @@ import type { Environment } from "./investigate/model/settings.ts";
 import { otlpEndpoint, ownStore } from "./observe/destinations.ts";
 import { startObserver } from "./observe/observer.ts";
 import { withoutOwnTelemetry } from "./observe/unseen.ts";
+import { combine, impatient } from "./sources/combined.ts";
 import type { Source } from "./sources/source.ts";
 import { openState } from "./state/database.ts";
 import { Journal } from "./state/journal.ts";
@@ -46,12 +48,13 @@ export interface Nightdesk {
   readonly clock: Clock;
   readonly redact: Redact;
   readonly telemetry: TelemetryStore;
-  /** Telemetry, with the agents of the ledger. */
+  /** Our own telemetry and that of outside sources, with the agents of the ledger. */
   readonly source: Source;
+  readonly connections: readonly Connection[];
   readonly filler: Filler;
   readonly guard: Guard;
   readonly journal: Journal;
-  readonly detection: Detection;
+  readonly detection: DetectionAcross;
   readonly conduct: ConductWatch;
   readonly desk: Desk;
   readonly models?: Models;
@@ -78,6 +81,7 @@ export async function startNightdesk({
   const redact = createRedactor(secrets);
   const onError = (error: unknown): void => log(redact(messageOf(error)));
   const models = await openModels({ environment, config: { ...config, secrets }, clock });
+  const integrations = await openIntegrations({ config, environment, clock, redact });
   await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error) => {
     throw new Refusal("invalid", `Cannot use ${dataDir} as the data folder: ${messageOf(error)}`);
   });
@@ -95,25 +99,25 @@ export async function startNightdesk({
     const db = await openState(join(dataDir, "state.sqlite"));
     const credentials = new Credentials(db, tokens, clock);
     const journal = new Journal(db);
-    const watched = withoutOwnTelemetry(telemetry);
-    const source = withAgents(watched, db);
+    const together = (outside: typeof integrations.sources): Source =>
+      withAgents(withoutOwnTelemetry(combine(telemetry, outside, bucketMs)), db);
+    const source = together(integrations.sources);
     const filler = new Filler({ journal, telemetry, config, clock });
     const expectations = await pastExpectations(db);
     const conduct = new ConductWatch({ db, bucketMs });
     const guard = new Guard({ journal, config, fleet: conduct.fleet, clock, newId: randomId });
     const past = await signalsSince(db, toInstant(clock() - DAY));
-    const detection = createDetection({
-      source: withoutAgentWork(watched),
-      settings: config.detection,
-      expectations,
-      past,
-    });
+    const detection = new DetectionAcross(
+      { source: withoutAgentWork(withoutOwnTelemetry(telemetry)), settings: config.detection, expectations, past },
+      integrations.sources,
+    );
     const lookups = new Lookups(config.lookups, redact, pastIncidentsIn(db));
     const desk = new Desk({
       models,
       lookups,
       journal,
       source,
+      atHand: together(integrations.sources.map(impatient)),
       guard,
       detection,
       conduct,
@@ -138,6 +142,14 @@ export async function startNightdesk({
       repeat(() => filler.fill(closing), PULSE_MS / 2, onError),
       repeat(() => guard.sweep(), PULSE_MS, onError),
       repeat(watch, PULSE_MS, onError),
+      repeat(() => desk.alerts.watch(), PULSE_MS / 2, onError),
+      ...detection.outside.map((outside) =>
+        repeat(
+          () => outside.advance(clock()),
+          2 * PULSE_MS,
+          (error) => onError(new Error(`${outside.name} could not be read`, { cause: error })),
+        ),
+      ),
       repeat(() => desk.wake(), PULSE_MS, onError),
       startObserver({
         journal,
@@ -156,6 +168,7 @@ export async function startNightdesk({
       models?.close();
       await desk.idle();
       await lookups.close();
+      await integrations.close();
       await guard.close();
       await telemetry.close();
       await db.destroy();
@@ -166,6 +179,7 @@ export async function startNightdesk({
       redact,
       telemetry,
       source,
+      connections: integrations.connections,
       filler,
       guard,
       journal,

@@ -11,10 +11,12 @@ import { lookupSettingsSchema } from "../investigate/lookups/lookups.ts";
 import { modelSettingsSchema } from "../investigate/model/settings.ts";
 import { probeSchema } from "../investigate/probes.ts";
 import { exportSchema } from "../observe/destinations.ts";
+import { namingSchema } from "../sources/naming.ts";
 import { retentionSchema } from "../telemetry/settings.ts";
 
 const sections = z.strictObject({
   detection: detectionSchema.prefault({}),
+  subjects: namingSchema.prefault({}),
   retention: retentionSchema.prefault({}),
   incidents: incidentSettingsSchema.prefault({}),
   probes: z.array(probeSchema).default([]),

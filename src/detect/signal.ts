@@ -1,4 +1,5 @@
 import type { Conduct } from "../agents/conduct/conduct.ts";
+import type { AlertFacts } from "../alerts/alert.ts";
 import type { SubjectRef } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
 import type { MetricSeries, SeriesRef } from "../sources/source.ts";
@@ -67,7 +68,7 @@ export interface Breach extends Baseline, Target {
 export interface Signal extends SubjectRef {
   /** The same for as long as the same thing is wrong, across restarts too. */
   readonly key: string;
-  readonly origin: "detector" | "agents";
+  readonly origin: "detector" | "agents" | "alerts";
   readonly kind: SignalKind;
   readonly severity: Severity;
   /** When the data first went wrong, which is before the signal fired. */
@@ -79,6 +80,10 @@ export interface Signal extends SubjectRef {
   readonly breach?: Breach;
   /** Present when the origin is "agents". */
   readonly conduct?: Conduct;
+  /** Present when the origin is "alerts". */
+  readonly alert?: AlertFacts;
+  /** The outside source in whose data a detector saw it. */
+  readonly source?: string;
 }
 
 /** A signal that an incident holds or held. */

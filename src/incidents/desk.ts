@@ -1,6 +1,7 @@
 import { Actions } from "../actions/actions.ts";
 import type { ConductWatch } from "../agents/conduct/watch.ts";
 import type { Guard } from "../agents/guard/guard.ts";
+import { AlertIntake } from "../alerts/intake.ts";
 import type { Decision, InboxApproval } from "../approvals/approval.ts";
 import { getApproval } from "../approvals/store.ts";
 import type { Config } from "../config/schema.ts";
@@ -18,13 +19,15 @@ import { AgentIntake } from "./agent-intake.ts";
 import type { Incident } from "./incident.ts";
 import { Incidents } from "./incidents.ts";
 import type { Command } from "./inputs.ts";
-import { reconcile } from "./intake.ts";
+import { type IntakeContext, reconcile } from "./intake.ts";
 import { Runner } from "./runner.ts";
 import { expectationsIn } from "./store.ts";
 
 export interface DeskOptions {
   readonly journal: Journal;
   readonly source: Source;
+  /** For opening incidents, which never waits on a vendor. Default: `source`. */
+  readonly atHand?: Source;
   readonly detection: Detection;
   readonly conduct: ConductWatch;
   /** Replay has none, since it holds no call. */
@@ -41,6 +44,8 @@ export interface DeskOptions {
 /** The loop from signal to resolution. It keeps no time of its own, so live use and replay drive the same code. */
 export class Desk {
   readonly incidents: Incidents;
+  readonly alerts: AlertIntake;
+  readonly #intake: IntakeContext;
   readonly #options: DeskOptions;
   readonly #probes: Probes;
   readonly #runner: Runner;
@@ -59,7 +64,9 @@ export class Desk {
       newId,
     });
     const redact = createRedactor(config.secrets);
-    this.#agentIntake = new AgentIntake(options.conduct, { ...options, incidents: this.incidents });
+    this.#intake = { journal, incidents: this.incidents, source: options.atHand ?? options.source };
+    this.#agentIntake = new AgentIntake(options.conduct, this.#intake);
+    this.alerts = new AlertIntake({ ...this.#intake, config, clock });
     this.#runner = new Runner(
       {
         db: journal.db,
@@ -87,7 +94,7 @@ export class Desk {
     await this.#agentIntake.watch(clock());
     await detection.advance(clock());
     const firing = { origin: "detector", signals: detection.firing(), lapsed: detection.lapsed() } as const;
-    await reconcile(firing, clock(), { ...this.#options, incidents: this.incidents });
+    await reconcile(firing, clock(), this.#intake);
   }
 
   /** Starts the steps that are due. */

@@ -10,7 +10,7 @@ import { openIncidents } from "./store.ts";
 export interface IntakeContext {
   readonly journal: Journal;
   readonly incidents: Incidents;
-  readonly source: Source;
+  readonly source: Pick<Source, "subjects" | "edges">;
 }
 
 /** What one origin of signals says is wrong at present. */

@@ -63,6 +63,8 @@ export class Reader {
     result: ReadResult<Name>,
   ): Evidence<ReadResult<Name>> {
     const empty = "items" in result && result.items.length === 0;
+    const failures = empty && "failures" in result ? result.failures : undefined;
+    if (failures) return this.#record<Name>(name, input, { kind: "failed", reason: failures.join(" ") });
     return this.#record(name, input, { kind: empty ? "empty" : "found", result });
   }
 
@@ -70,7 +72,7 @@ export class Reader {
     const ended = this.#begin(tool);
     try {
       const reading = await query;
-      ended({ outcome: reading.items.length > 0 ? "found" : "empty" });
+      ended({ outcome: reading.items.length > 0 ? "found" : reading.failures ? "failed" : "empty" });
       return reading;
     } catch (error) {
       ended({ outcome: "failed" });

@@ -46,7 +46,8 @@ export async function takeSurvey(source: Source, wanted: Window, bucketMs: numbe
   async function attempt<Item>(what: string, query: Promise<Reading<Item>>): Promise<Reading<Item>> {
     try {
       const reading = await query;
-      if (reading.truncated) gaps.push(`Only some of the data on ${what} was read, because of a limit.`);
+      if (reading.failures) gaps.push(...reading.failures);
+      else if (reading.truncated) gaps.push(`Only some of the data on ${what} was read, because of a limit.`);
       return reading;
     } catch (error) {
       gaps.push(`Could not read ${what}: ${messageOf(error)}`);
@@ -76,6 +77,6 @@ export async function takeSurvey(source: Source, wanted: Window, bucketMs: numbe
     series: readings.flatMap((reading) => reading.items),
     changes: changes.items,
     complete: new Set(families.filter((_, index) => !readings[index]?.truncated)),
-    gaps: gaps.sort(),
+    gaps: [...new Set(gaps)].sort(),
   };
 }

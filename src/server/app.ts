@@ -16,6 +16,7 @@ import { agentRoutes } from "./routes/agents.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { guardRoutes } from "./routes/guard.ts";
 import { incidentRoutes } from "./routes/incidents.ts";
+import { integrationRoutes } from "./routes/integrations.ts";
 import { mcpRoutes } from "./routes/mcp.ts";
 import { readRoutes } from "./routes/reads.ts";
 import { replayRoutes } from "./routes/replay.ts";
@@ -27,6 +28,7 @@ import { tokenRoutes } from "./routes/tokens.ts";
 const ROUTES = [
   sessionRoutes,
   systemRoutes,
+  integrationRoutes,
   incidentRoutes,
   approvalRoutes,
   agentRoutes,

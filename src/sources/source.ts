@@ -25,8 +25,12 @@ export interface Reading<Item> {
   readonly resolutionMs: number;
   /** Data from this time on may still be on its way. */
   readonly completeThrough: number;
-  /** Whether a limit cut the items short. */
+  /** Whether a limit or a failure cut the items short. */
   readonly truncated: boolean;
+  /** What vendors were asked, for a person to run again. */
+  readonly queries?: readonly string[];
+  /** A sentence for each of several sources that could not be read. With any, no items does not mean "none". */
+  readonly failures?: readonly string[];
 }
 
 export interface SubjectInfo extends SubjectRef {

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { messageOf, Refusal } from "../core/errors.ts";
-import { refOf, type SubjectRef, subjectKey } from "../core/subject.ts";
+import { refOf, type SubjectRef } from "../core/subject.ts";
 import type { Window } from "../core/time.ts";
+import { edgeKey } from "./combined.ts";
 import { type Edge, overriding, type Reading, type Source } from "./source.ts";
 
 const name = z.string().trim().min(1);
@@ -59,8 +60,4 @@ function byName(subjects: readonly SubjectRef[]): Map<string, SubjectRef[]> {
     }
   }
   return named;
-}
-
-function edgeKey({ caller, callee }: Edge): string {
-  return subjectKey(caller) + subjectKey(callee);
 }

@@ -1,13 +1,14 @@
 import type { Generated } from "kysely";
 import type { TokenTables } from "../access/tokens.ts";
 import type { AgentTables } from "../agents/tables.ts";
+import type { AlertTables } from "../alerts/tables.ts";
 import type { Instant } from "../core/time.ts";
 import type { Severity } from "../detect/signal.ts";
 
 type JsonText = string;
 
 /** `events` and `evidence` are the record. The other tables of incidents and approvals are derived from `events`. */
-export interface Tables extends AgentTables, TokenTables {
+export interface Tables extends AgentTables, AlertTables, TokenTables {
   events: {
     position: Generated<number>;
     stream: string;

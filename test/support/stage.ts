@@ -32,12 +32,16 @@ export async function openStage(settings: object, senders: Sender[] = [], enviro
 
   const stage = {
     server,
+    /** What the server logged. A test that expects some empties it. */
+    errors,
     api: apiAt(server.url),
     now: () => now,
     /** Lets every step that is due run to its end. */
     async settle() {
-      const { desk } = stage.server.nightdesk;
+      const { desk, detection } = stage.server.nightdesk;
       await desk.idle();
+      await Promise.allSettled(detection.outside.map((outside) => outside.advance(now)));
+      await desk.alerts.watch();
       await desk.watch();
       await desk.wake();
       await desk.idle();

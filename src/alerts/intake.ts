@@ -1,0 +1,124 @@
+import type { Config } from "../config/schema.ts";
+import { entryOf } from "../core/maps.ts";
+import type { SubjectRef } from "../core/subject.ts";
+import { type Clock, floorTo, HOUR, MINUTE, toInstant, toMs } from "../core/time.ts";
+import { maintenanceOf } from "../detect/maintenance.ts";
+import { type IntakeContext, reconcile } from "../incidents/intake.ts";
+import type { StateDatabase } from "../state/database.ts";
+import type { Alert, StoredAlert } from "./alert.ts";
+import { namedBy, placeAmong, signalKeyOf, signalsOf } from "./signals.ts";
+import { ageAlerts, alertKey, alertsThatAre, keptAlerts, saveAlerts, supersedes } from "./store.ts";
+
+export interface AlertIntakeOptions extends IntakeContext {
+  readonly config: Pick<Config, "subjects" | "detection">;
+  readonly clock: Clock;
+}
+
+/** Vendors repeat a firing alert every 4 to 24 hours. */
+const LAPSE_MS = 25 * HOUR;
+
+/** Keeps outside alerts, and brings incidents into line with those that fire. */
+export class AlertIntake {
+  readonly #options: AlertIntakeOptions;
+  readonly #inMaintenance: ReturnType<typeof maintenanceOf>;
+  #arrivals = 0;
+  /** What the last pass had seen, so that an idle one costs nothing. */
+  #seen = "";
+  #pass: Promise<unknown> = Promise.resolve();
+
+  constructor(options: AlertIntakeOptions) {
+    this.#options = options;
+    this.#inMaintenance = maintenanceOf(options.config.detection.maintenance);
+  }
+
+  /**
+   * Resolves once the alerts are stored; `watch` then takes them to incidents. Repeats are harmless.
+   * `ended` is a group that is over as a whole, though the message does not list all of it.
+   */
+  async receive(alerts: readonly Alert[], ended?: Pick<Alert, "vendor" | "group">): Promise<void> {
+    const { journal, config, clock } = this.#options;
+    const known = await this.#knownSubjects();
+    await journal.transact(async (db) => {
+      const now = clock();
+      const kept = await keptAlerts(db, alerts.map(alertKey));
+      const changed = new Map<string, StoredAlert>();
+      const begun: StoredAlert[] = [];
+      for (const alert of alerts) {
+        const before = kept.get(alertKey(alert));
+        if (before && !supersedes(alert, before, now)) continue;
+        const going = before?.status === "firing" ? before.alert : undefined;
+        const named = namedBy(alert, config.subjects);
+        const stored = {
+          ...alert,
+          startsAt: Math.max(alert.startsAt ?? going?.startsAt ?? now, going?.startsAt ?? 0),
+          about: going?.about ?? placeAmong(named, known.get(named.subject) ?? []),
+        };
+        if (alert.status === "firing" && stored.startsAt !== going?.startsAt) begun.push(stored);
+        kept.set(alertKey(alert), { alert: stored, status: alert.status, heardAt: now });
+        changed.set(alertKey(alert), stored);
+      }
+      await saveAlerts(db, [...changed.values()], now);
+      if (ended) await resolveGroup(db, ended, now);
+      await releaseEnded(db, begun);
+    });
+    this.#arrivals += 1;
+  }
+
+  watch(): Promise<void> {
+    const pass = this.#pass.then(() => this.#watch());
+    this.#pass = pass.catch(() => undefined);
+    return pass;
+  }
+
+  async #watch(): Promise<void> {
+    const { journal, clock } = this.#options;
+    const now = clock();
+    const outlook = `${this.#arrivals} ${floorTo(now, MINUTE)}`;
+    if (outlook === this.#seen) return;
+    await ageAlerts(journal.db, toInstant(now - LAPSE_MS), toInstant(now));
+    const firing = await alertsThatAre(journal.db, "firing");
+    const signals = signalsOf(firing)
+      // A sender's clock may run ahead.
+      .map((signal) => ({ ...signal, onsetAt: toInstant(Math.min(toMs(signal.onsetAt), now)) }))
+      .filter((signal) => !(this.#inMaintenance(signal, now) && this.#inMaintenance(signal, toMs(signal.onsetAt))));
+    const lapsed = new Set((await alertsThatAre(journal.db, "lapsed")).map(signalKeyOf));
+    await reconcile({ origin: "alerts", signals, lapsed }, now, this.#options);
+    this.#seen = outlook;
+  }
+
+  async #knownSubjects(): Promise<Map<string, SubjectRef[]>> {
+    const { source, clock } = this.#options;
+    const byName = new Map<string, SubjectRef[]>();
+    // An alert matters most when the rest is broken, so it is kept as it stands if this fails.
+    const reading = await source.subjects({ from: clock() - 2 * HOUR, to: clock() }).catch(() => undefined);
+    for (const one of reading?.items ?? []) entryOf(byName, one.subject, () => []).push(one);
+    return byName;
+  }
+}
+
+async function resolveGroup(db: StateDatabase, ended: Pick<Alert, "vendor" | "group">, now: number): Promise<void> {
+  const members = (await alertsThatAre(db, "firing")).filter(
+    ({ vendor, group }) => vendor === ended.vendor && group === ended.group,
+  );
+  await saveAlerts(
+    db,
+    members.map((alert) => ({ ...alert, status: "resolved" })),
+    now,
+  );
+}
+
+/** Closing an incident silences the alerts that it held, but not one that begins afterwards. */
+async function releaseEnded(db: StateDatabase, begun: readonly StoredAlert[]): Promise<void> {
+  if (begun.length === 0) return;
+  const closed = await db
+    .selectFrom("held_signals")
+    .innerJoin("incidents", "incidents.id", "held_signals.incident_id")
+    .select(["key", "resolved_at"])
+    .where("origin", "=", "alerts")
+    .where("resolution", "is not", null)
+    .execute();
+  const closedAt = new Map(closed.map(({ key, resolved_at }) => [key, toMs(resolved_at ?? "")]));
+  const later = begun.filter((alert) => alert.startsAt >= (closedAt.get(signalKeyOf(alert)) ?? Infinity));
+  for (const key of new Set(later.map(signalKeyOf)))
+    await db.deleteFrom("held_signals").where("key", "=", key).execute();
+}

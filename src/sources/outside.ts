@@ -1,0 +1,39 @@
+import { ceilTo, type Window } from "../core/time.ts";
+import type { Reading, SeriesFamily, Source } from "./source.ts";
+
+/** Telemetry that stays with its vendor. */
+export interface OutsideSource {
+  /** As people know it, such as "Prometheus". Signals and gaps carry it. */
+  readonly name: string;
+  /** Only the reads that it can answer. Each throws when it fails. */
+  readonly reads: Partial<Source>;
+  /** The families that its `series` has. It is never asked for others. */
+  readonly families: readonly SeriesFamily[];
+  /** Those of `families` that detection reads in every bucket. Default: all. */
+  readonly watched?: readonly SeriesFamily[];
+  /** How long its data takes to arrive. Detection stays this far behind. */
+  readonly lagMs: number;
+}
+
+/** The whole interface: what the vendor does not have is empty, and costs no query. */
+export function asSource({ reads, families }: Pick<OutsideSource, "reads" | "families">, bucketMs: number): Source {
+  const nothing = async ({ to }: Window, resolutionMs = 0): Promise<Reading<never>> => ({
+    items: [],
+    resolutionMs,
+    completeThrough: to,
+    truncated: false,
+  });
+  return {
+    subjects: (window) => reads.subjects?.(window) ?? nothing(window),
+    edges: (window) => reads.edges?.(window) ?? nothing(window),
+    spans: (query) => reads.spans?.(query) ?? nothing(query),
+    logs: (query) => reads.logs?.(query) ?? nothing(query),
+    changes: (query) => reads.changes?.(query) ?? nothing(query),
+    series(query) {
+      const asked = families.filter((family) => query.families?.includes(family) ?? true);
+      const stepMs = ceilTo(query.stepMs || bucketMs, bucketMs);
+      if (asked.length === 0 || !reads.series) return nothing(query, stepMs);
+      return reads.series({ ...query, stepMs, families: asked });
+    },
+  };
+}
