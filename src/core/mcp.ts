@@ -23,6 +23,12 @@ export const ONE_TRANSPORT = [
   "give either `url` or `command`",
 ] as const;
 
+export interface McpAnswer {
+  readonly text: string;
+  readonly structured?: Json;
+  readonly meta?: unknown;
+}
+
 /** The server answered, and said that the tool failed. After any other error, the outcome is unknown. */
 export class McpToolError extends Error {}
 
@@ -42,12 +48,12 @@ export class McpConnection {
     return tools.filter(({ name }) => this.allowed.includes(name));
   }
 
-  async call(name: string, args: JsonObject): Promise<{ readonly text: string; readonly structured?: Json }> {
+  async call(name: string, args: JsonObject): Promise<McpAnswer> {
     if (!this.allowed.includes(name)) throw new McpToolError(`${name} is not among the allowed tools`);
     const result = await this.#use((client, options) => client.callTool({ name, arguments: args }, options));
     const text = result.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
     if (result.isError) throw new McpToolError(text || `${name} failed`);
-    return { text, structured: result.structuredContent as Json | undefined };
+    return { text, structured: result.structuredContent as Json | undefined, meta: result._meta };
   }
 
   async close(): Promise<void> {

@@ -20,6 +20,8 @@ import { type Sighting, Traces } from "./traces.ts";
 export interface FillerOptions {
   readonly journal: Journal;
   readonly telemetry: Pick<TelemetryStore, "agentSpans">;
+  /** Names the cursor, for spans from somewhere other than the store. */
+  readonly cursor?: string;
   readonly config: { readonly agents: readonly AgentSettings[]; readonly prices: readonly Price[] };
   readonly clock: Clock;
 }
@@ -54,8 +56,8 @@ export class Filler {
 
   /** Whether there may be more to read. */
   async #step(final: boolean): Promise<boolean> {
-    const { journal, telemetry, config, clock } = this.#options;
-    this.#read ??= await cursorOf(journal.db, "spans");
+    const { journal, telemetry, cursor = "spans", config, clock } = this.#options;
+    this.#read ??= await cursorOf(journal.db, cursor);
     const spans = await telemetry.agentSpans(this.#read, SPANS_PER_COMMIT);
     const more = spans.length === SPANS_PER_COMMIT;
     this.#read = spans.at(-1)?.position ?? this.#read;
@@ -66,7 +68,7 @@ export class Filler {
     const done = (this.#traces.firstWaiting() ?? this.#read + 1) - 1;
     await journal.transact(async (db) => {
       await this.#write(db, sightings);
-      await setCursor(db, "spans", done);
+      await setCursor(db, cursor, done);
     });
     return more;
   }
