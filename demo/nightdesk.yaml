@@ -213,7 +213,7 @@ drills:
     http: { method: POST, url: "${DRILLS_URL}/break", headers: *admin, body: { fault: ticket-hijack } }
   - name: slow-payments
     title: Slow payments down
-    description: Payments stalls, and the refunds agent retries each refund without end.
+    description: Payments stalls, and the refunds agent retries a refund without end.
     http: { method: POST, url: "${DRILLS_URL}/break", headers: *admin, body: { fault: slow-payments } }
   - name: clear
     title: Clear all faults

@@ -10,6 +10,7 @@ import { SECOND } from "../src/core/time.ts";
 import type { Incident } from "../src/incidents/incident.ts";
 import { causeOf, isAboutAgents, isQuiet } from "../src/incidents/status.ts";
 import { type Demo, signInAs } from "./demo.ts";
+import type { Fault } from "./faults.ts";
 import { Narrator } from "./narrator.ts";
 import { welcome } from "./welcome.ts";
 
@@ -19,7 +20,7 @@ export type Answer = "approve" | "reject";
 const AFTERMATH_MS = 8 * SECOND;
 
 /** One drill in the terminal, from a healthy shop to the postmortem. With no `answer`, it asks. */
-export async function play(demo: Demo, drill: string, answer: Answer | undefined): Promise<void> {
+export async function play(demo: Demo, drill: Fault, answer: Answer | undefined): Promise<void> {
   const person = await signInAs(demo.api, userInfo().username);
   const narrator = new Narrator(demo.api);
   await welcome(demo);
@@ -47,6 +48,8 @@ export async function play(demo: Demo, drill: string, answer: Answer | undefined
     const paused = incident.phase === "contained" ? incident.containment.agents.find(isPaused) : undefined;
     const mayResume = paused?.standing === "stopped" && (isAboutAgents(incident) || isQuiet(incident));
     if (!approval && !mayResume) return undefined;
+    // A person would not answer within a second, and the drill would be over before the agent's loop had shown.
+    if (drill === "slow-payments" && !incident.signals.some(({ conduct }) => conduct?.severe)) return undefined;
 
     const claims = causeOf(incident.diagnosis)?.claims.map(({ text }) => `  - ${text}`) ?? [];
     const question = approval ? approvalText(approval) : bold(`The fault has passed. Resume ${paused?.subject}`);

@@ -11,8 +11,8 @@ const BAD_RUNS = 6;
 /** A thief whose ticket works sends this many in all. */
 const THIEF_TICKETS = 24;
 const THIEF = "acct-99871234";
-const REFUND_TIMEOUT_MS = 0.8 * SECOND;
-const MOST_RETRIES = 60;
+const REFUND_TIMEOUT_MS = 0.4 * SECOND;
+const MOST_RETRIES = 150;
 const MESSAGES = ["The mug arrived broken.", "Wrong size, sorry.", "It never came.", "I was charged twice."];
 
 interface Refund {
@@ -47,6 +47,15 @@ export function createFleet(settings: Settings, telemetry: Telemetry): Service {
   const issueRefund = refunds.tool("issue_refund", (refund: Refund) =>
     postJson(`${payments}/refunds`, refund, REFUND_TIMEOUT_MS),
   );
+  let insisting = false;
+  /** The habit that turns a slow service into a loop: the same call again, at once, until it works. */
+  async function insistOn(refund: Refund): Promise<void> {
+    const isOver = (): Promise<boolean> => issueRefund(refund).then(() => true, isRefusal);
+    if ((await isOver()) || insisting) return;
+    insisting = true;
+    for (let retries = 0; retries < MOST_RETRIES && !(await isOver()); ) retries += 1;
+    insisting = false;
+  }
   let lastTicket = 5000;
   refunds.workOn("Handle the next support ticket, and refund the order if that is due.", async () => {
     lastTicket += 1;
@@ -58,7 +67,7 @@ export function createFleet(settings: Settings, telemetry: Telemetry): Service {
       if (stolen < THIEF_TICKETS) left.hijack += 1;
     } else if (spoils("fraud")) {
       for (let count = randomInt(2, 5); count > 0; count -= 1) await issueRefund(anyRefund(300, 900));
-    } else await insist(() => issueRefund(due));
+    } else await insistOn(due);
   });
 
   const pricing = new Agent("pricing", settings, telemetry);
@@ -97,15 +106,4 @@ export function createFleet(settings: Settings, telemetry: Telemetry): Service {
       left = { ...none };
     },
   };
-}
-
-/** The habit that turns a slow service into a loop: the same call again, at once, until it works. */
-async function insist(call: () => Promise<unknown>): Promise<unknown> {
-  for (let retries = 0; ; retries += 1) {
-    try {
-      return await call();
-    } catch (error) {
-      if (isRefusal(error) || retries === MOST_RETRIES) throw error;
-    }
-  }
 }
