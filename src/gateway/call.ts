@@ -119,7 +119,7 @@ export class Call {
     const { about, answerWithinMs } = this.#options;
     const state = this.#running
       ? "This call was approved and is still running."
-      : `${this.#hold?.message ?? "This call is still being checked."} It has not run yet, and will if it is allowed.`;
+      : `${this.#hold?.message ?? "This call is still being checked."}\nIt has not run yet, and will if it is allowed.`;
     const wait = `That waits up to ${formatDuration(answerWithinMs)} more, and does not run it twice.`;
     return `${state} To get its outcome, call ${about.tool} again with exactly the same arguments. ${wait}`;
   }

@@ -118,9 +118,9 @@ async function startDynatrace(): Promise<string> {
 }
 
 test("the ADK agent reads both servers under ADK's runner, and sees only its own tools", async () => {
-  const { Gemini, InMemoryRunner, LogLevel, setLogLevel } = await import("@google/adk");
+  const { Gemini, InMemoryRunner, setLogger } = await import("@google/adk");
   const { createInvestigator, NIGHTDESK_TOOLS } = await import("../adk/index.ts");
-  setLogLevel(LogLevel.ERROR);
+  setLogger(null);
   const { stage, token } = await outage();
   const calls = [
     ["nightdesk_list_incidents", { status: "open" }],
