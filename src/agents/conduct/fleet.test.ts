@@ -76,7 +76,7 @@ describe("fires on", () => {
     ["a collapsed ratio", [calls(300, price(1)), calls(3, price(0.02))], "value-collapse", "critical"],
     [
       "one beneficiary",
-      [HISTORY, refunds(30, (i) => (i % 2 ? { customer: "mule" } : {}), 10)],
+      [HISTORY, refunds(40, (i) => (i % 2 ? { customer: "mule" } : {}), 10)],
       "one-beneficiary",
       "critical",
     ],

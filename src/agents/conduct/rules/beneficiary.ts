@@ -6,7 +6,7 @@ import { Tally } from "../tally.ts";
 
 /** An argument with fewer values than this is a choice from a list, and names no one. */
 const VARIED = 12;
-const FEWEST = 12;
+const FEWEST = 16;
 const TIMES_HABIT = 3;
 const MOST_ARGUMENTS = 20;
 
