@@ -55,7 +55,6 @@ export async function diagnoseAgents(
       ? ` That drives ${first.subject}, so that ${FAILURES[first.signals[0]?.conduct.failure ?? "stuck-loop"]}.`
       : "";
     const summary = services.summary + driven;
-    note(summary, service?.claims[0]?.evidence ?? []);
     const suspects = [...others.slice(0, 1), ...open.map(suspectOf), ...others.slice(1)];
     const ruledOut = services.ruledOut.filter((one) => !open.some((agent) => sameSubject(agent, one)));
     return { ...services, summary, suspects, ruledOut, gaps };
@@ -64,7 +63,6 @@ export async function diagnoseAgents(
 
   const [claim] = first.claims;
   const summary = `The cause is ${first.subject}: ${FAILURES[first.signals[0]?.conduct.failure ?? "stuck-loop"]}. ${claim?.text}`;
-  note(summary, claim?.evidence ?? []);
   const ruledOut: RuledOut[] = others.slice(0, service ? 1 : 0).map((one) => ({
     ...refOf(one),
     reason: `It changed too, but that does not account for what ${first.subject} did.`,

@@ -24,6 +24,8 @@ const DIRECTION = new RegExp(
   String.raw`(\b(?:not|never|no|without)\s+(?:\w+\s+)?|n['’]t\s+)?\b(?:(${MOVES.rose})|(${MOVES.fell})|(${MOVES["held steady"]}))\b`,
   "gi",
 );
+/** Letters, a path or an address. A bare number stays in the sentence, to be checked. */
+const NAME = /[a-z]{2}|[/_]|\d\.\d+\.\d/i;
 const QUOTATION = /"([^"]+)"|“([^”]+)”|`([^`]+)`/g;
 /** Where a quotation was cut or redacted. */
 const OMISSION = /…|\.\.\.|\[[a-z ]+\]/;
@@ -61,7 +63,7 @@ export function readWording(text: string, facts: readonly Facts[]): Wording {
     return /[a-z]/i.test(whole) ? " " : whole.slice(1, -1);
   });
   const names = [...new Set(facts.flatMap((one) => one.names))]
-    .filter((name) => plain(unquoted).includes(plain(name)) && /[a-z]{2}|[/_]/i.test(name) && !isUnit(name))
+    .filter((name) => plain(unquoted).includes(plain(name)) && NAME.test(name) && !isUnit(name))
     .sort((a, b) => b.length - a.length);
   const own = names.reduce((rest, name) => rest.replace(wholeName(name), " "), unquoted);
 
