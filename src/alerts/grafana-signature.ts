@@ -1,0 +1,34 @@
+import { createHmac, timingSafeEqual } from "node:crypto";
+import type { IncomingHttpHeaders } from "node:http";
+import { z } from "zod";
+import { Refusal } from "../core/errors.ts";
+import { MINUTE, SECOND } from "../core/time.ts";
+
+const header = z.string().trim().min(1).toLowerCase();
+
+export const grafanaSchema = z.strictObject({
+  secret: z.string().min(1).describe("The contact point's HMAC secret. A message signed with it needs no token"),
+  header: header.prefault("X-Grafana-Alerting-Signature"),
+  timestampHeader: header.optional().describe("As set in the contact point. With it, old messages are refused"),
+});
+
+export type GrafanaSigning = z.output<typeof grafanaSchema>;
+
+const OLDEST_MS = 5 * MINUTE;
+
+export function checkSignature(signing: GrafanaSigning, headers: IncomingHttpHeaders, body: Buffer, now: number): void {
+  const hmac = createHmac("sha256", signing.secret);
+  if (signing.timestampHeader) {
+    const seconds = headers[signing.timestampHeader];
+    if (!(Math.abs(now - Number(seconds) * SECOND) <= OLDEST_MS)) {
+      throw new Refusal("unauthenticated", `${signing.timestampHeader} is missing, or over 5 minutes from our clock.`);
+    }
+    hmac.update(`${seconds}:`);
+  }
+  const [wanted, given] = [hmac.update(body).digest(), Buffer.from(String(headers[signing.header]), "hex")];
+  if (given.length === wanted.length && timingSafeEqual(given, wanted)) return;
+  throw new Refusal(
+    "unauthenticated",
+    "The signature is wrong. grafana.secret and grafana.timestampHeader must match the contact point's.",
+  );
+}

@@ -1,0 +1,56 @@
+import type { FastifyRequest } from "fastify";
+import { parseNotification } from "../../alerts/alertmanager.ts";
+import { checkSignature } from "../../alerts/grafana-signature.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { Nightdesk } from "../../nightdesk.ts";
+import type { Api } from "../api.ts";
+import { admit } from "../auth.ts";
+
+/** Alertmanager never sends a refused message again, so this is ample: some 30,000 alerts. */
+const BODY_LIMIT = 32 * 2 ** 20;
+
+type Webhook = FastifyRequest<{ Body: Buffer | undefined }>;
+
+export function alertRoutes(api: Api, { desk, config, credentials, clock }: Nightdesk): void {
+  async function receive(vendor: string, body: Buffer | undefined): Promise<{ accepted: number }> {
+    const { alerts, ended } = parseNotification(vendor, jsonIn(body));
+    await desk.alerts.receive(alerts, ended);
+    return { accepted: alerts.length };
+  }
+  const signingOf = ({ headers }: FastifyRequest): typeof config.grafana =>
+    config.grafana && headers[config.grafana.header] !== undefined ? config.grafana : undefined;
+
+  api.register(async (webhooks) => {
+    // A signature is of the bytes as they were sent.
+    webhooks.removeAllContentTypeParsers();
+    webhooks.addContentTypeParser("*", { parseAs: "buffer", bodyLimit: BODY_LIMIT }, (_, body, done) => done(null, body));
+
+    webhooks.post(
+      "/alerts/alertmanager",
+      { config: { allow: "ingest" }, schema: { summary: "Receive Alertmanager's webhook" } },
+      ({ body }: Webhook) => receive("Alertmanager", body),
+    );
+
+    webhooks.post(
+      "/alerts/grafana",
+      {
+        config: { allow: "anyone" },
+        schema: { summary: "Receive Grafana's webhook, with a token or Grafana's signature" },
+        onRequest: async (request) => void (signingOf(request) ?? (await admit(credentials, request, "ingest"))),
+      },
+      (request: Webhook) => {
+        const signing = signingOf(request);
+        if (signing) checkSignature(signing, request.headers, request.body ?? Buffer.of(), clock());
+        return receive("Grafana", request.body);
+      },
+    );
+  });
+}
+
+function jsonIn(body: Buffer | undefined): unknown {
+  try {
+    return JSON.parse(new TextDecoder().decode(body));
+  } catch {
+    throw new Refusal("invalid", "The body is not JSON. Remove any custom payload template from the receiver.");
+  }
+}
