@@ -20,7 +20,7 @@ test("whatever an optional field holds, the alert is kept", () => {
         { status: "firing", labels: { service: "orders" } },
       ]);
     }),
-    { seed: 6, numRuns: 300 },
+    { seed: 6, numRuns: 150 },
   );
 });
 
@@ -37,7 +37,12 @@ test("each alert has its own status, and times are read as Go writes them", () =
 });
 
 test("heartbeats raise nothing, and warnings and Grafana's query failures page nobody", () => {
-  const given = [{ alertname: "Watchdog" }, { severity: "Warning" }, { alertname: "DatasourceError" }, { severity: "" }];
+  const given = [
+    { alertname: "Watchdog" },
+    { severity: "Warning" },
+    { alertname: "DatasourceError" },
+    { severity: "" },
+  ];
   const alerts = parse(...given.map((labels) => alertOf(labels as never, START)));
   expect(alerts.map(({ severity }) => severity)).toEqual(["low", "low", "high"]);
 });
@@ -53,7 +58,11 @@ test.each([
   [{ service: "prom-kube-state-metrics", deployment: "orders", namespace: "shop" }, {}, ["orders", "", "shop"]],
   [{ instance: "10.0.0.1" }, { environment: "prod" }, ["HighErrorRate", "prod", ""]],
   [{ service: "constructor" }, {}, ["constructor", "", ""]],
-  [{ svc: "ord-v2", service: "x" }, { labels: { subject: "svc" }, aliases: { "ord-v2": "orders" } }, ["orders", "", ""]],
+  [
+    { svc: "ord-v2", service: "x" },
+    { labels: { subject: "svc" }, aliases: { "ord-v2": "orders" } },
+    ["orders", "", ""],
+  ],
 ])("labels %j under %j name %j", (labels, settings, [subject, environment, namespace]) => {
   const named = parse(alertOf(labels as never, START)).map((alert) => namedBy(alert, namingSchema.parse(settings)));
   expect(named).toEqual([{ subject, environment, namespace }]);

@@ -21,7 +21,12 @@ test("with no telemetry, an alert has one incident through repeats, restarts and
   await stage.api.post("/alerts/alertmanager", messageOf([alert]));
   await stage.restart();
   const { id, ...opened } = await stage.incident();
-  expect(opened).toMatchObject({ subject: "orders", onsetAt: alert.startsAt, severity: "critical", phase: "escalated" });
+  expect(opened).toMatchObject({
+    subject: "orders",
+    onsetAt: alert.startsAt,
+    severity: "critical",
+    phase: "escalated",
+  });
   expect(opened.title).toBe("Alertmanager reports HighErrorRate on orders: Too many requests fail.");
 
   await stage.api.post(`/incidents/${id}/acknowledge`);
@@ -31,7 +36,7 @@ test("with no telemetry, an alert has one incident through repeats, restarts and
   await notify(stage, [resolved(alert)]);
   await notify(stage, [alert]);
   expect(await stage.incident()).toMatchObject({ phase: "verifying" });
-  await stage.pass(11 * MINUTE);
+  await stage.pass(11 * MINUTE, 2 * MINUTE);
   expect(await stage.incident()).toMatchObject({
     phase: "escalated",
     escalation: "Recovery is unproven. There is no telemetry of orders to judge it by.",
@@ -42,7 +47,7 @@ test("with no telemetry, an alert has one incident through repeats, restarts and
   await notify(stage, [resolved(alert)]);
   expect((await stage.incident()).signals[0].clearedAt).toBeUndefined();
   await stage.pass(MINUTE);
-  await stage.api.post(`/incidents/${id}/close`, { resolution: "false-alarm" });
+  await stage.api.post(`/incidents/${id}/close`);
   await notify(stage, [again]);
   expect(await stage.incident()).toMatchObject({ phase: "resolved" });
 
@@ -92,7 +97,7 @@ test("an alert is investigated from before it fired, and only healthy traffic cl
   });
 
   await notify(stage, [resolved(alert)]);
-  await stage.pass(11 * MINUTE);
+  await stage.pass(11 * MINUTE, 2 * MINUTE);
   expect((await stage.incident()).escalation).toMatch(/^It has not recovered\. 100% of requests to payments/);
   payments.release(GOOD);
   await stage.pass(5 * MINUTE);
@@ -106,7 +111,9 @@ test("Grafana is let in by a token or its signature, and maintenance holds an al
   const message = messageOf([alertOf({ service: "orders" }, stage.now(), { values: null })], { version: "1" });
   const body = JSON.stringify(message, null, 1);
   const signed = async (secret: string, sentAt: number) => {
-    const signature = createHmac("sha256", secret).update(`${sentAt / 1000}:${body}`).digest("hex");
+    const signature = createHmac("sha256", secret)
+      .update(`${sentAt / 1000}:${body}`)
+      .digest("hex");
     const headers = { "x-grafana-alerting-signature": signature, "x-sent": String(sentAt / 1000) };
     return (await fetch(`${stage.server.url}/api/v1/alerts/grafana`, { method: "POST", headers, body })).status;
   };

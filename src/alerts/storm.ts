@@ -20,7 +20,11 @@ export function stormsOf({ fresh, open }: Pick<Correlation, "fresh" | "open">): 
   const byEnvironment = new Map<string, Member[]>();
   for (const { id, signals } of [...open, { id: undefined, signals: fresh }]) {
     for (const signal of signals.filter(({ conduct }) => !conduct)) {
-      entryOf(byEnvironment, signal.environment, () => []).push({ signal, onset: toMs(signal.onsetAt), incidentId: id });
+      entryOf(byEnvironment, signal.environment, () => []).push({
+        signal,
+        onset: toMs(signal.onsetAt),
+        incidentId: id,
+      });
     }
   }
   return [...byEnvironment.values()]

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { actionSchema, needsOf, undoerOf } from "../actions/catalogue.ts";
 import { drillSchema } from "../actions/drills.ts";
 import { agentsSchema, guardSchema } from "../agents/settings.ts";
+import { grafanaSchema } from "../alerts/grafana-signature.ts";
 import { formatDuration } from "../core/format.ts";
 import { priceSchema } from "../core/prices.ts";
 import { SECOND } from "../core/time.ts";
@@ -17,6 +18,7 @@ import { retentionSchema } from "../telemetry/settings.ts";
 const sections = z.strictObject({
   detection: detectionSchema.prefault({}),
   subjects: namingSchema.prefault({}),
+  grafana: grafanaSchema.optional(),
   retention: retentionSchema.prefault({}),
   incidents: incidentSettingsSchema.prefault({}),
   probes: z.array(probeSchema).default([]),

@@ -1,8 +1,10 @@
+import { messageOf } from "../core/errors.ts";
 import { formatDuration, plural } from "../core/format.ts";
-import { refOf } from "../core/subject.ts";
-import { ceilTo, floorTo, toInstant, type Window } from "../core/time.ts";
+import { refOf, subjectKey } from "../core/subject.ts";
+import { ceilTo, floorTo, toInstant, toMs, type Window } from "../core/time.ts";
 import type { Verification } from "../incidents/events.ts";
 import type { Reader } from "../investigate/reader.ts";
+import { firstOfEach } from "../investigate/statistics.ts";
 import type { Series, SeriesFamily } from "../sources/source.ts";
 import { Frame } from "./frame.ts";
 import { CLEAR_BUCKETS, type Condition, conditionOf } from "./rules/rule.ts";
@@ -11,6 +13,7 @@ import { bucketsIn, queryFor } from "./second-look.ts";
 import type { DetectionSettings } from "./settings.ts";
 import type { Breach, Signal } from "./signal.ts";
 import { watchFor } from "./watches/catalogue.ts";
+import { type Yardsticks, yardsticksOf } from "./yardsticks.ts";
 
 interface Finding {
   readonly condition: Condition;
@@ -32,7 +35,8 @@ export async function checkRecovery(
 ): Promise<Verification> {
   const whole = { from: ceilTo(window.from, bucket), to: floorTo(window.to, bucket) };
   const breaches = signals.flatMap(({ breach }) => breach ?? []);
-  if (whole.to <= whole.from || breaches.length === 0) {
+  const unmeasured = unmeasuredIn(signals);
+  if (whole.to <= whole.from || breaches.length + unmeasured.length === 0) {
     return { verdict: "no-data", summary: "There is no fresh data to judge yet.", evidence: [] };
   }
   const reads = new Map<string, Promise<Read>>();
@@ -44,26 +48,64 @@ export async function checkRecovery(
     reads.set(key, pending);
     return pending;
   };
-  const findings: Finding[] = [];
-  for (const breach of breaches) {
+  const measure = async (breach: Breach): Promise<Finding> => {
     const families = breach.measure === "presence" ? ANY_SIGN_OF_LIFE : [breach.series.family];
-    findings.push(judge(breach, await Promise.all(families.map((family) => read(breach, family))), whole, bucket));
+    return judge(breach, await Promise.all(families.map((family) => read(breach, family))), whole, bucket);
+  };
+  const findings: Finding[] = [];
+  for (const breach of breaches) findings.push(await measure(breach));
+  for (const signal of unmeasured) {
+    const yardsticks = yardsticksOf(signal, toMs(signal.onsetAt), whole, reader.source, bucket);
+    const finding = await judgeSubject(signal, yardsticks, measure);
+    findings.push(finding);
+    // A storm has hundreds of subjects, and one that is not healthy settles it.
+    if (finding.condition !== "healthy") break;
   }
   return verdictOf(findings, whole);
+}
+
+/** The earliest signal of each subject that only an alert or a person says is in trouble. */
+function unmeasuredIn(signals: readonly Signal[]): Signal[] {
+  const measured = new Set(signals.filter(({ breach }) => breach).map(subjectKey));
+  const told = signals.filter((signal) => !signal.conduct && !measured.has(subjectKey(signal)));
+  return firstOfEach(
+    told.sort((a, b) => toMs(a.onsetAt) - toMs(b.onsetAt)),
+    subjectKey,
+  );
+}
+
+async function judgeSubject(
+  { subject }: Signal,
+  yardsticks: Promise<Yardsticks>,
+  measure: (breach: Breach) => Promise<Finding>,
+): Promise<Finding> {
+  const unproven = (summary: string): Finding => ({ condition: "too-little", summary, evidence: [] });
+  try {
+    const { vital, others } = await yardsticks;
+    if (!vital) return unproven(`There is no telemetry of ${subject} to judge it by.`);
+    const [main, rest] = await Promise.all([measure(vital), Promise.all(others.map(measure))]);
+    return [main, ...rest].find(({ condition }) => condition === "unhealthy") ?? main;
+  } catch (error) {
+    return unproven(`The query for ${subject} failed: ${messageOf(error)}`);
+  }
 }
 
 interface Read {
   readonly id: string;
   readonly items: readonly Series[];
+  readonly completeThrough?: number;
   readonly failure?: string;
 }
 
 async function readSeries(reader: Reader, input: Parameters<typeof reader.read<"series">>[1]): Promise<Read> {
   const { id, outcome } = await reader.read("series", input);
-  return outcome.kind === "failed" ? { id, items: [], failure: outcome.reason } : { id, items: outcome.result.items };
+  return outcome.kind === "failed" ? { id, items: [], failure: outcome.reason } : { id, ...outcome.result };
 }
 
-function judge(breach: Breach, reads: readonly Read[], window: Window, bucketMs: number): Finding {
+function judge(breach: Breach, reads: readonly Read[], asked: Window, bucketMs: number): Finding {
+  // A source that lags has not fallen silent.
+  const through = Math.min(asked.to, ...reads.map(({ completeThrough }) => completeThrough ?? asked.to));
+  const window = { from: asked.from, to: floorTo(through, bucketMs) };
   const { subject, name } = breach.series;
   const what = name ? `${subject} (${name})` : subject;
   const failure = reads.find((read) => read.failure !== undefined)?.failure;

@@ -32,7 +32,12 @@ export async function yardsticksOf(
 ): Promise<Yardsticks> {
   const to = floorTo(onset, bucketMs);
   const frameOf = async (window: Window): Promise<Frame> => {
-    const query = { ...window, stepMs: bucketMs, subjects: [refOf(subject)], families: ["requests", "metrics"] as const };
+    const query = {
+      ...window,
+      stepMs: bucketMs,
+      subjects: [refOf(subject)],
+      families: ["requests", "metrics"] as const,
+    };
     const { items, failures } = await source.series(query);
     if (failures && items.length === 0) throw new Error(failures.join(" "));
     return new Frame(bucketMs, items);
@@ -43,7 +48,8 @@ export async function yardsticksOf(
   for (const frame of frames) {
     for (const series of frame.byKey.values()) {
       for (const target of targetsOf(series, frame)) {
-        if (MEASURES.includes(target.measure) && !targets.has(targetKey(target))) targets.set(targetKey(target), target);
+        if (MEASURES.includes(target.measure) && !targets.has(targetKey(target)))
+          targets.set(targetKey(target), target);
       }
     }
   }

@@ -1,5 +1,6 @@
+import { stormsOf } from "../alerts/storm.ts";
 import { HOUR } from "../core/time.ts";
-import { correlate } from "../detect/correlate.ts";
+import { correlate, type Group } from "../detect/correlate.ts";
 import { SEVERITIES, type Signal } from "../detect/signal.ts";
 import type { Edge, Source } from "../sources/source.ts";
 import type { StateDatabase } from "../state/database.ts";
@@ -61,7 +62,18 @@ async function raise(
   edges: readonly Edge[],
   incidents: Incidents,
 ): Promise<void> {
-  for (const { incidentIds, signals } of correlate({ fresh, open: await openIncidents(db), edges })) {
+  const open = await openIncidents(db);
+  const [storm] = stormsOf({ fresh, open });
+  if (!storm) return place(db, correlate({ fresh, open, edges }), incidents);
+  await place(db, [storm], incidents);
+  // Placing it may have merged incidents, so the rest are matched afresh.
+  const placed = new Set(storm.signals);
+  const rest = fresh.filter((signal) => !placed.has(signal));
+  if (rest.length > 0) await raise(db, rest, edges, incidents);
+}
+
+async function place(db: StateDatabase, groups: readonly Group[], incidents: Incidents): Promise<void> {
+  for (const { incidentIds, signals } of groups) {
     const [into, ...others] = incidentIds;
     const [first, ...rest] = signals;
     if (into === undefined) {

@@ -43,6 +43,8 @@ const BASELINE_BUCKETS = 240;
 const BASELINE_PER_TROUBLE = 10;
 /** A cause shows soonest near the onset, so long trouble is judged by its start. */
 const LONGEST_TROUBLE = HOUR;
+/** An alert's start is when its rule had held for long enough, so the trouble may be up to this much older. */
+const LONGEST_WAIT = HOUR / 2;
 const DEFAULT_SEARCH = 3 * HOUR;
 
 export async function analyse(request: DiagnosisRequest, source: Source): Promise<Analysis> {
@@ -57,7 +59,11 @@ export async function analyse(request: DiagnosisRequest, source: Source): Promis
     const baselineMs = Math.max(BASELINE_BUCKETS * bucketMs, BASELINE_PER_TROUBLE * (to - onset));
     const near = await survey(onset - baselineMs, to);
     const requests = near.series.filter(({ family }) => family === "requests");
-    return weighAt(near, { from: onset, to }, episodesOf({ ...near, series: requests }));
+    const asTold = weighAt(near, { from: onset, to }, episodesOf({ ...near, series: requests }));
+    if (!signals.some(({ alert, onsetAt }) => alert && toMs(onsetAt) === onset)) return asTold;
+    const episodes = episodesOf(near);
+    const earlier = likelyTroubles(near, episodes).filter(({ from }) => from < onset && from >= onset - LONGEST_WAIT);
+    return worstOf([asTold, ...earlier.map(({ from }) => weighAt(near, { from, to }, episodes))], near, episodes);
   }
 
   const onset = request.onset ?? Math.min(...signals.map(({ onsetAt }) => toMs(onsetAt)));
@@ -65,8 +71,17 @@ export async function analyse(request: DiagnosisRequest, source: Source): Promis
 
   const wide = await survey(earliest ?? until - DEFAULT_SEARCH, until);
   const episodes = episodesOf(wide);
-  const weigh = (trouble: Window): Analysis => weighAt(wide, trouble, episodes);
-  const worst = maxBy(likelyTroubles(wide, episodes).map(weigh), worthOf) ?? weigh({ from: until, to: until });
+  return worstOf(
+    likelyTroubles(wide, episodes).map((trouble) => weighAt(wide, trouble, episodes)),
+    wide,
+    episodes,
+  );
+}
+
+function worstOf(analyses: readonly Analysis[], survey: Survey, episodes: readonly Episode[]): Analysis {
+  const { to } = survey.window;
+  const weigh = (trouble: Window): Analysis => weighAt(survey, trouble, episodes);
+  const worst = maxBy(analyses, worthOf) ?? weigh({ from: to, to });
   const began = beginningOf(worst);
   return began > worst.scene.onset ? weigh({ from: began, to: worst.scene.periods.during.to }) : worst;
 }

@@ -4,7 +4,7 @@ import { Refusal } from "../core/errors.ts";
 import type { Sender } from "../telemetry/store.ts";
 
 const CONFINEMENTS = {
-  ingest: "An ingest token can only send telemetry and post changes.",
+  ingest: "An ingest token can only send telemetry and alerts, and post changes.",
   agent: "An agent's token can only ask the guard and send telemetry.",
   viewer: "A viewer's token can only read, through MCP.",
 };
@@ -21,13 +21,21 @@ export function tokenIn(authorization: string | undefined): string {
 export function requireCredential(credentials: Credentials): (request: FastifyRequest) => Promise<void> {
   return async (request) => {
     const { allow } = request.routeOptions.config;
-    if (allow === "anyone") return;
-    const principal: Principal = await credentials.identify(tokenIn(request.headers.authorization));
-    if (principal.role !== "administrator" && principal.role !== allow) {
-      throw new Refusal("forbidden", CONFINEMENTS[principal.role]);
-    }
-    request.principal = principal;
+    if (allow !== "anyone") await admit(credentials, request, allow);
   };
+}
+
+/** Refuses a request that is neither an administrator's nor of the role that is allowed. */
+export async function admit(
+  credentials: Credentials,
+  request: FastifyRequest,
+  allow?: Principal["role"],
+): Promise<void> {
+  const principal = await credentials.identify(tokenIn(request.headers.authorization));
+  if (principal.role !== "administrator" && principal.role !== allow) {
+    throw new Refusal("forbidden", CONFINEMENTS[principal.role]);
+  }
+  request.principal = principal;
 }
 
 export function isLoopback(host: string): boolean {

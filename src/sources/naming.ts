@@ -17,6 +17,8 @@ const SUBJECT_LABELS = [
   "container",
   "job",
 ];
+/** These report on other workloads, yet the Prometheus Operator puts their own name in `service`. */
+const REPORTERS = /(kube-state-metrics|kubelet|cadvisor)$/;
 const ENVIRONMENT_LABELS = ["environment", "env", "deployment_environment_name", "deployment_environment"];
 
 function labelNames(defaults: string[], description: string): z.ZodDefault<z.ZodType<string[], string | string[]>> {
@@ -59,9 +61,15 @@ export function firstLabel(labels: Labels, names: readonly string[]): string | u
   return names.map((name) => (Object.hasOwn(labels, name) ? labels[name]?.trim() : undefined)).find(Boolean);
 }
 
+/** Which of some labels names their subject. */
+export function subjectLabelOf(naming: Naming, labels: Labels): string | undefined {
+  const present = naming.labels.subject.filter((label) => firstLabel(labels, [label]));
+  return present.find((label) => !REPORTERS.test(labels[label] ?? "")) ?? present[0];
+}
+
 /** The subject that a vendor calls `name`, or that its labels name. Undefined if there is neither. */
 export function subjectNamed(naming: Naming, labels: Labels, name?: string): SubjectRef | undefined {
-  const subject = name || firstLabel(labels, naming.labels.subject);
+  const subject = name || labels[subjectLabelOf(naming, labels) ?? ""]?.trim();
   if (!subject) return undefined;
   return {
     subject,

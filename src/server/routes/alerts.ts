@@ -23,7 +23,9 @@ export function alertRoutes(api: Api, { desk, config, credentials, clock }: Nigh
   api.register(async (webhooks) => {
     // A signature is of the bytes as they were sent.
     webhooks.removeAllContentTypeParsers();
-    webhooks.addContentTypeParser("*", { parseAs: "buffer", bodyLimit: BODY_LIMIT }, (_, body, done) => done(null, body));
+    webhooks.addContentTypeParser("*", { parseAs: "buffer", bodyLimit: BODY_LIMIT }, (_, body, done) =>
+      done(null, body),
+    );
 
     webhooks.post(
       "/alerts/alertmanager",
