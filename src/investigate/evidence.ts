@@ -7,6 +7,8 @@ export interface Evidence<Result = unknown> {
   /** The name of a read in the registry. With `input`, it is the query to run again. */
   readonly read: string;
   readonly input: JsonObject;
+  /** What gives this result in a vendor's own language, such as DQL. */
+  readonly queries?: readonly string[];
   readonly takenAt: Instant;
   readonly outcome: Outcome<Result>;
 }

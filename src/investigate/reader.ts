@@ -65,7 +65,8 @@ export class Reader {
     const empty = "items" in result && result.items.length === 0;
     const failures = empty && "failures" in result ? result.failures : undefined;
     if (failures) return this.#record<Name>(name, input, { kind: "failed", reason: failures.join(" ") });
-    return this.#record(name, input, { kind: empty ? "empty" : "found", result });
+    const { queries, rest } = liftQueries(result);
+    return this.#record(name, input, { kind: empty ? "empty" : "found", result: rest }, queries);
   }
 
   async #survey<Item>(tool: string, query: Promise<Reading<Item>>): Promise<Reading<Item>> {
@@ -91,10 +92,20 @@ export class Reader {
     read: Name,
     input: ReadInput<Name>,
     outcome: Outcome<ReadResult<Name>>,
+    queries: readonly string[] = [],
   ): Evidence<ReadResult<Name>> {
     const { newId, clock } = this.#options;
-    const evidence = { id: newId("ev"), read, input: input as JsonObject, takenAt: toInstant(clock()), outcome };
+    const asked = { read, input: input as JsonObject, ...(queries.length > 0 && { queries }) };
+    const evidence = { id: newId("ev"), ...asked, takenAt: toInstant(clock()), outcome };
     this.evidence.push(evidence);
     return evidence;
   }
+}
+
+/** Vendors' queries are kept once, beside the result, where they cost a model nothing to read. */
+function liftQueries<Result extends object>(result: Result): { queries: string[]; rest: Result } {
+  const { queries = [], ...rest } = result as Partial<Reading<{ readonly query?: string }>>;
+  const all = new Set([...queries, ...(rest.items ?? []).flatMap(({ query }) => query ?? [])]);
+  if (all.size === 0) return { queries: [], rest: rest as Result };
+  return { queries: [...all], rest: { ...rest, items: rest.items?.map(({ query: _, ...item }) => item) } as Result };
 }

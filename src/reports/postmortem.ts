@@ -160,7 +160,9 @@ function timeline(incident: Incident, events: readonly Recorded[], md: Markdown)
 function appendix(cited: readonly string[], evidence: readonly Evidence[], md: Markdown): string {
   const lines = cited.map((id, index) => {
     const one = evidence.find((candidate) => candidate.id === id);
-    return `- **E${index + 1}** ${id}${one ? `, ${one.outcome.kind}: ${md.code(`${one.read} ${JSON.stringify(one.input)}`)}` : ""}`;
+    const asked = one ? `, ${one.outcome.kind}: ${md.code(`${one.read} ${JSON.stringify(one.input)}`)}` : "";
+    const queries = (one?.queries ?? []).map((query) => `  - ${md.code(query)}`);
+    return [`- **E${index + 1}** ${id}${asked}`, ...queries].join("\n");
   });
   return ["Each query is stored with its result, which outlives the telemetry.", "", ...lines].join("\n");
 }

@@ -75,6 +75,8 @@ interface SeriesOf<Family extends string, Measure extends string> extends Subjec
   /** The start of each step that has data, ascending. Steps with none are left out. */
   readonly times: readonly number[];
   readonly values: Readonly<Record<Measure, Column>>;
+  /** What to ask a vendor for it, since evidence may keep one series out of a wide reading. */
+  readonly query?: string;
 }
 
 /**
@@ -176,6 +178,7 @@ export interface Change extends SubjectRef {
   readonly version: string;
   readonly previousVersion: string;
   readonly description: string;
+  readonly query?: string;
 }
 
 export function seriesKey(ref: SeriesRef): string {

@@ -72,6 +72,9 @@ function Exhibit({ evidence, ...view }: ResultProps): ReactNode {
       )}
       <details>
         <summary>Query</summary>
+        {evidence.queries?.map((query) => (
+          <Copyable key={query} text={query} />
+        ))}
         <Copyable text={`POST ${API}/reads/${evidence.read}\n${JSON.stringify(evidence.input, null, 2)}`} />
       </details>
     </article>

@@ -1,0 +1,92 @@
+import { LRUCache } from "lru-cache";
+import { floorTo, MINUTE, type Window } from "../../core/time.ts";
+import { DynatraceFailure } from "./transport.ts";
+
+export interface Slice<Row> {
+  readonly rows: readonly Row[];
+  readonly truncated: boolean;
+}
+
+export interface Fetched<Row> extends Slice<Row> {
+  /** Whether a shorter window could be read whole. */
+  readonly tooLong: boolean;
+}
+
+const MOST_ROWS = 300_000;
+/** Two hours of a busy tenant then come in pieces of a few minutes. */
+const MOST_HALVINGS = 5;
+const SHORTEST_PIECE = MINUTE;
+const TOO_MUCH = /limit|too (large|big|much|many)|exceed|memory/i;
+
+/** What has been fetched of one kind of closed data. Grail bills each scan, so no stretch of time is fetched twice. */
+export class History<Row extends { readonly time: number }> {
+  readonly #fetch: (window: Window) => Promise<Fetched<Row>>;
+  readonly #bucketMs: number;
+  readonly #held = new LRUCache<number, Window & Slice<Row>>({
+    maxSize: MOST_ROWS,
+    sizeCalculation: ({ rows }) => Math.min(rows.length + 100, MOST_ROWS),
+  });
+  #fetching: Promise<unknown> = Promise.resolve();
+
+  constructor(bucketMs: number, fetch: (window: Window) => Promise<Fetched<Row>>) {
+    this.#bucketMs = bucketMs;
+    this.#fetch = fetch;
+  }
+
+  /** The window is of whole, closed buckets. */
+  async read(window: Window): Promise<Slice<Row>> {
+    if (gapsIn(window, this.#piecesIn(window)).length === 0) return this.peek(window);
+    const reading = this.#fetching.then(async () => {
+      const pieces = this.#piecesIn(window);
+      for (const gap of gapsIn(window, pieces)) pieces.push(...(await this.#fill(gap, MOST_HALVINGS)));
+      return sliceOf(pieces, window);
+    });
+    this.#fetching = reading.catch(() => {});
+    return reading;
+  }
+
+  /** Only what is held already. */
+  peek(window: Window): Slice<Row> {
+    return sliceOf(this.#piecesIn(window), window);
+  }
+
+  #piecesIn({ from, to }: Window): (Window & Slice<Row>)[] {
+    const pieces = [...this.#held.values()].filter((piece) => piece.from < to && piece.to > from);
+    for (const piece of pieces) this.#held.get(piece.from);
+    return pieces.sort((a, b) => a.from - b.from);
+  }
+
+  async #fill(window: Window, halvings: number): Promise<(Window & Slice<Row>)[]> {
+    const { from, to } = window;
+    const middle = floorTo((from + to) / 2, this.#bucketMs);
+    const canHalve = halvings > 0 && middle > from && to - from > SHORTEST_PIECE;
+    const fetched = await this.#fetch(window).catch((error) => {
+      const tooMuch = error instanceof DynatraceFailure && error.kind === "refused" && TOO_MUCH.test(error.message);
+      if (!canHalve || !tooMuch) throw error;
+    });
+    if (fetched && !(fetched.tooLong && canHalve)) {
+      const piece = { from, to, rows: fetched.rows, truncated: fetched.truncated };
+      this.#held.set(from, piece);
+      return [piece];
+    }
+    const first = await this.#fill({ from, to: middle }, halvings - 1);
+    return [...first, ...(await this.#fill({ from: middle, to }, halvings - 1))];
+  }
+}
+
+function gapsIn(window: Window, pieces: readonly Window[]): Window[] {
+  const starts = [window.from, ...pieces.map(({ to }) => to)];
+  return starts
+    .map((from, index) => ({ from, to: pieces[index]?.from ?? window.to }))
+    .filter(({ from, to }) => from < to);
+}
+
+function sliceOf<Row extends { readonly time: number }>(
+  pieces: readonly Slice<Row>[],
+  { from, to }: Window,
+): Slice<Row> {
+  return {
+    rows: pieces.flatMap(({ rows }) => rows.filter(({ time }) => time >= from && time < to)),
+    truncated: pieces.some(({ truncated }) => truncated),
+  };
+}

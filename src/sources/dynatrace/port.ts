@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../core/errors.ts";
+import { formatNumber } from "../../core/format.ts";
+import { type Clock, MINUTE, SECOND, toInstant } from "../../core/time.ts";
+import { grailApi } from "./grail-api.ts";
+import { mcpServer } from "./mcp-server.ts";
+import type { DynatraceSettings } from "./settings.ts";
+import { type Answer, DynatraceFailure, type FailureKind, type Transport } from "./transport.ts";
+
+/** Numbers that outlive a restart. One that was never set is 0. */
+export interface Counters {
+  get(name: string): Promise<number>;
+  set(name: string, value: number): Promise<void>;
+}
+
+const TRIES = 3;
+const LONGEST_WAIT_MS = 30 * SECOND;
+/** How long queries fail at once, without being sent, after a failure that is not the query's own. */
+const REST_MS: Readonly<Record<FailureKind, number>> = {
+  credential: MINUTE,
+  rate: 30 * SECOND,
+  unavailable: 10 * SECOND,
+  refused: 0,
+};
+
+/** Runs DQL and gives records, by whichever way is configured, within the day's budget. */
+export class DqlPort {
+  readonly #settings: DynatraceSettings;
+  readonly #transport: Transport;
+  readonly #counters: Counters;
+  readonly #clock: Clock;
+  readonly #closing = new AbortController();
+  #today: { readonly counter: string; readonly spent: Promise<{ bytes: number }> } | undefined;
+  #resting: { readonly until: number; readonly failure: DynatraceFailure } | undefined;
+
+  constructor(settings: DynatraceSettings, counters: Counters, clock: Clock) {
+    this.#settings = settings;
+    this.#transport = settings.via === "api" ? grailApi(settings) : mcpServer(settings);
+    this.#counters = counters;
+    this.#clock = clock;
+  }
+
+  /** Throws a `DynatraceFailure` for anything but an answer. */
+  async run(statement: string): Promise<Answer> {
+    if (this.#resting && this.#clock() < this.#resting.until) throw this.#resting.failure;
+    const { counter, spent } = await this.#account();
+    const { day } = this.#settings.budget;
+    if (spent.bytes >= day) {
+      const used = `Today's Dynatrace scan budget of ${formatNumber(day / 1e9)} GB is spent`;
+      throw new DynatraceFailure("refused", `${used}. Raise dynatrace.budget.day, or wait for 00:00 UTC.`);
+    }
+    const answer = await this.#persist(statement);
+    spent.bytes += answer.scannedBytes;
+    if (answer.scannedBytes > 0) await this.#counters.set(counter, spent.bytes);
+    return answer;
+  }
+
+  assistant(): ReturnType<Transport["assistant"]> {
+    return this.#transport.assistant();
+  }
+
+  async scannedToday(): Promise<number> {
+    return (await this.#account()).spent.bytes;
+  }
+
+  close(): Promise<void> {
+    this.#closing.abort();
+    return this.#transport.close();
+  }
+
+  async #account(): Promise<{ counter: string; spent: { bytes: number } }> {
+    const counter = `dynatrace scanned ${toInstant(this.#clock()).slice(0, 10)}`;
+    if (this.#today?.counter !== counter) {
+      this.#today = { counter, spent: this.#counters.get(counter).then((bytes) => ({ bytes })) };
+    }
+    return { counter, spent: await this.#today.spent };
+  }
+
+  /** Tries again only when Dynatrace says when: a query that timed out may have been billed. */
+  async #persist(statement: string, tries = TRIES): Promise<Answer> {
+    try {
+      return await this.#transport.run(statement);
+    } catch (error) {
+      const failure =
+        error instanceof DynatraceFailure
+          ? error
+          : new DynatraceFailure("unavailable", `Dynatrace did not answer: ${messageOf(error)}`);
+      const seconds = failure.retryAfterSeconds ?? (failure.kind === "rate" ? 1 : undefined);
+      const waitMs = (seconds ?? 0) * SECOND;
+      if (seconds !== undefined && tries > 1 && waitMs <= LONGEST_WAIT_MS) {
+        await sleep(waitMs, undefined, { signal: this.#closing.signal });
+        return this.#persist(statement, tries - 1);
+      }
+      const restMs = Math.max(REST_MS[failure.kind], waitMs);
+      if (restMs > 0) this.#resting = { until: this.#clock() + restMs, failure };
+      throw failure;
+    }
+  }
+}
