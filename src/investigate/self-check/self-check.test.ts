@@ -23,8 +23,10 @@ import type { Models } from "../model/models.ts";
 import { modelSettingsSchema } from "../model/settings.ts";
 import { Probes, probeSchema } from "../probes.ts";
 import { Reader } from "../reader.ts";
+import { factsOf } from "./facts.ts";
 import { agrees, quantitiesIn, unitCalled } from "./quantities.ts";
 import { withSelfCheck } from "./self-check.ts";
+import { readWording, supports } from "./wording.ts";
 
 const target = (subject: string, environment = "") => ({ subject, environment, namespace: "" });
 const catalogue = [
@@ -364,3 +366,21 @@ test("any formatted value reads back as itself, and not as its double", () => {
     { seed: 1, numRuns: 500 },
   );
 });
+
+test.each(["127.0.0.1:35123", "[::1]:4318", "12:30", "1.1", "502", "5xx", "v2", "up"])(
+  "a label's value, %s, is no claim",
+  (value) => {
+    const series = {
+      ...target("orders"),
+      family: "metrics",
+      name: "calls",
+      detail: `server.address=${value}`,
+      times: [],
+      values: {},
+    };
+    const evidence = { id: "ev-1", read: "series", input: {}, outcome: { kind: "found", result: { items: [series] } } };
+    const facts = factsOf({ evidence: ["ev-1"] }, [evidence], ONSET);
+    const { invented, quantities } = readWording(`calls (${value}, address=${value}) of orders`, [facts]);
+    expect([...invented, ...quantities.filter((said) => !supports(facts, said))]).toEqual([]);
+  },
+);

@@ -25,11 +25,11 @@ const DIRECTION = new RegExp(
   "gi",
 );
 /** Letters, a path or an address. A bare number stays in the sentence, to be checked. */
-const NAME = /[a-z]{2}|[/_]|\d\.\d+\.\d/i;
+const NAME = /:|[a-z]{2}|[/_]|\d\.\d+\.\d/i;
 const QUOTATION = /"([^"]+)"|“([^”]+)”|`([^`]+)`/g;
 /** Where a quotation was cut or redacted. */
 const OMISSION = /…|\.\.\.|\[[a-z ]+\]/;
-const TIME = /\b(\d{4}-\d\d-\d\d[T ])?(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?:Z\b)?/g;
+const TIME = /(?<![\w.:])(\d{4}-\d\d-\d\d[T ])?(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?:Z\b)?(?!\d)/g;
 /** A level that moved by less than this share held steady. */
 const STEADY = 0.2;
 
