@@ -14,6 +14,8 @@ export interface Materiality {
   /** A level so bad that one sample is enough. */
   readonly saturated?: number;
   readonly lastsMs: number;
+  /** Whether the measure has no ceiling and varies by multiples, so that its noise is judged in multiples too. */
+  readonly unbounded?: boolean;
   /** A rise to less than this many times the normal level is mild, and has to last long. */
   readonly mildBelow?: number;
   /** Requests, where samples count them. */
@@ -25,6 +27,7 @@ export interface Materiality {
 const MIN_HISTORY = 3;
 /** The limit lies this many times further from the median than the 90th percentile does. */
 const SWINGS = 3;
+const SKEWED_SWINGS = 4;
 /** And this many times further than any level that was held for two samples in a row. */
 const TIMES_HELD = 1.5;
 /** With a history this short, limits are twice as far. */
@@ -53,7 +56,9 @@ export function levelRule(material: Materiality, bucketMs: number): Rule {
     const quantile = quantilesOf(history);
     const normal = quantile(0.5);
     const doubt = doubtOf(history);
+    const isSkewed = material.unbounded && sign > 0 && normal > 0;
     const noise = Math.max(
+      isSkewed ? normal * ((quantile(0.9) / normal) ** (doubt * SKEWED_SWINGS) - 1) : 0,
       doubt * SWINGS * Math.abs(quantile(0.5 + sign * 0.4) - normal),
       TIMES_HELD * furthestHeld(history.map(({ value }) => sign * (value - normal))),
     );

@@ -43,7 +43,13 @@ export function materialityOf(metric: MetricIdentity, msPerUnit = 1): Materialit
 
 /** A share of a whole matters when it runs out. Without a ceiling, only a lasting multiple can stand for that. */
 function ofResource({ kind, aspect, bad, ceiling }: MetricRole): Materiality | undefined {
-  const base = { bad: bad === "down" ? "down" : "up", change: 0, lastsMs: RESOURCE_LASTS_MS, weight: 1 } as const;
+  const base = {
+    bad: bad === "down" ? "down" : "up",
+    change: 0,
+    lastsMs: RESOURCE_LASTS_MS,
+    weight: 1,
+    unbounded: ceiling === undefined,
+  } as const;
   if (ceiling !== undefined) {
     const used = (share: number): number => ceiling * (bad === "down" ? 1 - share : share);
     const filling = { ...base, ratio: 1, change: ceiling / 4, beyond: used(kind === "host" ? 0.9 : 0.5) };
