@@ -17,7 +17,8 @@ import { repeat } from "./core/repeat.ts";
 import { type Clock, DAY, SECOND, toInstant } from "./core/time.ts";
 import { DetectionAcross } from "./detect/across.ts";
 import { Desk } from "./incidents/desk.ts";
-import { pastIncidentsIn } from "./incidents/past.ts";
+import { pastIncidentsIn } from "./incidents/past/past.ts";
+import { type Archive, ownArchive } from "./incidents/past/similar.ts";
 import { pastExpectations, signalsSince } from "./incidents/store.ts";
 import { Lookups } from "./investigate/lookups/lookups.ts";
 import { type Models, openModels } from "./investigate/model/models.ts";
@@ -57,6 +58,8 @@ export interface Nightdesk {
   readonly detection: DetectionAcross;
   readonly conduct: ConductWatch;
   readonly desk: Desk;
+  /** Where similar incidents are looked for. */
+  readonly archives: readonly Archive[];
   readonly models?: Models;
   readonly credentials: Credentials;
   /** Emits "tick" each time that a bucket has been folded in. */
@@ -150,6 +153,7 @@ export async function startNightdesk({
           (error) => onError(new Error(`${outside.name} could not be read`, { cause: error })),
         ),
       ),
+      repeat(() => desk.watchReports(), PULSE_MS, onError),
       repeat(() => desk.wake(), PULSE_MS, onError),
       startObserver({
         journal,
@@ -186,6 +190,7 @@ export async function startNightdesk({
       detection,
       conduct,
       desk,
+      archives: [ownArchive(db)],
       models,
       credentials,
       ticks,

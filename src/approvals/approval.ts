@@ -3,12 +3,13 @@ import type { CallsRequest } from "../agents/containment/containment.ts";
 import type { HeldCall } from "../agents/guard/held-call.ts";
 import { Refusal } from "../core/errors.ts";
 import { type Instant, toMs } from "../core/time.ts";
+import type { FindingRequest } from "../incidents/steering.ts";
 
 /** What an incident asks a person to allow. */
 export type ApprovalRequest = { readonly kind: "action"; readonly proposal: Proposal };
 
 /** Whatever may be in the inbox. */
-export type InboxRequest = ApprovalRequest | CallsRequest | HeldCall;
+export type InboxRequest = ApprovalRequest | CallsRequest | HeldCall | FindingRequest;
 
 export type Verdict = "approved" | "rejected" | "redirected";
 export type Lapse = "expired" | "withdrawn";
@@ -87,6 +88,10 @@ export function settle<Kind extends InboxApproval>(
 
 export function isProposal(approval: InboxApproval): approval is Approval {
   return approval.request.kind === "action";
+}
+
+export function isFinding(approval: InboxApproval): approval is Approval<FindingRequest> {
+  return approval.request.kind === "finding";
 }
 
 /** What is asked, in a few words. */

@@ -17,6 +17,11 @@ function detailsOf(request: InboxRequest): string[][] {
       ["Way back", proposal.undo?.title ?? red("none")],
     ];
   }
+  if (request.kind === "finding")
+    return [
+      ["Says", request.summary],
+      ["Effect", "It is recorded as accepted. Nothing runs."],
+    ];
   if (request.kind === "call") {
     return [
       ["Agent", describeSubject(request.agent)],
@@ -42,6 +47,11 @@ export function approvalText({ id, request, expiresAt }: InboxApproval): string 
     `  ${name}`,
     text.replaceAll("\n", " "),
   ]);
-  const lead = request.kind === "action" ? `Proposed ${request.proposal.purpose}: ` : "";
+  const lead =
+    request.kind === "action"
+      ? `Proposed ${request.proposal.purpose}: `
+      : request.kind === "finding"
+        ? "Finding: "
+        : "";
   return `${bold(lead + titleOf(request))} ${dim(id)}\n${table(rows)}`;
 }

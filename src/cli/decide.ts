@@ -56,7 +56,9 @@ export function register(program: Command): void {
 async function findApproval(client: Client, id: string): Promise<InboxApproval> {
   if (isApprovalId(id)) return client.get(`/approvals/${encodeURIComponent(id.trim().toLowerCase())}`);
   const incident = await client.get<Incident>(incidentPath(id));
-  const [pending, ...others] = awaited(incident);
+  // Approving a fix accepts its finding too, so the finding is meant only when it waits alone.
+  const remedies = awaited(incident).filter(({ request }) => request.kind !== "finding");
+  const [pending, ...others] = remedies.length > 0 ? remedies : awaited(incident);
   if (others.length > 0) {
     throw new Refusal(
       "conflict",

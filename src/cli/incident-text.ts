@@ -5,9 +5,10 @@ import { type Instant, toMs } from "../core/time.ts";
 import type { Incident, IncidentSummary } from "../incidents/incident.ts";
 import { awaited, causeOf } from "../incidents/status.ts";
 import { describeChecks } from "../investigate/model/review.ts";
-import type { TimelineEntry } from "../server/views.ts";
+import type { Similar, TimelineEntry } from "../server/views.ts";
 import { approvalText, clockTime } from "./approval-text.ts";
 import { bold, dim, green, red, table, yellow } from "./output.ts";
+import { similarText } from "./steer-text.ts";
 
 function ago(instant: Instant): string {
   return `${formatDuration(Math.max(1000, Math.round((Date.now() - toMs(instant)) / 1000) * 1000))} ago`;
@@ -35,7 +36,7 @@ export function timelineLine({ at, text }: TimelineEntry): string {
   return `${dim(clockTime.format(toMs(at)))}  ${text}`;
 }
 
-export function incidentText(incident: Incident, timeline: readonly TimelineEntry[]): string {
+export function incidentText(incident: Incident, timeline: readonly TimelineEntry[], similar: Similar): string {
   const { diagnosis, escalation, assignee, containment } = incident;
   const pending = awaited(incident);
   const facts = [incident.id, incident.severity, describeSubject(incident), `began ${ago(incident.onsetAt)}`];
@@ -54,6 +55,7 @@ export function incidentText(incident: Incident, timeline: readonly TimelineEntr
     ...pending.map(
       (one) => `${approvalText(one)}\n${dim(`nightdesk approve|reject ${one.id}, or redirect ${one.id} "note"`)}`,
     ),
+    similarText(similar),
     timeline.map(timelineLine).join("\n"),
   ]
     .filter(Boolean)

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Incident, IncidentSummary } from "../incidents/incident.ts";
-import type { Page, TimelineEntry } from "../server/views.ts";
+import type { Page, Similar, TimelineEntry } from "../server/views.ts";
 import { Client } from "./client.ts";
 import { incidentTable, incidentText } from "./incident-text.ts";
 import { dim, print, printJson } from "./output.ts";
@@ -16,21 +16,13 @@ export function register(program: Command): void {
     .option("--limit <n>", "how many to list", "20")
     .action(async (id: string | undefined, options: RemoteOptions & { open?: boolean; limit: string }) => {
       const client = await Client.connect(options);
-      if (id !== undefined) return show(client, id, options);
+      if (id !== undefined) return showIncident(client, id, options);
       const query = new URLSearchParams({ limit: options.limit, ...(options.open && { status: "open" }) });
       const page = await client.get<Page<IncidentSummary>>(`/incidents?${query}`);
       if (options.json) return printJson(page);
       print(page.items.length > 0 ? incidentTable(page.items) : `No ${options.open ? "open " : ""}incidents.`);
       if (page.nextCursor) print(dim("There are older ones. Raise --limit to see them."));
     });
-
-  remoteCommand(program, "postmortem <id>", "print an incident's postmortem, as Markdown").action(
-    async (id: string, options: RemoteOptions) => {
-      const markdown = await (await Client.connect(options)).text(`${incidentPath(id)}/postmortem`);
-      if (options.json) printJson({ markdown });
-      else print(markdown.trimEnd());
-    },
-  );
 
   const control = (name: string, argument: string, description: string, toBody: (value?: string) => object): void => {
     remoteCommand(program, `${name} <id> ${argument}`.trim(), description).action(async function (this: Command) {
@@ -53,8 +45,9 @@ export function register(program: Command): void {
   control("expected", "[note]", "close an incident, and make its new level the baseline", (note) => ({ note }));
 }
 
-async function show(client: Client, id: string, { json }: RemoteOptions): Promise<void> {
+export async function showIncident(client: Client, id: string, { json }: RemoteOptions): Promise<void> {
   const incident = await client.get<Incident>(incidentPath(id));
-  if (json) printJson(incident);
-  else print(incidentText(incident, await client.all<TimelineEntry>(`${incidentPath(id)}/events`)));
+  if (json) return printJson(incident);
+  const timeline = await client.all<TimelineEntry>(`${incidentPath(id)}/events`);
+  print(incidentText(incident, timeline, await client.get<Similar>(`${incidentPath(id)}/similar`)));
 }

@@ -8,14 +8,30 @@ import * as demo from "./demo.ts";
 import * as diagnose from "./diagnose.ts";
 import * as gateway from "./gateway.ts";
 import * as incidents from "./incidents.ts";
+import * as insights from "./insights.ts";
 import * as ledger from "./ledger.ts";
 import * as login from "./login.ts";
 import { printError, red } from "./output.ts";
 import * as replay from "./replay.ts";
 import * as serve from "./serve.ts";
+import * as steer from "./steer.ts";
 import * as tokens from "./tokens.ts";
 
-const COMMANDS = [serve, demo, diagnose, replay, incidents, decide, agents, ledger, gateway, tokens, login];
+const COMMANDS = [
+  serve,
+  demo,
+  diagnose,
+  replay,
+  incidents,
+  decide,
+  steer,
+  insights,
+  agents,
+  ledger,
+  gateway,
+  tokens,
+  login,
+];
 
 const program = new Command("nightdesk")
   .description("The on-call supervisor for services and AI agents.")

@@ -68,7 +68,7 @@ export interface Breach extends Baseline, Target {
 export interface Signal extends SubjectRef {
   /** The same for as long as the same thing is wrong, across restarts too. */
   readonly key: string;
-  readonly origin: "detector" | "agents" | "alerts";
+  readonly origin: "detector" | "agents" | "alerts" | "report";
   readonly kind: SignalKind;
   readonly severity: Severity;
   /** When the data first went wrong, which is before the signal fired. */
@@ -80,6 +80,8 @@ export interface Signal extends SubjectRef {
   readonly breach?: Breach;
   /** Present when the origin is "agents". */
   readonly conduct?: Conduct;
+  /** What a person wrote, and how it was read. */
+  readonly report?: { readonly text: string; readonly reading: string };
   /** Present when the origin is "alerts". */
   readonly alert?: AlertFacts;
   /** The outside source in whose data a detector saw it. */

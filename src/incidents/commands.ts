@@ -7,9 +7,15 @@ import type { Incident } from "./incident.ts";
 import type { Command } from "./inputs.ts";
 import { escalate, investigate, type Moment, resolve } from "./moves.ts";
 import { fixPhase, isBusy, pendingApproval } from "./status.ts";
+import { accept, decideFinding, obeySteering, withSteering } from "./steered.ts";
 
 /** The events that a person's command causes. Pure. Throws a `Refusal` when it does not fit the incident's state. */
 export function obey(incident: Incident, command: Command, moment: Moment): IncidentEvent[] {
+  return withSteering(incident, effectsOf(incident, command, moment), moment);
+}
+
+function effectsOf(incident: Incident, command: Command, moment: Moment): IncidentEvent[] {
+  if (command.kind === "accept" || command.kind === "ask") return obeySteering(incident, command, moment);
   if (command.kind === "decide") return decide(incident, command, moment);
   if (incident.resolution) throw new Refusal("conflict", `${incident.id} was resolved at ${incident.resolvedAt}.`);
   switch (command.kind) {
@@ -43,16 +49,20 @@ export function obey(incident: Incident, command: Command, moment: Moment): Inci
 function decide(
   incident: Incident,
   { approvalId, decision }: Command & { kind: "decide" },
-  { now }: Moment,
+  moment: Moment,
 ): IncidentEvent[] {
+  const { now } = moment;
+  const finding = incident.steering.approvals.find(({ id }) => id === approvalId);
+  if (finding) return decideFinding(incident, finding, decision, moment);
   const ask = incident.containment.approvals.find(({ id }) => id === approvalId);
-  if (ask) return decideAsk(incident, ask, decision, now);
+  if (ask)
+    return [...decideAsk(incident, ask, decision, now), ...(decision.verdict === "approved" ? accept(incident) : [])];
   const approval = incident.approvals.find(({ id }) => id === approvalId);
   if (!approval) throw new Refusal("not-found", `${incident.id} has no approval ${approvalId}.`);
   const settled = decideApproval(approval, decision, now);
   switch (decision.verdict) {
     case "approved":
-      return [settled];
+      return approval.request.proposal.purpose === "fix" ? [settled, ...accept(incident)] : [settled];
     case "redirected":
       return [settled, investigate("redirect", decision.note ?? "")];
     case "rejected":

@@ -20,7 +20,10 @@ import type { Incident } from "./incident.ts";
 import { Incidents } from "./incidents.ts";
 import type { Command } from "./inputs.ts";
 import { type IntakeContext, reconcile } from "./intake.ts";
+import type { Complaint, Opened } from "./reported/report.ts";
+import { watchReports } from "./reported/symptoms.ts";
 import { Runner } from "./runner.ts";
+import type { StepContext } from "./steps/context.ts";
 import { expectationsIn } from "./store.ts";
 
 export interface DeskOptions {
@@ -48,8 +51,10 @@ export class Desk {
   readonly #intake: IntakeContext;
   readonly #options: DeskOptions;
   readonly #probes: Probes;
+  readonly #steps: StepContext;
   readonly #runner: Runner;
   readonly #agentIntake: AgentIntake;
+  #reportsJudgedThrough = 0;
 
   constructor(options: DeskOptions) {
     const { journal, detection, config, clock, newId } = options;
@@ -60,6 +65,7 @@ export class Desk {
       settings: config.incidents,
       bucketMs: config.detection.bucket,
       settleMs: config.detection.lateness + SECOND,
+      hasModel: options.models !== undefined,
       clock,
       newId,
     });
@@ -67,21 +73,19 @@ export class Desk {
     this.#intake = { journal, incidents: this.incidents, source: options.atHand ?? options.source };
     this.#agentIntake = new AgentIntake(options.conduct, this.#intake);
     this.alerts = new AlertIntake({ ...this.#intake, config, clock });
-    this.#runner = new Runner(
-      {
-        db: journal.db,
-        incidents: this.incidents,
-        detection,
-        actions: new Actions(config.actions, redact, clock),
-        redact,
-        probes: this.#probes,
-        models: options.models,
-        settings: config,
-        clock,
-        newReader: () => this.newReader(),
-      },
-      options.onError,
-    );
+    this.#steps = {
+      db: journal.db,
+      incidents: this.incidents,
+      detection,
+      actions: new Actions(config.actions, redact, clock),
+      redact,
+      probes: this.#probes,
+      models: options.models,
+      settings: config,
+      clock,
+      newReader: () => this.newReader(),
+    };
+    this.#runner = new Runner(this.#steps, options.onError);
   }
 
   newReader(): Reader {
@@ -95,6 +99,26 @@ export class Desk {
     await detection.advance(clock());
     const firing = { origin: "detector", signals: detection.firing(), lapsed: detection.lapsed() } as const;
     await reconcile(firing, clock(), this.#intake);
+  }
+
+  /** Judges what people reported on the latest data. It reads the source, so it runs apart from `watch`. */
+  async watchReports(): Promise<void> {
+    const through = this.#options.detection.through();
+    if (through === this.#reportsJudgedThrough) return;
+    this.#reportsJudgedThrough = through;
+    await watchReports(this.#steps);
+  }
+
+  /** Opens an incident from a person's words. */
+  async investigate(complaint: Complaint, actor: string): Promise<Opened> {
+    const { journal, source, detection, config, clock, newId } = this.#options;
+    const { interpret, signalsOf } = await import("./reported/report.ts");
+    const around = { source, now: clock(), through: detection.through(), bucketMs: config.detection.bucket };
+    const reading = await interpret(complaint, around);
+    const signals = signalsOf({ text: this.#steps.redact(complaint.text), actor, key: newId("rep") }, reading);
+    const incident = await journal.transact((db) => this.incidents.openIn(db, signals, actor));
+    await this.wake();
+    return { incident, reading };
   }
 
   /** Starts the steps that are due. */

@@ -7,6 +7,7 @@ import type { Diagnosis } from "../investigate/diagnosis.ts";
 import type { AttemptRef, Observation } from "../investigate/model/review.ts";
 import type { ReadBackEvent } from "../investigate/self-check/verdict.ts";
 import type { Entry } from "../state/journal.ts";
+import type { FindingApprovalEvent, SteeringEvent } from "./steering.ts";
 
 /** "recovered" followed an action; "healed" needed none. Both were proved on fresh traffic. */
 export type Resolution = "recovered" | "healed" | "expected" | "closed" | "merged";
@@ -46,6 +47,8 @@ export type IncidentEvent =
   | ApprovalEvent
   | CallsApprovalEvent
   | ContainmentEvent
+  | FindingApprovalEvent
+  | SteeringEvent
   | { readonly type: "action.started"; readonly approvalId: string }
   | { readonly type: "action.finished"; readonly approvalId: string; readonly outcome: ActionOutcome }
   | { readonly type: "verification.started"; readonly since: Instant; readonly deadline: Instant }

@@ -1,12 +1,13 @@
 import { accused, evolveContainment, reopen, UNCONTAINED } from "../agents/containment/containment.ts";
-import { isProposal, settle } from "../approvals/approval.ts";
+import { isFinding, isProposal, settle } from "../approvals/approval.ts";
 import { refOf } from "../core/subject.ts";
 import { SEVERITIES, type Signal } from "../detect/signal.ts";
 import type { FaultClass } from "../investigate/diagnosis.ts";
 import type { Stamp } from "../state/journal.ts";
 import type { IncidentEvent } from "./events.ts";
 import type { Attempt, Incident, TrackedSignal } from "./incident.ts";
-import { causeOf, phaseOf } from "./status.ts";
+import { causeOf, firstOnsetOf, phaseOf } from "./status.ts";
+import { doubt, evolveSteering, UNSTEERED } from "./steering.ts";
 
 type Stamped = IncidentEvent & Stamp & { readonly stream: string };
 type Derived = "title" | "phase" | "severity" | "onsetAt" | "subject" | "environment" | "namespace";
@@ -49,6 +50,7 @@ export function evolve(before: Incident | undefined, event: Stamped): Incident {
     approvals: [],
     attempts: [],
     containment: UNCONTAINED,
+    steering: UNSTEERED,
     investigations: 0,
     notes: [],
   };
@@ -75,7 +77,12 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
         recheckAt: undefined,
         ...(event.note === undefined
           ? {}
-          : { notes: [...facts.notes, event.note], escalation: undefined, containment: reopen(facts.containment) }),
+          : {
+              notes: [...facts.notes, event.note],
+              escalation: undefined,
+              containment: reopen(facts.containment),
+              steering: doubt(facts),
+            }),
       };
     case "investigation.noted":
     case "attempt.started":
@@ -92,11 +99,19 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
         investigations: facts.investigations + 1,
         recheckAt: event.recheckAt,
       };
+    case "finding.accepted":
+    case "question.asked":
+    case "question.answered":
+    case "postmortem.changed":
+      return { steering: evolveSteering(facts, event) };
     case "approval.requested":
+      if (isFinding(event.approval)) return { steering: evolveSteering(facts, { ...event, approval: event.approval }) };
       if (!isProposal(event.approval))
         return { containment: evolveContainment(facts.containment, { ...event, approval: event.approval }) };
       return { approvals: [...facts.approvals, event.approval], escalation: undefined };
     case "approval.settled": {
+      if (facts.steering.approvals.some(({ id }) => id === event.approvalId))
+        return { steering: evolveSteering(facts, event) };
       const approvals = facts.approvals.map((one) => (one.id === event.approvalId ? settle(one, event) : one));
       const approval = approvals.find((one) => one.id === event.approvalId);
       if (!approval) return { containment: evolveContainment(facts.containment, event) };
@@ -142,7 +157,13 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
     case "incident.snoozed":
       return { snoozedUntil: event.until ?? undefined };
     case "incident.resolved":
-      return { ...AT_REST, resolvedAt: event.at, resolution: event.resolution, snoozedUntil: undefined };
+      return {
+        ...AT_REST,
+        resolvedAt: event.at,
+        resolution: event.resolution,
+        snoozedUntil: undefined,
+        mergedInto: event.resolution === "merged" ? event.note : undefined,
+      };
   }
 }
 
@@ -168,13 +189,12 @@ function derive(facts: Facts): Incident {
   const worst = worstOf(facts.signals);
   if (!worst) throw new Error(`${facts.id} does not begin with its signals`);
   const cause = causeOf(facts.diagnosis);
-  const firstOnset = facts.signals.map(({ onsetAt }) => onsetAt).sort()[0] ?? worst.onsetAt;
   return {
     ...facts,
     ...refOf(facts.diagnosis?.suspects[0] ?? worst),
     title: cause ? `${FAULT_TITLES[cause.faultClass]} ${cause.subject}` : worst.summary,
     severity: worst.severity,
-    onsetAt: cause && facts.diagnosis ? facts.diagnosis.onsetAt : firstOnset,
+    onsetAt: cause && facts.diagnosis ? facts.diagnosis.onsetAt : firstOnsetOf(facts),
     phase: phaseOf(facts),
   };
 }

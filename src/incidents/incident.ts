@@ -6,6 +6,7 @@ import type { Instant } from "../core/time.ts";
 import type { Severity, Signal } from "../detect/signal.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
 import type { Resolution, Trigger, Verification } from "./events.ts";
+import type { Steering } from "./steering.ts";
 
 /**
  * "escalated" means that Nightdesk has done what it can and a person must take over; it keeps watching.
@@ -58,6 +59,9 @@ export interface Incident extends IncidentSummary {
   readonly approvals: readonly Approval[];
   readonly attempts: readonly Attempt[];
   readonly containment: Containment;
+  readonly steering: Steering;
+  /** The incident that it turned out to be part of. */
+  readonly mergedInto?: string;
   /** The latest verdict. */
   readonly verification?: Verification;
   /** Why a person is needed, while one is. */

@@ -20,6 +20,7 @@ export interface IncidentsOptions {
   readonly settings: IncidentSettings;
   readonly bucketMs: number;
   readonly settleMs: number;
+  readonly hasModel?: boolean;
   readonly clock: Clock;
   readonly newId: IdMaker;
 }
@@ -56,8 +57,8 @@ export class Incidents {
     return events;
   }
 
-  openIn(db: StateDatabase, signals: readonly [Signal, ...Signal[]]): Promise<Incident> {
-    return record(db, this.#options.newId("inc"), open(signals), stampOf(this.#moment()));
+  openIn(db: StateDatabase, signals: readonly [Signal, ...Signal[]], actor?: string): Promise<Incident> {
+    return record(db, this.#options.newId("inc"), open(signals), stampOf(this.#moment(), actor));
   }
 
   /** Hands an incident's signals to another and ends it, unless it is in the middle of an action. */

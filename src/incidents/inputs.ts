@@ -5,9 +5,11 @@ import type { Diagnosis } from "../investigate/diagnosis.ts";
 import type { ReadBackEvent } from "../investigate/self-check/verdict.ts";
 import type { ContainmentReport } from "./containing.ts";
 import type { ModelEvent, Verification } from "./events.ts";
+import type { SteeringCommand, SteeringReport } from "./steered.ts";
 
 /** What a person can ask of an incident. One that does not fit its state is refused, with the reason. */
 export type Command =
+  | SteeringCommand
   | { readonly kind: "decide"; readonly approvalId: string; readonly decision: Decision }
   | { readonly kind: "redirect"; readonly note: string }
   | { readonly kind: "acknowledge" }
@@ -20,6 +22,7 @@ export type Plan = { readonly proposal: Proposal } | { readonly proposal?: undef
 /** What detection, timers and steps report. One that comes late or twice changes nothing. */
 export type Report =
   | ContainmentReport
+  | SteeringReport
   | {
       readonly kind: "signals";
       readonly raised?: readonly Signal[];

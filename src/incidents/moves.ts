@@ -18,6 +18,7 @@ export interface Moment {
   readonly bucketMs: number;
   /** How long a tool call may take to show in the ledger. */
   readonly settleMs: number;
+  readonly hasModel?: boolean;
 }
 
 /** The incident as it will be once these events are recorded. */

@@ -18,6 +18,7 @@ import {
   symptomsOf,
   unfinishedAttempt,
 } from "./status.ts";
+import { reactToSteering, withSteering } from "./steered.ts";
 
 /** The first diagnosis rests on little data, so it is redone at these ages of the incident, in buckets. */
 const RECHECK_AGES = [2, 6, 20];
@@ -34,7 +35,15 @@ export function open(signals: readonly [Signal, ...Signal[]]): IncidentEvent[] {
 /** The events that a report causes. Pure. A report that comes late or twice causes none. */
 export function react(incident: Incident, report: Report, moment: Moment): IncidentEvent[] {
   if (report.kind === "observed") return [report.event];
-  if (incident.resolution) return [];
+  if (report.kind === "steered") return reactToSteering(incident, report);
+  return incident.resolution ? [] : withSteering(incident, effectsOf(incident, report, moment), moment);
+}
+
+function effectsOf(
+  incident: Incident,
+  report: Exclude<Report, { kind: "observed" | "steered" }>,
+  moment: Moment,
+): IncidentEvent[] {
   if ("round" in report && report.round !== incident.investigating?.round) return [];
   switch (report.kind) {
     case "signals":

@@ -1,8 +1,10 @@
 import { floorTo, SECOND, toMs } from "../core/time.ts";
 import type { Incident } from "./incident.ts";
 import { actStep } from "./steps/act.ts";
+import { answerStep } from "./steps/answer.ts";
 import { surveyStep, undoStep } from "./steps/contain.ts";
 import type { StepContext } from "./steps/context.ts";
+import { draftStep } from "./steps/draft.ts";
 import { investigateStep } from "./steps/investigate.ts";
 import { verifyStep } from "./steps/verify.ts";
 import { dueIncidents, getIncident } from "./store.ts";
@@ -15,6 +17,8 @@ const STEPS: Readonly<Record<Step, (incident: Incident, context: StepContext) =>
   verify: verifyStep,
   survey: surveyStep,
   undo: undoStep,
+  answer: answerStep,
+  draft: draftStep,
 };
 
 const SURVEY_EVERY_MS = 2 * SECOND;

@@ -1,8 +1,10 @@
 import { isPaused, nextUndo, pendingAsks } from "../agents/containment/containment.ts";
 import type { Approval, InboxApproval } from "../approvals/approval.ts";
-import { type SubjectRef, sameSubject } from "../core/subject.ts";
+import { refOf, type SubjectRef, sameSubject } from "../core/subject.ts";
+import type { Instant } from "../core/time.ts";
 import type { Diagnosis, Suspect } from "../investigate/diagnosis.ts";
-import type { Attempt, Incident, Phase, TrackedSignal } from "./incident.ts";
+import type { Attempt, Incident, IncidentSummary, Phase, TrackedSignal } from "./incident.ts";
+import { pendingFinding } from "./steering.ts";
 
 export function pendingApproval(incident: Pick<Incident, "approvals">): Approval | undefined {
   const last = incident.approvals.at(-1);
@@ -24,14 +26,25 @@ export function standingFix(incident: Incident): Attempt | undefined {
 
 /**
  * What recovery is judged on. Once users have felt it, a harmless leftover such as high traffic does not count.
- * Nor does a series that is gone for good, or an agent's conduct, while there are others to go by.
+ * Nor does a series that is gone for good, an agent's conduct or a person's report, while there are others to go by.
  */
 export function symptomsOf(incident: Incident): readonly TrackedSignal[] {
-  const felt = unlessNone(incident.signals, ({ severity }) => severity !== "low");
+  const felt = unlessNone(
+    unlessNone(incident.signals, ({ severity }) => severity !== "low"),
+    ({ origin }) => origin !== "report",
+  );
+  const measured = unlessNone(felt, ({ origin, breach }) => origin !== "report" || breach !== undefined);
   return unlessNone(
-    unlessNone(felt, ({ conduct }) => !conduct),
+    unlessNone(measured, ({ conduct }) => !conduct),
     ({ lapsed }) => !lapsed,
   );
+}
+
+/** A person's time is rough, and may be of older trouble, so it gives way once a detector has seen users suffer. */
+export function firstOnsetOf({ signals, openedAt }: Pick<Incident, "signals" | "openedAt">): Instant {
+  const seen = signals.filter(({ origin }) => origin !== "report");
+  const counted = seen.some(({ severity }) => severity !== "low") ? seen : signals;
+  return counted.map(({ onsetAt }) => onsetAt).sort()[0] ?? openedAt;
 }
 
 /** Whether only agents are in trouble. Then containment, and not a service's traffic, says when it is over. */
@@ -62,20 +75,25 @@ export function fixPhase(incident: Progress): Phase {
   return incident.escalation === undefined ? "investigating" : "escalated";
 }
 
-export function phaseOf(incident: Progress & Pick<Incident, "resolution" | "containment" | "investigating">): Phase {
+export function phaseOf(
+  incident: Progress & Pick<Incident, "resolution" | "containment" | "steering" | "investigating">,
+): Phase {
   if (incident.resolution) return "resolved";
   const { containment } = incident;
   const fixing = fixPhase(incident);
   if (fixing === "acting" || nextUndo(containment)) return "acting";
   if (pendingAsks(containment).length > 0) return "awaiting-approval";
+  if (fixing !== "verifying" && pendingFinding(incident)) return "awaiting-approval";
   if (fixing !== "investigating" || containment.agents.length === 0) return fixing;
   if (containment.agents.some(isPaused)) return "contained";
   return incident.investigating ? "investigating" : "verifying";
 }
 
 /** Everything that the incident has asked of people, oldest first. */
-export function approvalsOf({ approvals, containment }: Incident): InboxApproval[] {
-  return [...approvals, ...containment.approvals].sort((a, b) => a.requestedAt.localeCompare(b.requestedAt));
+export function approvalsOf({ approvals, containment, steering }: Incident): InboxApproval[] {
+  return [...steering.approvals, ...approvals, ...containment.approvals].sort((a, b) =>
+    a.requestedAt.localeCompare(b.requestedAt),
+  );
 }
 
 /** The first suspect, unless the diagnosis is inconclusive. */
@@ -95,7 +113,25 @@ export function sameFinding(a: Diagnosis | undefined, b: Diagnosis): boolean {
   return sameSubject(before, after) && before.faultClass === after.faultClass;
 }
 
-/** What waits for a person now: at most one proposal, and questions about agents' calls. */
+/** What waits for a person now: at most one finding and one proposal, and questions about agents' calls. */
 export function awaited(incident: Incident): InboxApproval[] {
   return approvalsOf(incident).filter(({ status }) => status === "pending");
+}
+
+export function summaryOf(incident: Incident): IncidentSummary {
+  const { id, title, phase, severity, onsetAt, openedAt, updatedAt, resolvedAt, resolution } = incident;
+  const { acknowledgedBy, assignee, snoozedUntil } = incident;
+  const times = { onsetAt, openedAt, updatedAt, resolvedAt };
+  return {
+    id,
+    ...refOf(incident),
+    title,
+    phase,
+    severity,
+    ...times,
+    resolution,
+    acknowledgedBy,
+    assignee,
+    snoozedUntil,
+  };
 }

@@ -3,7 +3,7 @@ import { pauseAgent } from "../agents/state.ts";
 import { projectApproval } from "../approvals/store.ts";
 import { Refusal } from "../core/errors.ts";
 import { type Page, type PageRequest, pageOfRows } from "../core/page.ts";
-import { refOf, type SubjectRef, subjectKey } from "../core/subject.ts";
+import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import { type Instant, toInstant } from "../core/time.ts";
 import type { Expectation } from "../detect/signal.ts";
 import type { StateDatabase } from "../state/database.ts";
@@ -11,7 +11,8 @@ import { append, readStream, type Stamp } from "../state/journal.ts";
 import type { IncidentEvent, Recorded } from "./events.ts";
 import { evolve, fold } from "./evolve.ts";
 import type { Incident, IncidentSummary, TrackedSignal } from "./incident.ts";
-import { causeOf, unfinishedAttempt } from "./status.ts";
+import { saveRecap } from "./past/table.ts";
+import { causeOf, summaryOf, unfinishedAttempt } from "./status.ts";
 import { dueAt } from "./work.ts";
 
 export async function historyOf(db: StateDatabase, id: string): Promise<{ incident: Incident; events: Recorded[] }> {
@@ -41,6 +42,7 @@ export async function record(
   }
   if (!incident) throw new Error("An incident begins with an event.");
   if (entries[0]) await saveSummary(db, incident, entries[0].position);
+  if (entries[0] && incident.resolution) await saveRecap(db, incident);
   return incident;
 }
 
@@ -81,24 +83,6 @@ async function saveSummary(db: StateDatabase, incident: Incident, position: numb
     .values({ id: incident.id, position, ...columns })
     .onConflict((conflict) => conflict.column("id").doUpdateSet(columns))
     .execute();
-}
-
-function summaryOf(incident: Incident): IncidentSummary {
-  const { id, title, phase, severity, onsetAt, openedAt, updatedAt, resolvedAt, resolution } = incident;
-  const { acknowledgedBy, assignee, snoozedUntil } = incident;
-  const times = { onsetAt, openedAt, updatedAt, resolvedAt };
-  return {
-    id,
-    ...refOf(incident),
-    title,
-    phase,
-    severity,
-    ...times,
-    resolution,
-    acknowledgedBy,
-    assignee,
-    snoozedUntil,
-  };
 }
 
 /** Newest first. */
@@ -153,7 +137,7 @@ export async function pastExpectations(db: StateDatabase): Promise<Expectation[]
   return incidents.flatMap(expectationsIn);
 }
 
-/** The signals of incidents that are open, or that ended since a time. */
+/** The signals of incidents that are open, or that ended since a time, less those that came from people. */
 export async function signalsSince(db: StateDatabase, since: Instant): Promise<TrackedSignal[]> {
   const rows = await db
     .selectFrom("incidents")
@@ -161,5 +145,6 @@ export async function signalsSince(db: StateDatabase, since: Instant): Promise<T
     .where((where) => where.or([where("resolution", "is", null), where("resolved_at", ">=", since)]))
     .where((where) => where.or([where("resolution", "is", null), where("resolution", "!=", "merged")]))
     .execute();
-  return (await Promise.all(rows.map(({ id }) => getIncident(db, id)))).flatMap(({ signals }) => signals);
+  const incidents = await Promise.all(rows.map(({ id }) => getIncident(db, id)));
+  return incidents.flatMap(({ signals }) => signals).filter(({ origin }) => origin !== "report");
 }

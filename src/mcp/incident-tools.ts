@@ -2,9 +2,10 @@ import { z } from "zod";
 import { exposureOf } from "../agents/containment/exposure.ts";
 import { pageOfList } from "../core/page.ts";
 import { getIncident, historyOf, listIncidents } from "../incidents/store.ts";
-import { evidenceOf, getEvidence } from "../investigate/evidence-store.ts";
+import { getEvidence } from "../investigate/evidence-store.ts";
 import type { Nightdesk } from "../nightdesk.ts";
-import { writePostmortem } from "../reports/postmortem.ts";
+import { toMarkdown } from "../reports/postmortem/markdown.ts";
+import { postmortemOf } from "../reports/postmortem/postmortem.ts";
 import { toTimelineEntry } from "../reports/timeline.ts";
 import type { SubjectInfo } from "../sources/source.ts";
 import { defineTool, type Tool } from "./tool.ts";
@@ -47,7 +48,7 @@ export function incidentTools({ journal: { db }, redact }: Nightdesk, subjects: 
       },
     ),
     defineTool("get_postmortem", "An incident's postmortem, as Markdown.", byId, async ({ id }) =>
-      writePostmortem({ ...(await historyOf(db, id)), evidence: await evidenceOf(db, id) }, redact),
+      toMarkdown(await postmortemOf(db, id, redact)),
     ),
     defineTool("get_evidence", "The stored query and result that a claim cites.", byId, ({ id }) =>
       getEvidence(db, id),

@@ -5,6 +5,7 @@ import type { Signal } from "../detect/signal.ts";
 import type { Recorded, Resolution, Trigger, Verification } from "../incidents/events.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { approvalsOf, sameFinding } from "../incidents/status.ts";
+import { describeSteering } from "../incidents/steering.ts";
 import { describeObservation, describeReview } from "../investigate/model/review.ts";
 import { describeReadBack, describeSelfCheck } from "../investigate/self-check/verdict.ts";
 
@@ -91,6 +92,7 @@ function sentenceOf(event: Recorded, incident: Incident): string {
       return `The investigation failed: ${event.reason}`;
     case "approval.requested": {
       const { request } = event.approval;
+      if (request.kind === "finding") return `Found: "${request.title}". Waiting for a person to accept it.`;
       const isUndo = request.kind === "action" && request.proposal.purpose === "undo";
       return `${isUndo ? "Offered to undo the fix" : "Proposed"}: "${titleOf(request)}". Waiting for a person.`;
     }
@@ -106,6 +108,11 @@ function sentenceOf(event: Recorded, incident: Incident): string {
       return settledSentence(event, quoted(event.approvalId));
     case "self-check.read-back":
       return describeReadBack(event);
+    case "finding.accepted":
+    case "question.asked":
+    case "question.answered":
+    case "postmortem.changed":
+      return describeSteering(event);
     case "action.started":
       return `Running ${quoted(event.approvalId)}.`;
     case "action.finished": {
@@ -144,13 +151,16 @@ function settledSentence(
 
 function spellOut(signals: readonly Signal[]): string {
   const rest = signals.length - SIGNALS_SPELLED_OUT;
-  const first = signals.slice(0, SIGNALS_SPELLED_OUT).map(({ summary }) => summary);
+  const first = signals
+    .slice(0, SIGNALS_SPELLED_OUT)
+    .map(({ summary, report }) => (report ? `${summary} ${report.reading}` : summary));
   return [...first, ...(rest > 0 ? [`And ${plural(rest, "more signal")}.`] : [])].join(" ");
 }
 
 function evidenceIn(event: Recorded): readonly string[] {
   if (event.type === "investigation.noted") return event.evidence;
   if (event.type === "tool.called") return event.call.evidence ? [event.call.evidence] : [];
+  if (event.type === "question.answered") return [...new Set(event.reply.claims.flatMap(({ evidence }) => evidence))];
   if (event.type === "verification.finished") return event.verification.evidence;
   return event.type === "approval.requested" && isProposal(event.approval)
     ? event.approval.request.proposal.evidence

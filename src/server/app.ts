@@ -16,11 +16,13 @@ import { agentRoutes } from "./routes/agents.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { guardRoutes } from "./routes/guard.ts";
 import { incidentRoutes } from "./routes/incidents.ts";
+import { insightRoutes } from "./routes/insights.ts";
 import { integrationRoutes } from "./routes/integrations.ts";
 import { mcpRoutes } from "./routes/mcp.ts";
 import { readRoutes } from "./routes/reads.ts";
 import { replayRoutes } from "./routes/replay.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
+import { steeringRoutes } from "./routes/steering.ts";
 import { streamRoutes } from "./routes/stream.ts";
 import { systemRoutes } from "./routes/system.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
@@ -30,6 +32,8 @@ const ROUTES = [
   systemRoutes,
   integrationRoutes,
   incidentRoutes,
+  steeringRoutes,
+  insightRoutes,
   approvalRoutes,
   agentRoutes,
   guardRoutes,

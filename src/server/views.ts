@@ -5,6 +5,10 @@ export type { LedgerEntry } from "../agents/ledger/entry.ts";
 export type { LedgerPage } from "../agents/ledger/search.ts";
 export type { AgentView, RunView } from "../agents/views.ts";
 export type { Page } from "../core/page.ts";
+export type { Similar } from "../incidents/past/similar.ts";
+export type { Opened } from "../incidents/reported/report.ts";
+export type { Insights } from "../reports/insights.ts";
+export type { Recommendation } from "../reports/recommendations/recommendation.ts";
 export type { SubjectView, Traffic } from "../reports/subjects.ts";
 export type { TimelineEntry } from "../reports/timeline.ts";
 

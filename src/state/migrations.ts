@@ -2,9 +2,10 @@ import type { Kysely, Migration } from "kysely";
 import { createTokenTables } from "../access/tokens.ts";
 import { createAgentTables } from "../agents/tables.ts";
 import { createAlertTables } from "../alerts/tables.ts";
+import { createRecapTables } from "../incidents/past/table.ts";
 import { createIncidentTables } from "./incident-tables.ts";
 
-const FIRST_FORMAT = [createAlertTables, createIncidentTables, createAgentTables, createTokenTables];
+const FIRST_FORMAT = [createAlertTables, createIncidentTables, createRecapTables, createAgentTables, createTokenTables];
 
 async function createFirstFormat(db: Kysely<unknown>): Promise<void> {
   for (const createTables of FIRST_FORMAT) await createTables(db);

@@ -4,11 +4,12 @@ import type { AgentTables } from "../agents/tables.ts";
 import type { AlertTables } from "../alerts/tables.ts";
 import type { Instant } from "../core/time.ts";
 import type { Severity } from "../detect/signal.ts";
+import type { RecapTables } from "../incidents/past/table.ts";
 
 type JsonText = string;
 
 /** `events` and `evidence` are the record. The other tables of incidents and approvals are derived from `events`. */
-export interface Tables extends AgentTables, AlertTables, TokenTables {
+export interface Tables extends AgentTables, RecapTables, AlertTables, TokenTables {
   events: {
     position: Generated<number>;
     stream: string;

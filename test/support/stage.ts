@@ -43,6 +43,7 @@ export async function openStage(settings: object, senders: Sender[] = [], enviro
       await Promise.allSettled(detection.outside.map((outside) => outside.advance(now)));
       await desk.alerts.watch();
       await desk.watch();
+      await desk.watchReports();
       await desk.wake();
       await desk.idle();
     },

@@ -65,7 +65,7 @@ export function ApprovalCard({ approval, children }: { approval: InboxApproval; 
         <Button icon={X} onClick={() => ask(reject)}>
           Reject
         </Button>
-        {approval.request.kind === "action" && (
+        {(approval.request.kind === "action" || approval.request.kind === "finding") && (
           <Button icon={CornerUpLeft} onClick={() => ask(redirectQuestion((note) => decision("redirect", note)))}>
             Redirect
           </Button>

@@ -6,7 +6,7 @@ import type { Citation } from "../../../src/agents/reason.ts";
 import type { InboxApproval } from "../../../src/approvals/approval.ts";
 import { formatMoney } from "../../../src/core/money.ts";
 import { useApprovalQuestion } from "../api/queries.ts";
-import { EvidenceLink } from "../evidence/evidence-link.tsx";
+import { Claims, EvidenceLink } from "../evidence/evidence-link.tsx";
 import { SubjectName } from "../ui/badges.tsx";
 import { Fact, Loaded } from "../ui/layout.tsx";
 import { CallsBody, type Selection } from "./calls-body.tsx";
@@ -47,6 +47,19 @@ export function present(approval: InboxApproval, selection: Selection): Presenta
         body: <CallsBody request={request} selection={selection} />,
         ifRejected: "The calls did no harm, so they are not counted as lost.",
         approve: "Count as lost",
+      };
+    case "finding":
+      return {
+        heading: "Is this the cause?",
+        body: (
+          <>
+            <h3 className="headline">{request.title}</h3>
+            <Claims claims={request.claims.slice(0, 2)} />
+            <p className="small muted">Accepting it changes nothing in your system.</p>
+          </>
+        ),
+        ifRejected: "Any fix that follows from it is withdrawn. The incident stays open.",
+        approve: "Accept",
       };
     default:
       return { heading: "Approve this?", body: <PlainBody approval={approval} />, ifRejected: "It will not be done." };

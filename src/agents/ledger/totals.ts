@@ -16,6 +16,10 @@ export interface CallTotals {
   /** Of the calls that the guard kept from running. */
   readonly prevented: readonly Money[];
   readonly undone: readonly Money[];
+  /** What shadow mode let run, and the value of it. */
+  readonly wouldHold: number;
+  readonly wouldDeny: number;
+  readonly wouldStop: readonly Money[];
 }
 
 export interface ModelTotals {
@@ -35,11 +39,15 @@ export const NO_CALLS: CallTotals = {
   unvalued: 0,
   prevented: [],
   undone: [],
+  wouldHold: 0,
+  wouldDeny: 0,
+  wouldStop: [],
 };
 export const NO_MODEL_CALLS: ModelTotals = { calls: 0, inputTokens: 0, outputTokens: 0, cost: [], unpriced: 0 };
 
 export function totalsOfCall(entry: LedgerEntry): CallTotals {
   const { outcome, value, guard, undone } = entry;
+  const shadowed = guard?.enforced === false ? guard.decision : "allow";
   const valueIf = (counts: unknown): Money[] => (counts && value ? [value] : []);
   return {
     calls: 1,
@@ -49,6 +57,9 @@ export function totalsOfCall(entry: LedgerEntry): CallTotals {
     unvalued: Number(mayHaveActed(entry) && !value),
     prevented: valueIf(outcome === "blocked"),
     undone: valueIf(undone),
+    wouldHold: Number(shadowed === "hold"),
+    wouldDeny: Number(shadowed === "deny"),
+    wouldStop: valueIf(shadowed !== "allow"),
   };
 }
 

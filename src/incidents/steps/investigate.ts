@@ -7,7 +7,8 @@ import type { Reader } from "../../investigate/reader.ts";
 import { withSelfCheck } from "../../investigate/self-check/self-check.ts";
 import { stanceOn } from "../guidance.ts";
 import type { Incident } from "../incident.ts";
-import { involvedIn } from "../status.ts";
+import { measuredSymptoms } from "../reported/symptoms.ts";
+import { firstOnsetOf, involvedIn } from "../status.ts";
 import type { StepContext } from "./context.ts";
 import { planFix } from "./plan.ts";
 import { reviewWithModel, withEarlierReview } from "./review.ts";
@@ -39,7 +40,7 @@ export async function investigateStep(incident: Incident, context: StepContext):
     }
     const request: DiagnosisRequest = {
       until: detection.through(),
-      onset: Math.min(...incident.signals.map(({ onsetAt }) => toMs(onsetAt))),
+      onset: toMs(firstOnsetOf(incident)),
       signals: incident.signals,
       guidance,
     };
@@ -56,6 +57,8 @@ export async function investigateStep(incident: Incident, context: StepContext):
     const diagnosis = standing.selfCheck ? standing : withSelfCheck(standing, reader, proposed);
     const wantsReview = models && !diagnosis.review;
     await Promise.all(notes);
+    const raised = measuredSymptoms(incident, computed, reader.evidence, context.clock());
+    if (raised.length > 0) await incidents.report(incident.id, { kind: "signals", raised });
     await incidents.report(incident.id, { kind: "investigated", round, diagnosis, plan, wantsReview }, reader.evidence);
   } catch (error) {
     await incidents.report(incident.id, { kind: "investigation-failed", round, reason: messageOf(error) });

@@ -29,6 +29,10 @@ export async function verifyStep(incident: Incident, context: StepContext): Prom
 
 function withSignals(verification: Verification, incident: Incident): Verification {
   const firing = symptomsOf(incident).find(({ clearedAt }) => clearedAt === undefined);
+  if (firing?.origin === "report" && !firing.breach && verification.verdict !== "still-failing") {
+    const summary = "What was reported never showed in the data, so only a person can say that it is over.";
+    return { ...verification, verdict: "no-data", summary };
+  }
   if (verification.verdict !== "recovered" || !firing) return verification;
   return { ...verification, verdict: "still-failing", summary: `A signal is still firing. ${firing.summary}` };
 }

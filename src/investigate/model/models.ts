@@ -16,6 +16,7 @@ export interface Models {
   ask<Answer>(question: Question<Answer>): Promise<Answered<Answer>>;
   /** Ends the calls under way, and refuses new ones. */
   close(): void;
+  isClosed(): boolean;
 }
 
 export interface ModelsOptions {
@@ -67,5 +68,6 @@ export async function openModels({ environment, config, clock }: ModelsOptions):
       );
     },
     close: () => closing.abort("Nightdesk was shutting down"),
+    isClosed: () => closing.signal.aborted,
   };
 }

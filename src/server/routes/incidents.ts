@@ -5,17 +5,15 @@ import { positiveDuration } from "../../core/schemas.ts";
 import { DAY } from "../../core/time.ts";
 import type { Command } from "../../incidents/inputs.ts";
 import { getIncident, historyOf, listIncidents } from "../../incidents/store.ts";
-import { evidenceOf } from "../../investigate/evidence-store.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { traceIdOf } from "../../observe/records.ts";
 import { spansEndedBy } from "../../observe/trace.ts";
-import { writePostmortem } from "../../reports/postmortem.ts";
 import { toTimelineEntry } from "../../reports/timeline.ts";
 import { type Api, byId, note, optionalBody, paging, personName } from "../api.ts";
 
 const snoozeLength = positiveDuration.refine((ms) => ms <= 30 * DAY, "must be at most 30d");
 
-export function incidentRoutes(api: Api, { journal: { db }, desk, redact }: Nightdesk): void {
+export function incidentRoutes(api: Api, { journal: { db }, desk }: Nightdesk): void {
   api.get(
     "/incidents",
     {
@@ -39,15 +37,6 @@ export function incidentRoutes(api: Api, { journal: { db }, desk, redact }: Nigh
       const { incident, events } = await historyOf(db, params.id);
       const page = pageOfList(events, query);
       return { ...page, items: page.items.map((event) => toTimelineEntry(event, incident)) };
-    },
-  );
-
-  api.get(
-    "/incidents/:id/postmortem",
-    { schema: { summary: "Get an incident's postmortem, as Markdown", params: byId } },
-    async ({ params }, reply) => {
-      const dossier = { ...(await historyOf(db, params.id)), evidence: await evidenceOf(db, params.id) };
-      return reply.type("text/markdown; charset=utf-8").send(writePostmortem(dossier, redact));
     },
   );
 

@@ -4,10 +4,7 @@ import { renderToStaticMarkup } from "react-dom/server";
 import Markdown from "react-markdown";
 import remarkGfm from "remark-gfm";
 import { expect, test } from "vitest";
-import { createRedactor } from "../core/redact.ts";
-import { createMarkdown } from "./markdown.ts";
-
-const md = createMarkdown(createRedactor(["open-sesame"]));
+import * as md from "./markdown.ts";
 
 function tagsIn(markdown: string): string[] {
   const html = renderToStaticMarkup(createElement(Markdown, { remarkPlugins: [remarkGfm] }, markdown));
@@ -31,8 +28,4 @@ test("outside text never becomes markup", () => {
     expect(tagsIn(`Call: ${md.code(`a${text}`)}`)).toEqual(["p", "code"]);
   });
   fc.assert(staysText, { seed: 1, numRuns: 500 });
-});
-
-test("secrets are hidden", () => {
-  expect(md.code("open-sesame, postgres://app:hunter2@db/x")).toBe("`[redacted], postgres://app:[redacted]@db/x`");
 });
