@@ -103,8 +103,12 @@ export function carefulModel(
   amend: (heard: Heard) => Partial<Answer> = () => ({}),
   more: [string, object][] = [],
 ): Script {
-  return (heard) =>
-    heard.results.length === 0
+  return (heard) => {
+    const [, title] = /^Overview: \["Postmortem: (.*?)"/.exec(heard.prompt) ?? [];
+    const passages = { summary: title, impact: title, cause: title, resolution: title };
+    if (title) return { text: JSON.stringify({ ...passages, wentWell: [], wentBadly: [], followUps: [] }) };
+    return heard.results.length === 0
       ? { calls: [...carefulReads(rivals), ...more] }
       : { calls: [["submit", { ...carefulAnswer(heard.results.map(({ result }) => result)), ...amend(heard) }]] };
+  };
 }
