@@ -8,7 +8,7 @@ import { bold, dim, print } from "../src/cli/output.ts";
 import { Refusal } from "../src/core/errors.ts";
 import { SECOND } from "../src/core/time.ts";
 import type { Incident } from "../src/incidents/incident.ts";
-import { causeOf, isAboutAgents, isQuiet } from "../src/incidents/status.ts";
+import { causeOf, isAboutAgents, standingFix } from "../src/incidents/status.ts";
 import { type Demo, signInAs } from "./demo.ts";
 import type { Fault } from "./faults.ts";
 import { Narrator } from "./narrator.ts";
@@ -45,8 +45,8 @@ export async function play(demo: Demo, drill: Fault, answer: Answer | undefined)
         : undefined;
     const undoesFix = approval?.request.kind === "action" && approval.request.proposal.purpose === "undo";
     if (undoesFix || isStuck(incident)) throw new Refusal("conflict", `The fault is not fixed. ${incident.escalation}`);
-    const paused = incident.phase === "contained" ? incident.containment.agents.find(isPaused) : undefined;
-    const mayResume = paused?.standing === "stopped" && (isAboutAgents(incident) || isQuiet(incident));
+    const paused = incident.phase === "acting" ? undefined : incident.containment.agents.find(isPaused);
+    const mayResume = paused?.standing === "stopped" && (isAboutAgents(incident) || standingFix(incident));
     if (!approval && !mayResume) return undefined;
     // A person would not answer within a second, and the drill would be over before the agent's loop had shown.
     if (drill === "slow-payments" && !incident.signals.some(({ conduct }) => conduct?.severe)) return undefined;
@@ -64,9 +64,8 @@ export async function play(demo: Demo, drill: Fault, answer: Answer | undefined)
     if (!approval && paused) {
       await demo.runDrill("clear");
       await person.post(`/agents/${paused.subject}/resume`, { environment: paused.environment });
-      await demo.until(
-        "the agent to resume",
-        async () => (await demo.api.get<Incident>(`/incidents/${incident.id}`)).phase !== "contained",
+      await demo.until("the agent to resume", async () =>
+        (await demo.api.get<Incident>(`/incidents/${incident.id}`)).containment.agents.every((one) => !isPaused(one)),
       );
     }
     return undefined;

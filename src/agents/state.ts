@@ -1,8 +1,8 @@
 import { digestOf } from "../core/digest.ts";
 import { describeSubject, refOf, type SubjectRef, subjectKey } from "../core/subject.ts";
-import { type Instant, toInstant } from "../core/time.ts";
+import { type Instant, toInstant, toMs } from "../core/time.ts";
 import type { StateDatabase } from "../state/database.ts";
-import { append, lastIn, type Stamp } from "../state/journal.ts";
+import { append, lastIn, readStream, type Stamp } from "../state/journal.ts";
 import { type AgentSettings, type GuardSettings, type Mode, settingsOf } from "./settings.ts";
 
 export interface Pause extends Stamp {
@@ -50,9 +50,25 @@ async function readAgent(db: StateDatabase, agent: SubjectRef): Promise<Switches
   return { ...JSON.parse(row?.state ?? "{}"), guardedAt: row?.guarded_at ? toInstant(row.guarded_at) : undefined };
 }
 
+function streamOf(agentKey: string): string {
+  return `agent-${digestOf(agentKey).slice(0, 16)}`;
+}
+
+/** The latest pause of each agent that has had one. It has no `to` while it lasts. */
+export async function lastPauses(db: StateDatabase): Promise<{ agent: SubjectRef; from: number; to?: number }[]> {
+  const pauses = [];
+  for (const row of await db.selectFrom("agents").select("agent").execute()) {
+    const events = await readStream<AgentEvent>(db, streamOf(row.agent));
+    const paused = events.findLast(({ type }) => type === "agent.paused");
+    const resumed = events.find(({ type, seq }) => type === "agent.resumed" && seq > (paused?.seq ?? 0));
+    if (paused) pauses.push({ agent: paused.agent, from: toMs(paused.at), to: resumed && toMs(resumed.at) });
+  }
+  return pauses;
+}
+
 async function record(db: StateDatabase, event: AgentEvent, { pause, mode }: Switches, stamp: Stamp): Promise<true> {
   const agent = subjectKey(event.agent);
-  const stream = `agent-${digestOf(agent).slice(0, 16)}`;
+  const stream = streamOf(agent);
   await append(db, stream, (await lastIn(db, stream))?.seq ?? 0, [{ ...event, agent: refOf(event.agent) }], stamp);
   const state = JSON.stringify({ pause, mode });
   await db

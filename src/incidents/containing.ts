@@ -1,5 +1,12 @@
 import type { ActionOutcome } from "../actions/proposal.ts";
-import { accused, type CallsRequest, isSettled, nextUndo, pendingAsks } from "../agents/containment/containment.ts";
+import {
+  accused,
+  type CallsRequest,
+  isPaused,
+  isSettled,
+  nextUndo,
+  pendingAsks,
+} from "../agents/containment/containment.ts";
 import { contain } from "../agents/containment/policy.ts";
 import type { Survey } from "../agents/containment/survey.ts";
 import { type Approval, type Decision, decideApproval } from "../approvals/approval.ts";
@@ -7,7 +14,7 @@ import { Refusal } from "../core/errors.ts";
 import { toMs } from "../core/time.ts";
 import type { IncidentEvent } from "./events.ts";
 import type { Incident } from "./incident.ts";
-import { after, escalate, investigate, type Moment, resolve } from "./moves.ts";
+import { after, escalate, investigate, type Moment, resolve, verify } from "./moves.ts";
 import { fixPhase, isAboutAgents, isBusy } from "./status.ts";
 
 /** The transitions of an incident's containment, which runs beside its search for a fix. All pure. */
@@ -45,12 +52,19 @@ function onSurveyed(incident: Incident, surveys: readonly Survey[], moment: Mome
     if (isAtLarge && isOwnFault) events.push(escalate(event.summary));
   }
   const next = after(incident, events, moment);
+  // Traffic that only the agent sends could prove nothing while it was paused.
+  const wasUnproven = incident.verification?.verdict === "no-data" && !isBusy(incident) && !isAboutAgents(incident);
+  if (wasUnproven && hasPaused(incident) && !hasPaused(next)) return [...events, verify(moment)];
   if (!isAboutAgents(next) || !isContained(next) || fixPhase(next) === "acting") return events;
   const intervened =
     next.attempts.length > 0 ||
     next.containment.agents.some(({ resumedAt }) => resumedAt) ||
     next.containment.calls.some(({ fate }) => fate === "undone");
   return [...events, ...resolve(next, intervened ? "recovered" : "healed")];
+}
+
+export function hasPaused({ containment }: Incident): boolean {
+  return containment.agents.some(isPaused);
 }
 
 /** Whether nothing on the agents' side stands in the way of ending the incident. */

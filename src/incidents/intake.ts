@@ -1,3 +1,4 @@
+import { withoutLulls } from "../agents/containment/lull.ts";
 import { stormsOf } from "../alerts/storm.ts";
 import { HOUR } from "../core/time.ts";
 import { correlate, type Group } from "../detect/correlate.ts";
@@ -27,10 +28,11 @@ export interface Firing {
  * so calling it twice, or missing a call to a crash, makes no difference.
  */
 export async function reconcile(
-  firing: Firing,
+  given: Firing,
   now: number,
   { journal, incidents, source }: IntakeContext,
 ): Promise<void> {
+  const firing = { ...given, signals: await withoutLulls(given.signals, now, journal.db, source) };
   const glance = await differences(journal.db, firing);
   if (glance.fresh.length === 0 && glance.gone.length === 0) return;
   const edges = glance.fresh.length > 0 ? (await source.edges({ from: now - HOUR, to: now })).items : [];

@@ -2,7 +2,7 @@ import type { ActionOutcome } from "../actions/proposal.ts";
 import { type Instant, toInstant, toMs } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
 import { actionChosenIn } from "../investigate/model/review.ts";
-import { expireAsks, isContained, reactToContainment } from "./containing.ts";
+import { expireAsks, hasPaused, isContained, reactToContainment } from "./containing.ts";
 import type { IncidentEvent, Trigger } from "./events.ts";
 import type { Attempt, Incident } from "./incident.ts";
 import type { Report } from "./inputs.ts";
@@ -209,6 +209,7 @@ function onVerified(
     return watching?.deadline || incident.verification?.verdict !== "recovered" ? [finished] : [];
   }
   if (!watching?.deadline || moment.now < toMs(watching.deadline)) return [];
+  if (verification.verdict === "no-data" && hasPaused(incident)) return [finished];
   if (verification.verdict === "no-data") return [finished, escalate(`Recovery is unproven. ${verification.summary}`)];
   if (!fix) return [finished, escalate(`It has not recovered. ${verification.summary}`)];
   const offer = undo ? [propose(incident, undo, moment)] : [];

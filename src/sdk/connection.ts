@@ -1,6 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { context } from "@opentelemetry/api";
+import { suppressTracing } from "@opentelemetry/core";
 import { messageOf } from "../core/errors.ts";
 import { SECOND } from "../core/time.ts";
+
+/** Or the agent's own instrumentation would show Nightdesk as one of its dependencies. */
+function untraced<Result>(request: () => Result): Result {
+  return context.with(suppressTracing(context.active()), request);
+}
 
 export interface Patience {
   readonly retryForMs: number;
@@ -52,13 +59,15 @@ export class Connection {
     const limit = new AbortController();
     const timer = setTimeout(() => limit.abort(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
     try {
-      const response = await fetch(this.#base + path, {
-        method: body === undefined ? "GET" : "POST",
-        headers: this.#headers,
-        body,
-        redirect: "manual",
-        signal: signal ? AbortSignal.any([signal, limit.signal]) : limit.signal,
-      });
+      const response = await untraced(() =>
+        fetch(this.#base + path, {
+          method: body === undefined ? "GET" : "POST",
+          headers: this.#headers,
+          body,
+          redirect: "manual",
+          signal: signal ? AbortSignal.any([signal, limit.signal]) : limit.signal,
+        }),
+      );
       if (response.ok) return (await response.json()) as Reply;
       const answer = await response.json().catch((error) => ({ error: messageOf(error) }));
       const why = `Nightdesk answered ${response.status}: ${(answer as { error?: string } | null)?.error}`;

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { guardedAgent } from "../../../test/support/agents.ts";
 import { traces } from "../../../test/support/otlp.ts";
+import { startPayments } from "../../../test/support/payments.ts";
 import { openStage } from "../../../test/support/stage.ts";
 import { MINUTE, SECOND } from "../../core/time.ts";
 
@@ -188,4 +189,20 @@ test("an approval does not outlive an edit to the undo", async () => {
   await stage.decide((await pending())[0], "approve");
   expect(shop.cancelled).toEqual([]);
   expect((await stage.incident()).containment.calls[0].detail).toContain("was changed or removed");
+});
+
+test("a service that goes quiet because its caller is paused pages no one, unless it stays so", async () => {
+  const payments = await startPayments();
+  const stage = await openStage({}, [payments]);
+  const agent = await guardedAgent(stage, "payments-web");
+  await agent.report(await agent.ask("pay", {}));
+  await stage.pass(30 * MINUTE);
+  await stage.api.post("/agents/payments-web/pause");
+  payments.silent = true;
+  await stage.pass(20 * MINUTE, 5 * MINUTE);
+  await stage.api.post("/agents/payments-web/resume");
+  await stage.pass(5 * MINUTE);
+  expect(await stage.incidents()).toEqual([]);
+  await stage.pass(6 * MINUTE);
+  expect(await stage.incidents()).toHaveLength(1);
 });
