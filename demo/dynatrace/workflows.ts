@@ -55,7 +55,7 @@ export function workflowRoutes(app: FastifyInstance): Automation {
     if (!workflow) throw new Rejection(404, "Not found.");
     const run = runSchema.parse(request.body);
     if (run.uniqueQualifier && executions.some(({ uniqueQualifier }) => uniqueQualifier === run.uniqueQualifier)) {
-      throw new Rejection(409, "The unique qualifier was already used.");
+      return reply.code(202).send({});
     }
     const tasks = JSON.parse(JSON.stringify(workflow.tasks), (_, value) =>
       typeof value === "string"

@@ -3,6 +3,12 @@ import { digestOf } from "../core/digest.ts";
 import { type Expression, expression } from "../core/expression.ts";
 import { subjectFields } from "../core/schemas.ts";
 import { FAULT_CLASSES, type FaultClass } from "../investigate/diagnosis.ts";
+import {
+  dynatraceEvent,
+  dynatraceEventSchema,
+  dynatraceWorkflow,
+  dynatraceWorkflowSchema,
+} from "../sources/dynatrace/effects.ts";
 import { argumentSchema } from "./arguments.ts";
 import type { Effect } from "./effect.ts";
 import { httpEffect, httpSchema } from "./http.ts";
@@ -20,7 +26,9 @@ const declaration = z.strictObject({
   /** Must hold when it is proposed, and again just before it runs. */
   when: expression.optional(),
   arguments: z.record(z.string().regex(/^[A-Za-z_]\w*$/), argumentSchema).default({}),
-  http: httpSchema,
+  http: httpSchema.optional(),
+  dynatraceEvent: dynatraceEventSchema.optional(),
+  dynatraceWorkflow: dynatraceWorkflowSchema.optional(),
   /** True once it has taken effect. It settles an outcome that a crash or a timeout left unknown. */
   applied: expression.optional(),
   /** Whether sending it twice does no more than sending it once. */
@@ -30,16 +38,25 @@ const declaration = z.strictObject({
     .optional(),
 });
 
-export type Action = Omit<z.output<typeof declaration>, "http" | "title"> & {
+export type Action = Omit<z.output<typeof declaration>, "http" | "dynatraceEvent" | "dynatraceWorkflow" | "title"> & {
   readonly title: string;
   readonly effect: Effect;
   readonly definition: string;
 };
 
 export const actionSchema = declaration.transform((declared, context): Action => {
-  const { http, title = declared.name, ...rest } = declared;
-  const effect = httpEffect(http);
-  for (const [path, names] of Object.entries({ http: effect.placeholders, title: placeholdersIn(title) })) {
+  const { http, dynatraceEvent: event, dynatraceWorkflow: workflow, title = declared.name, ...rest } = declared;
+  const effects = {
+    http: http && httpEffect(http),
+    dynatraceEvent: event && dynatraceEvent(event),
+    dynatraceWorkflow: workflow && dynatraceWorkflow(workflow),
+  };
+  const [[kind, effect] = [], second] = Object.entries(effects).filter(([, given]) => given);
+  if (!kind || !effect || second) {
+    context.addIssue(`give exactly one of ${Object.keys(effects).join(", ")}`);
+    return z.NEVER;
+  }
+  for (const [path, names] of Object.entries({ [kind]: effect.placeholders, title: placeholdersIn(title) })) {
     for (const name of names.filter((used) => !Object.hasOwn(rest.arguments, used))) {
       context.addIssue({ code: "custom", path: [path], message: `{${name}} is not declared under \`arguments\`` });
     }

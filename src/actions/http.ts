@@ -2,7 +2,7 @@ import { z } from "zod";
 import { messageOf } from "../core/errors.ts";
 import { callHttp, endpointFields, type HttpCall } from "../core/http.ts";
 import type { Effect } from "./effect.ts";
-import type { Arguments } from "./proposal.ts";
+import type { ActionOutcome, Arguments } from "./proposal.ts";
 import { fillJson, fillText, placeholdersIn } from "./template.ts";
 
 /** These are a proxy's word that it gave up waiting, so the target may still have acted. */
@@ -46,14 +46,16 @@ export function httpEffect(http: z.output<typeof httpSchema>): Effect {
         const detail = `The target answered ${status}${text ? `: ${text.slice(0, REPLY_CHARACTERS)}` : "."}`;
         return { kind: INCONCLUSIVE_STATUSES.has(status) ? "unknown" : "failed", detail };
       } catch (error) {
-        const reason = messageOf(error);
-        return {
-          kind: NEVER_SENT.test(reason) ? "failed" : "unknown",
-          detail: `The target did not answer: ${reason}.`,
-        };
+        return outcomeOfError(error);
       }
     },
   };
+}
+
+/** For a call that got no answer. */
+export function outcomeOfError(error: unknown): ActionOutcome {
+  const reason = messageOf(error);
+  return { kind: NEVER_SENT.test(reason) ? "failed" : "unknown", detail: `The target did not answer: ${reason}.` };
 }
 
 function encodeSegment(value: string): string {

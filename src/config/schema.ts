@@ -12,6 +12,7 @@ import { lookupSettingsSchema } from "../investigate/lookups/lookups.ts";
 import { modelSettingsSchema } from "../investigate/model/settings.ts";
 import { probeSchema } from "../investigate/probes.ts";
 import { exportSchema } from "../observe/destinations.ts";
+import { dynatraceSchema } from "../sources/dynatrace/settings.ts";
 import { namingSchema } from "../sources/naming.ts";
 import { retentionSchema } from "../telemetry/settings.ts";
 
@@ -19,6 +20,7 @@ const sections = z.strictObject({
   detection: detectionSchema.prefault({}),
   subjects: namingSchema.prefault({}),
   grafana: grafanaSchema.optional(),
+  dynatrace: dynatraceSchema.optional(),
   retention: retentionSchema.prefault({}),
   incidents: incidentSettingsSchema.prefault({}),
   probes: z.array(probeSchema).default([]),

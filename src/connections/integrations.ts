@@ -1,8 +1,14 @@
+import type { Alert } from "../alerts/alert.ts";
 import type { Config } from "../config/schema.ts";
 import type { Redact } from "../core/redact.ts";
 import type { Clock } from "../core/time.ts";
+import type { Adviser } from "../investigate/lookups/lookups.ts";
 import type { Environment } from "../investigate/model/settings.ts";
+import type { Destination } from "../observe/destinations.ts";
+import type { Backend } from "../observe/read-back.ts";
 import type { OutsideSource } from "../sources/outside.ts";
+import type { Counters } from "../state/cursors.ts";
+import type { TelemetryStore } from "../telemetry/store.ts";
 import type { Connection } from "./connection.ts";
 
 export interface IntegrationContext {
@@ -10,17 +16,36 @@ export interface IntegrationContext {
   readonly environment: Environment;
   readonly clock: Clock;
   readonly redact: Redact;
+  /** Only a server has them. */
+  readonly counters?: Counters;
+}
+
+interface Named {
+  readonly name: string;
 }
 
 /** What one vendor's section of the configuration adds. */
 export interface Integration {
   readonly connections: readonly Connection[];
   readonly sources?: readonly OutsideSource[];
+  /** Agents' spans, for the ledger. It is asked every second, and spaces its own queries. */
+  readonly agentFeeds?: readonly (Named & Pick<TelemetryStore, "agentSpans">)[];
+  /** The same, for alerts that have to be fetched. */
+  readonly alertPolls?: readonly (Named & { poll(): Promise<Alert[]> })[];
+  readonly advisers?: readonly Adviser[];
+  /** Where Nightdesk's own telemetry goes, and where it can be read back. */
+  readonly destinations?: readonly Destination[];
+  readonly backends?: readonly Backend[];
   close?(): Promise<void>;
 }
 
 /** Each contacts nothing, and gives undefined when its section is absent. */
-const OPENERS: readonly ((context: IntegrationContext) => Promise<Integration | undefined>)[] = [];
+const OPENERS: readonly ((context: IntegrationContext) => Promise<Integration | undefined>)[] = [
+  async (context) => {
+    const { dynatrace } = context.config;
+    return dynatrace && (await import("../sources/dynatrace/integration.ts")).openDynatrace(dynatrace, context);
+  },
+];
 
 /** Everything outside that is configured. The server and `nightdesk doctor` both begin here. */
 export async function openIntegrations(context: IntegrationContext): Promise<Required<Integration>> {
@@ -28,6 +53,11 @@ export async function openIntegrations(context: IntegrationContext): Promise<Req
   return {
     connections: all.flatMap(({ connections }) => connections),
     sources: all.flatMap(({ sources }) => sources ?? []),
+    agentFeeds: all.flatMap(({ agentFeeds }) => agentFeeds ?? []),
+    alertPolls: all.flatMap(({ alertPolls }) => alertPolls ?? []),
+    advisers: all.flatMap(({ advisers }) => advisers ?? []),
+    destinations: all.flatMap(({ destinations }) => destinations ?? []),
+    backends: all.flatMap(({ backends }) => backends ?? []),
     close: async () => void (await Promise.all(all.map((one) => one.close?.()))),
   };
 }

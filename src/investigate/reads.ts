@@ -177,6 +177,13 @@ export const READS = {
         input: (given) => ({ name: check.name, arguments: given }),
       })),
   }),
+  advice: defineRead({
+    description:
+      "The opinion of a vendor's assistant, such as Davis Copilot. It can suggest where to look, but is no evidence.",
+    input: z.strictObject({ question: z.string().min(1).max(2000) }),
+    run: (input, context) => declared(context).advice(input.question),
+    offers: async ({ lookups }) => ((await lookups?.adviser().catch(() => undefined)) ? undefined : []),
+  }),
   mcp: defineRead({
     description: "The answer of an MCP server's tool that the operator allowed.",
     input: z.strictObject({ server: z.string(), tool: z.string(), arguments: freeArguments }),

@@ -1,4 +1,5 @@
 import type { StateDatabase } from "./database.ts";
+import type { Journal } from "./journal.ts";
 
 /** How far a reader of some log has got. One that has not begun is at 0. */
 export async function cursorOf(db: StateDatabase, name: string): Promise<number> {
@@ -12,4 +13,17 @@ export async function setCursor(db: StateDatabase, name: string, position: numbe
     .values({ name, position })
     .onConflict((conflict) => conflict.column("name").doUpdateSet({ position }))
     .execute();
+}
+
+/** Numbers that outlive a restart, for code that knows no database. One that was never set is 0. */
+export interface Counters {
+  get(name: string): Promise<number>;
+  set(name: string, value: number): Promise<void>;
+}
+
+export function countersIn(journal: Journal): Counters {
+  return {
+    get: (name) => cursorOf(journal.db, name),
+    set: (name, value) => journal.transact((db) => setCursor(db, name, value)),
+  };
 }

@@ -3,7 +3,7 @@ import { entryName } from "../../actions/catalogue.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { McpConnection, mcpServerFields, ONE_TRANSPORT } from "../../core/mcp.ts";
-import type { Redact } from "../../core/redact.ts";
+import { type Redact, withoutPersonalData } from "../../core/redact.ts";
 import type { SubjectRef } from "../../core/subject.ts";
 import type { Instant } from "../../core/time.ts";
 import { type Check, type CheckResult, checkSchema, runCheck } from "./checks.ts";
@@ -58,15 +58,29 @@ export interface PastIncident extends SubjectRef {
 
 export type PastIncidents = (subject: SubjectRef | undefined, limit: number) => Promise<PastIncident[]>;
 
+/** A vendor's own assistant. What it says is an opinion, which no claim may rest on. */
+export interface Adviser {
+  readonly name: string;
+  /** Undefined where the vendor does not offer it. */
+  find(): Promise<((question: string) => Promise<string>) | undefined>;
+}
+
 /** What can be looked up beyond telemetry. Answers become stored evidence, so secrets are hidden on the way in. */
 export class Lookups {
   readonly runbooks: readonly string[];
   readonly checks: readonly Check[];
   readonly servers: ReadonlyMap<string, McpConnection>;
   readonly pastIncidents: PastIncidents | undefined;
+  readonly #advisers: readonly Adviser[];
   readonly #redact: Redact;
 
-  constructor({ runbooks, checks, mcp }: LookupSettings, redact: Redact, pastIncidents?: PastIncidents) {
+  constructor(
+    { runbooks, checks, mcp }: LookupSettings,
+    redact: Redact,
+    pastIncidents?: PastIncidents,
+    advisers: readonly Adviser[] = [],
+  ) {
+    this.#advisers = advisers;
     this.runbooks = runbooks;
     this.checks = checks;
     this.servers = new Map(mcp.map((server) => [server.name, new McpConnection(server, server.tools)]));
@@ -108,6 +122,23 @@ export class Lookups {
       }));
     });
     return (await Promise.all(listings)).flat();
+  }
+
+  async adviser(): Promise<{ name: string; ask(question: string): Promise<string> } | undefined> {
+    for (const { name, find } of this.#advisers) {
+      const ask = await find();
+      if (ask) return { name, ask };
+    }
+    return undefined;
+  }
+
+  advice(question: string): Promise<{ adviser: string; output: string }> {
+    return this.#redacted(async () => {
+      const adviser = await this.adviser();
+      if (!adviser) throw new Error("no vendor offers an assistant here");
+      const output = await adviser.ask(withoutPersonalData(this.#redact(question)));
+      return { adviser: adviser.name, output: output.slice(0, MOST_MCP_CHARACTERS) };
+    });
   }
 
   async close(): Promise<void> {

@@ -37,6 +37,7 @@ export function problemWith(claim: Claim, examined: Case): string | undefined {
   if (cited.length < claim.evidence.length) return "cites evidence that is not from this investigation";
   if (cited.some(({ outcome }) => outcome.kind === "failed")) return "cites a query that failed";
   if (cited.some(({ outcome }) => outcome.kind === "empty")) return "cites a query that found nothing";
+  if (cited.some(({ read }) => read === "advice")) return "cites an assistant's opinion, which is no evidence";
   const facts = factsFor(claim, examined);
   if (!isAbout(claim, cited.slice(0, facts.shift ? 1 : undefined), facts))
     return `cites no evidence about ${claim.subject}`;

@@ -3,6 +3,7 @@ import { parseNotification } from "../../alerts/alertmanager.ts";
 import { checkSignature } from "../../alerts/grafana-signature.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
+import { parseProblem } from "../../sources/dynatrace/webhook.ts";
 import type { Api } from "../api.ts";
 import { admit } from "../auth.ts";
 
@@ -31,6 +32,16 @@ export function alertRoutes(api: Api, { desk, config, credentials, clock }: Nigh
       "/alerts/alertmanager",
       { config: { allow: "ingest" }, schema: { summary: "Receive Alertmanager's webhook" } },
       ({ body }: Webhook) => receive("Alertmanager", body),
+    );
+
+    webhooks.post(
+      "/alerts/dynatrace",
+      { config: { allow: "ingest" }, schema: { summary: "Receive a Dynatrace problem" } },
+      async ({ body }: Webhook) => {
+        const alerts = parseProblem(jsonIn(body));
+        await desk.alerts.receive(alerts);
+        return { accepted: alerts.length };
+      },
     );
 
     webhooks.post(

@@ -1,9 +1,10 @@
 import type { JsonObject } from "../../core/json.ts";
 import { type Clock, DAY, floorTo, HOUR, MINUTE, type Window } from "../../core/time.ts";
+import type { Counters } from "../../state/cursors.ts";
 import type { SpanRecord } from "../../telemetry/records.ts";
 import type { AgentSpan } from "../../telemetry/store.ts";
 import { assign, fetchFrom, IDENTITY, pipe } from "./dql.ts";
-import type { Counters, DqlPort } from "./port.ts";
+import type { DqlPort } from "./port.ts";
 import { numberOf } from "./records.ts";
 import type { DynatraceSettings } from "./settings.ts";
 import { spanOf } from "./span-fields.ts";

@@ -1,17 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Vitals } from "../../connections/connection.ts";
 import { messageOf } from "../../core/errors.ts";
 import { formatNumber } from "../../core/format.ts";
 import { type Clock, MINUTE, SECOND, toInstant } from "../../core/time.ts";
+import type { Counters } from "../../state/cursors.ts";
 import { grailApi } from "./grail-api.ts";
 import { mcpServer } from "./mcp-server.ts";
 import type { DynatraceSettings } from "./settings.ts";
 import { type Answer, DynatraceFailure, type FailureKind, type Transport } from "./transport.ts";
-
-/** Numbers that outlive a restart. One that was never set is 0. */
-export interface Counters {
-  get(name: string): Promise<number>;
-  set(name: string, value: number): Promise<void>;
-}
 
 const TRIES = 3;
 const LONGEST_WAIT_MS = 30 * SECOND;
@@ -25,6 +21,7 @@ const REST_MS: Readonly<Record<FailureKind, number>> = {
 
 /** Runs DQL and gives records, by whichever way is configured, within the day's budget. */
 export class DqlPort {
+  readonly vitals: Vitals;
   readonly #settings: DynatraceSettings;
   readonly #transport: Transport;
   readonly #counters: Counters;
@@ -38,10 +35,15 @@ export class DqlPort {
     this.#transport = settings.via === "api" ? grailApi(settings) : mcpServer(settings);
     this.#counters = counters;
     this.#clock = clock;
+    this.vitals = new Vitals(clock);
   }
 
   /** Throws a `DynatraceFailure` for anything but an answer. */
-  async run(statement: string): Promise<Answer> {
+  run(statement: string): Promise<Answer> {
+    return this.vitals.watch(this.#run(statement));
+  }
+
+  async #run(statement: string): Promise<Answer> {
     if (this.#resting && this.#clock() < this.#resting.until) throw this.#resting.failure;
     const { counter, spent } = await this.#account();
     const { day } = this.#settings.budget;
@@ -57,10 +59,6 @@ export class DqlPort {
 
   assistant(): ReturnType<Transport["assistant"]> {
     return this.#transport.assistant();
-  }
-
-  async scannedToday(): Promise<number> {
-    return (await this.#account()).spent.bytes;
   }
 
   close(): Promise<void> {

@@ -2,32 +2,41 @@ import { z } from "zod";
 import { endpointFields } from "../../core/http.ts";
 import { byteSize, duration, positiveDuration } from "../../core/schemas.ts";
 
-const origin = endpointFields.url.transform((url) => url.replace(/\/(ui\b.*)?$/, ""));
-const condition = z.string().trim().min(1);
+/** An address that was copied from the browser still has its page on the end. */
+const origin = endpointFields.url.transform((url) => url.replace(/(?<!\/)\/(ui\b.*)?$/, ""));
+const filled = z.string().trim().min(1);
+
+export const tenantFields = {
+  url: origin
+    .refine((url) => !url.includes(".live.dynatrace"), "use the address that ends in .apps.dynatrace.com")
+    .describe("Such as https://abc12345.apps.dynatrace.com"),
+  token: filled.describe("A platform token"),
+};
 
 export const dynatraceSchema = z
   .strictObject({
-    url: origin.refine((url) => !url.includes(".live.dynatrace"), "use the address that ends in .apps.dynatrace.com"),
-    token: z.string().trim().min(1),
-    via: z.enum(["api", "remote-mcp", "local-mcp"]).default("api"),
-    /** Starts the local MCP server. No shell reads it. */
-    command: z.array(z.string()).min(1).optional(),
-    /** For when Dynatrace renames its MCP tools. */
-    tools: z.strictObject({ dql: z.string().optional(), assistant: z.string().optional() }).optional(),
+    ...tenantFields,
+    via: z.enum(["api", "remote-mcp", "local-mcp"]).default("api").describe("How DQL reaches Grail"),
+    command: z.array(z.string()).min(1).optional().describe("Starts the local MCP server. No shell reads it"),
+    tools: z
+      .strictObject({ dql: filled.optional(), assistant: filled.optional() })
+      .optional()
+      .describe("The MCP tools' names, if Dynatrace has changed them"),
     timeout: positiveDuration.prefault("60s"),
-    /** With it, Nightdesk's own telemetry is exported. */
-    ingestToken: z.string().trim().min(1).optional(),
-    ingestUrl: origin.optional(),
-    /** How long data takes to become readable. */
-    lag: duration.prefault("2m"),
-    every: positiveDuration.prefault("1m"),
-    budget: z.strictObject({ query: byteSize.prefault("50GB"), day: byteSize.prefault("1TB") }).prefault({}),
-    /** The operator's own DQL conditions. */
-    filter: condition.optional(),
-    deployments: condition.default('in(event.type, {"CUSTOM_DEPLOYMENT", "DEPLOYMENT"})'),
-    /** Default: those that name a service. */
-    metrics: z.array(z.string().min(1)).optional(),
-    problems: z.boolean().default(true),
+    ingestToken: filled.optional().describe("With it, Nightdesk's own telemetry is exported to Dynatrace"),
+    ingestUrl: origin.optional().describe("Default: `url`, with .live. for .apps."),
+    lag: duration.prefault("2m").describe("How long data takes to become readable"),
+    every: positiveDuration.prefault("1m").describe("How often Dynatrace is asked for new data"),
+    budget: z
+      .strictObject({ query: byteSize.prefault("50GB"), day: byteSize.prefault("1TB") })
+      .prefault({})
+      .describe("How much may be scanned"),
+    filter: filled.optional().describe("A DQL condition on the spans and logs to watch"),
+    deployments: filled
+      .default('in(event.type, {"CUSTOM_DEPLOYMENT", "DEPLOYMENT"})')
+      .describe("A DQL condition on the events that are deployments"),
+    metrics: z.array(filled).optional().describe("The keys to read. Default: up to 30 that name a service"),
+    problems: z.boolean().default(true).describe("Whether Davis problems are polled for"),
   })
   .refine(({ via, command }) => via === "local-mcp" || !command, { path: ["command"], error: "needs `via: local-mcp`" })
   .refine(({ via, tools }) => via !== "api" || !tools, { path: ["tools"], error: "needs an MCP server in `via`" });

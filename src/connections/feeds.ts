@@ -1,0 +1,30 @@
+import { Filler, type FillerOptions } from "../agents/ledger/filler.ts";
+import type { AlertIntake } from "../alerts/intake.ts";
+import { type Loop, repeat } from "../core/repeat.ts";
+import { SECOND } from "../core/time.ts";
+import type { Integration } from "./integrations.ts";
+
+export interface FeedOptions extends Omit<FillerOptions, "telemetry" | "cursor"> {
+  readonly alerts: AlertIntake;
+  readonly closing: AbortController;
+  onError(error: unknown): void;
+}
+
+/** Takes in what has to be fetched from vendors. Each has a loop of its own, so one that is down delays nothing else. */
+export function startFeeds({ agentFeeds, alertPolls }: Required<Integration>, options: FeedOptions): Loop[] {
+  const { alerts, closing, onError } = options;
+  const loop = (what: string, work: () => Promise<void>): Loop =>
+    repeat(work, SECOND, (cause) => onError(new Error(`${what} could not be read`, { cause })));
+  return [
+    ...agentFeeds.map((feed) => {
+      const filler = new Filler({ ...options, telemetry: feed, cursor: `${feed.name} spans` });
+      return loop(`Agents' spans in ${feed.name}`, () => filler.fill(closing));
+    }),
+    ...alertPolls.map(({ name, poll }) =>
+      loop(`Problems in ${name}`, async () => {
+        const found = await poll();
+        if (found.length > 0) await alerts.receive(found);
+      }),
+    ),
+  ];
+}

@@ -1,0 +1,50 @@
+import type { Integration, IntegrationContext } from "../../connections/integrations.ts";
+import { type Destination, otlpEndpoint } from "../../observe/destinations.ts";
+import type { Counters } from "../../state/cursors.ts";
+import { AgentSpanFeed } from "./agent-spans.ts";
+import { checkDynatrace } from "./checks.ts";
+import { DqlPort } from "./port.ts";
+import { Problems, VENDOR } from "./problems.ts";
+import type { DynatraceSettings } from "./settings.ts";
+import { DynatraceSource, FAMILIES } from "./source.ts";
+
+/** `nightdesk doctor` has no state to keep them in. */
+const FORGETFUL: Counters = { get: async () => 0, set: async () => {} };
+
+export function openDynatrace(
+  settings: DynatraceSettings,
+  { config, clock, counters = FORGETFUL }: IntegrationContext,
+): Integration {
+  const port = new DqlPort(settings, counters, clock);
+  const source = new DynatraceSource(port, settings, config.detection.bucket, clock);
+  const problems = settings.problems ? new Problems(port, settings, clock) : undefined;
+  const destination = destinationOf(settings);
+  const feed = new AgentSpanFeed(port, settings, counters, clock);
+  return {
+    connections: [
+      {
+        name: VENDOR,
+        role: "source",
+        check: () => checkDynatrace(port, settings, clock(), destination),
+        state: () => port.vitals.state(),
+      },
+    ],
+    sources: [{ name: VENDOR, reads: source, families: FAMILIES, lagMs: settings.lag }],
+    agentFeeds: [{ name: VENDOR, agentSpans: (after, limit) => feed.agentSpans(after, limit) }],
+    alertPolls: problems && [{ name: VENDOR, poll: () => problems.poll() }],
+    advisers: [{ name: "Dynatrace's assistant", find: () => port.assistant() }],
+    destinations: destination && [destination],
+    backends: destination && [{ name: "dynatrace", source, lagMs: settings.lag + EXPORT_MS, speaksDql: true }],
+    close: () => port.close(),
+  };
+}
+
+/** How long Nightdesk's own spans may wait to be sent. */
+const EXPORT_MS = 6000;
+
+function destinationOf({ url, ingestUrl, ingestToken, timeout }: DynatraceSettings): Destination | undefined {
+  if (!ingestToken) return undefined;
+  const authorization = `${ingestToken.startsWith("dt0c01.") ? "Api-Token" : "Bearer"} ${ingestToken}`;
+  const host = ingestUrl ?? url.replace(".apps.", ".live.");
+  return { ...otlpEndpoint({ url: `${host}/api/v2/otlp`, headers: { authorization }, timeout }), name: "dynatrace" };
+}
