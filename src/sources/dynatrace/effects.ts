@@ -5,7 +5,7 @@ import type { ActionOutcome, Arguments } from "../../actions/proposal.ts";
 import { fillText, placeholdersIn } from "../../actions/template.ts";
 import { digestOf } from "../../core/digest.ts";
 import { callHttp, endpointFields, type HttpReply } from "../../core/http.ts";
-import type { Json } from "../../core/json.ts";
+import type { Json, JsonObject } from "../../core/json.ts";
 import { OWN_EVENT } from "./problems.ts";
 import { tenantFields } from "./settings.ts";
 import { failureOf, jsonIn } from "./transport.ts";
@@ -79,7 +79,7 @@ const MESSAGE = '{{ input()["message"] }}';
 export function dynatraceWorkflow(declared: z.output<typeof dynatraceWorkflowSchema>): Effect {
   const { message, slack, email = [] } = declared;
   const audience = slack?.channel ?? email.join(", ");
-  const task = slack
+  const task: JsonObject = slack
     ? { action: "dynatrace.slack:slack-send-message", input: { ...slack, message: MESSAGE } }
     : {
         action: "dynatrace.email:send-email",
