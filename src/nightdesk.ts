@@ -9,6 +9,7 @@ import { Filler } from "./agents/ledger/filler.ts";
 import { withAgents } from "./agents/ledger/source.ts";
 import type { Config } from "./config/schema.ts";
 import type { Connection } from "./connections/connection.ts";
+import { startFeeds } from "./connections/feeds.ts";
 import { openIntegrations } from "./connections/integrations.ts";
 import { randomId } from "./core/digest.ts";
 import { messageOf, Refusal } from "./core/errors.ts";
@@ -28,6 +29,7 @@ import { startObserver } from "./observe/observer.ts";
 import { withoutOwnTelemetry } from "./observe/unseen.ts";
 import { combine, impatient } from "./sources/combined.ts";
 import type { Source } from "./sources/source.ts";
+import { countersIn } from "./state/cursors.ts";
 import { openState } from "./state/database.ts";
 import { Journal } from "./state/journal.ts";
 import { openTelemetryStore } from "./telemetry/duckdb/open.ts";
@@ -84,7 +86,6 @@ export async function startNightdesk({
   const redact = createRedactor(secrets);
   const onError = (error: unknown): void => log(redact(messageOf(error)));
   const models = await openModels({ environment, config: { ...config, secrets }, clock });
-  const integrations = await openIntegrations({ config, environment, clock, redact });
   await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error) => {
     throw new Refusal("invalid", `Cannot use ${dataDir} as the data folder: ${messageOf(error)}`);
   });
@@ -102,6 +103,7 @@ export async function startNightdesk({
     const db = await openState(join(dataDir, "state.sqlite"));
     const credentials = new Credentials(db, tokens, clock);
     const journal = new Journal(db);
+    const integrations = await openIntegrations({ config, environment, clock, redact, counters: countersIn(journal) });
     const together = (outside: typeof integrations.sources): Source =>
       withAgents(withoutOwnTelemetry(combine(telemetry, outside, bucketMs)), db);
     const source = together(integrations.sources);
@@ -114,7 +116,7 @@ export async function startNightdesk({
       { source: withoutAgentWork(withoutOwnTelemetry(telemetry)), settings: config.detection, expectations, past },
       integrations.sources,
     );
-    const lookups = new Lookups(config.lookups, redact, pastIncidentsIn(db));
+    const lookups = new Lookups(config.lookups, redact, pastIncidentsIn(db), integrations.advisers);
     const desk = new Desk({
       models,
       lookups,
@@ -141,25 +143,31 @@ export async function startNightdesk({
       ticks.emit("tick");
     };
     const closing = new AbortController();
+    const feeds = startFeeds(integrations, {
+      journal,
+      config,
+      clock,
+      alerts: desk.alerts,
+      watches: detection.outside,
+      closing,
+      onError,
+    });
     const loops = [
       repeat(() => filler.fill(closing), PULSE_MS / 2, onError),
       repeat(() => guard.sweep(), PULSE_MS, onError),
       repeat(watch, PULSE_MS, onError),
       repeat(() => desk.alerts.watch(), PULSE_MS / 2, onError),
-      ...detection.outside.map((outside) =>
-        repeat(
-          () => outside.advance(clock()),
-          2 * PULSE_MS,
-          (error) => onError(new Error(`${outside.name} could not be read`, { cause: error })),
-        ),
-      ),
       repeat(() => desk.watchReports(), PULSE_MS, onError),
       repeat(() => desk.wake(), PULSE_MS, onError),
       startObserver({
         journal,
         incidents: desk.incidents,
-        destinations: [ownStore(telemetry), ...(config.export ? [otlpEndpoint(config.export)] : [])],
-        backends: [{ name: "local", source: telemetry, lagMs: 0 }],
+        destinations: [
+          ownStore(telemetry),
+          ...(config.export ? [otlpEndpoint(config.export)] : []),
+          ...integrations.destinations,
+        ],
+        backends: [...integrations.backends, { name: "local", source: telemetry, lagMs: 0 }],
         redact,
         clock,
         onError,
@@ -168,11 +176,14 @@ export async function startNightdesk({
 
     const close = async (): Promise<void> => {
       closing.abort();
+      // These may be waiting on a vendor, until its connection closes.
+      const fed = feeds.map((feed) => feed.stop());
       await Promise.all(loops.map((loop) => loop.stop()));
       models?.close();
       await desk.idle();
       await lookups.close();
       await integrations.close();
+      await Promise.all(fed);
       await guard.close();
       await telemetry.close();
       await db.destroy();

@@ -2,20 +2,27 @@ import { Filler, type FillerOptions } from "../agents/ledger/filler.ts";
 import type { AlertIntake } from "../alerts/intake.ts";
 import { type Loop, repeat } from "../core/repeat.ts";
 import { SECOND } from "../core/time.ts";
+import type { OutsideWatch } from "../detect/across.ts";
 import type { Integration } from "./integrations.ts";
 
 export interface FeedOptions extends Omit<FillerOptions, "telemetry" | "cursor"> {
   readonly alerts: AlertIntake;
+  readonly watches: readonly OutsideWatch[];
   readonly closing: AbortController;
   onError(error: unknown): void;
 }
 
 /** Takes in what has to be fetched from vendors. Each has a loop of its own, so one that is down delays nothing else. */
 export function startFeeds({ agentFeeds, alertPolls }: Required<Integration>, options: FeedOptions): Loop[] {
-  const { alerts, closing, onError } = options;
+  const { alerts, watches, closing, clock, onError } = options;
   const loop = (what: string, work: () => Promise<void>): Loop =>
-    repeat(work, SECOND, (cause) => onError(new Error(`${what} could not be read`, { cause })));
+    repeat(
+      work,
+      SECOND,
+      (cause) => closing.signal.aborted || onError(new Error(`${what} could not be read`, { cause })),
+    );
   return [
+    ...watches.map((watch) => loop(watch.name, () => watch.advance(clock()))),
     ...agentFeeds.map((feed) => {
       const filler = new Filler({ ...options, telemetry: feed, cursor: `${feed.name} spans` });
       return loop(`Agents' spans in ${feed.name}`, () => filler.fill(closing));

@@ -1,4 +1,5 @@
 import type { Integration, IntegrationContext } from "../../connections/integrations.ts";
+import { SECOND } from "../../core/time.ts";
 import { type Destination, otlpEndpoint } from "../../observe/destinations.ts";
 import type { Counters } from "../../state/cursors.ts";
 import { AgentSpanFeed } from "./agent-spans.ts";
@@ -40,11 +41,15 @@ export function openDynatrace(
 }
 
 /** How long Nightdesk's own spans may wait to be sent. */
-const EXPORT_MS = 6000;
+const EXPORT_MS = 6 * SECOND;
+const EXPORT_TIMEOUT = 10 * SECOND;
 
-function destinationOf({ url, ingestUrl, ingestToken, timeout }: DynatraceSettings): Destination | undefined {
+function destinationOf({ url, ingestUrl, ingestToken }: DynatraceSettings): Destination | undefined {
   if (!ingestToken) return undefined;
   const authorization = `${ingestToken.startsWith("dt0c01.") ? "Api-Token" : "Bearer"} ${ingestToken}`;
   const host = ingestUrl ?? url.replace(".apps.", ".live.");
-  return { ...otlpEndpoint({ url: `${host}/api/v2/otlp`, headers: { authorization }, timeout }), name: "dynatrace" };
+  return {
+    ...otlpEndpoint({ url: `${host}/api/v2/otlp`, headers: { authorization }, timeout: EXPORT_TIMEOUT }),
+    name: "dynatrace",
+  };
 }
