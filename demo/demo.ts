@@ -1,4 +1,4 @@
-import { rm } from "node:fs/promises";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,8 +8,9 @@ import { Refusal } from "../src/core/errors.ts";
 import { formatDuration } from "../src/core/format.ts";
 import { MINUTE, SECOND } from "../src/core/time.ts";
 import type { DrillView, SignInLink, SubjectView } from "../src/server/views.ts";
+import { DELTA_METRICS, launchStandIn } from "./dynatrace/launch.ts";
 import { Processes } from "./processes.ts";
-import { startServer } from "./server.ts";
+import { CONFIG_FILE, startServer } from "./server.ts";
 import { launchShop } from "./shop/launch.ts";
 import { AGENTS, SERVICES } from "./shop/protocol.ts";
 
@@ -20,6 +21,8 @@ export interface DemoOptions {
   readonly port?: number;
   /** Whether the agents act without asking the guard. */
   readonly observed?: boolean;
+  /** Whether the shop reports to a stand-in for Dynatrace, which Nightdesk then reads over MCP. */
+  readonly standIn?: boolean;
   /** Ends the demo early. */
   readonly signal: AbortSignal;
 }
@@ -28,9 +31,11 @@ export interface DemoOptions {
 export class Demo {
   /** Signed in as "the demo", so that what it does is not put down to the person. */
   readonly api: Client;
+  readonly configFile: string;
   readonly #signal: AbortSignal;
 
-  constructor(api: Client, signal: AbortSignal) {
+  constructor(api: Client, configFile: string, signal: AbortSignal) {
+    this.configFile = configFile;
     this.api = api;
     this.#signal = signal;
   }
@@ -71,7 +76,7 @@ export class Demo {
 
 /** Starts everything, plays `script`, and leaves nothing behind, however it ends. */
 export async function withDemo(
-  { port, observed, signal }: DemoOptions,
+  { port, observed, standIn, signal }: DemoOptions,
   script: (demo: Demo) => Promise<void>,
 ): Promise<void> {
   const crash = new AbortController();
@@ -80,11 +85,21 @@ export async function withDemo(
   const dataDir = join(tmpdir(), randomId("nightdesk-demo"));
 
   async function play(): Promise<void> {
-    const shop = await launchShop(processes);
-    const { url, token, ingestToken } = await startServer(processes, { port, dataDir, env: shop.env });
+    const [shop, tenant] = await Promise.all([
+      launchShop(processes, standIn ? DELTA_METRICS : undefined),
+      standIn ? launchStandIn(processes) : undefined,
+    ]);
+    const configFile = tenant ? await configWith(tenant.settings, dataDir) : CONFIG_FILE;
+    const { url, token, ingestToken } = await startServer(processes, {
+      port,
+      dataDir,
+      configFile,
+      env: { ...shop.env, ...tenant?.env },
+    });
     const api = await signInAs(new Client(url, token), "the demo");
-    await shop.open({ url, token: ingestToken }, observed ? undefined : await agentTokens(api));
-    await script(new Demo(api, ended));
+    const guard = observed ? undefined : { url, tokens: await agentTokens(api) };
+    await shop.open(tenant?.collector ?? { url, token: ingestToken }, guard);
+    await script(new Demo(api, configFile, ended));
   }
 
   try {
@@ -96,6 +111,13 @@ export async function withDemo(
     await processes.stop();
     await rm(dataDir, { recursive: true, force: true });
   }
+}
+
+async function configWith(settings: string, folder: string): Promise<string> {
+  const file = join(folder, "nightdesk.yaml");
+  await mkdir(folder, { mode: 0o700 });
+  await writeFile(file, (await readFile(CONFIG_FILE, "utf8")) + settings);
+  return file;
 }
 
 async function agentTokens(api: Client): Promise<Record<string, string>> {

@@ -18,19 +18,23 @@ export interface Server {
 export interface ServerOptions {
   readonly port?: number;
   readonly dataDir: string;
+  readonly configFile: string;
   /** What the configuration reads. */
   readonly env: Readonly<Record<string, string>>;
 }
 
 /** Starts the real `nightdesk serve`, with tokens that last for this run. */
-export async function startServer(processes: Processes, { port, dataDir, env }: ServerOptions): Promise<Server> {
+export async function startServer(
+  processes: Processes,
+  { port, dataDir, configFile, env }: ServerOptions,
+): Promise<Server> {
   const token = randomBytes(24).toString("hex");
   const ingestToken = randomBytes(24).toString("hex");
   const serveOn = async (chosen: number): Promise<Server> => {
     const { url } = await processes.start({
       name: "Nightdesk server",
       file: "demo/serve.js",
-      args: ["serve", "--port", String(chosen), "--data-dir", dataDir, "--config", CONFIG_FILE],
+      args: ["serve", "--port", String(chosen), "--data-dir", dataDir, "--config", configFile],
       env: { ...env, DEMO_DATA_DIR: dataDir, NIGHTDESK_TOKEN: token, NIGHTDESK_INGEST_TOKEN: ingestToken },
     });
     return { url, token, ingestToken };

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import { FAULTS } from "../faults.ts";
-import type { Processes, Running } from "../processes.ts";
+import type { Processes, Program, Running } from "../processes.ts";
 import { adminRoutes } from "./admin.ts";
 import { type Collector, type Command, SERVICES, type ServiceName, type Settings } from "./protocol.ts";
 import { listen, ok, type Reply } from "./router.ts";
@@ -12,15 +12,15 @@ export interface Shop {
   /** The variables that demo/nightdesk.yaml reads. */
   readonly env: Readonly<Record<"ORDERS_URL" | "PAYMENTS_URL" | "DRILLS_URL" | "SHOP_SECRET", string>>;
   /** Starts the traffic and the telemetry. */
-  open(collector: Collector, agentTokens?: Settings["agentTokens"]): Promise<void>;
+  open(collector: Collector, guard?: Settings["guard"]): Promise<void>;
 }
 
 /** Starts a process for each service, and serves `/break` from this one. */
-export async function launchShop(processes: Processes): Promise<Shop> {
+export async function launchShop(processes: Processes, env?: Program["env"]): Promise<Shop> {
   const secret = randomBytes(24).toString("base64url");
   const services = await Promise.all(
     SERVICES.map(async (name): Promise<[ServiceName, Running]> => {
-      return [name, await processes.start({ name, file: "demo/shop/main.js", args: [name] })];
+      return [name, await processes.start({ name, file: "demo/shop/main.js", args: [name], env })];
     }),
   );
   const urls = Object.fromEntries(services.map(([name, { url }]) => [name, url])) as Settings["urls"];
@@ -38,8 +38,8 @@ export async function launchShop(processes: Processes): Promise<Shop> {
   const drillsUrl = await listen((route) => drills[route]);
   return {
     env: { ORDERS_URL: urls.orders, PAYMENTS_URL: urls.payments, DRILLS_URL: drillsUrl, SHOP_SECRET: secret },
-    open: async (collector, agentTokens) => {
-      await tellAll({ type: "start", settings: { urls, collector, secret, agentTokens } });
+    open: async (collector, guard) => {
+      await tellAll({ type: "start", settings: { urls, collector, secret, guard } });
     },
   };
 }

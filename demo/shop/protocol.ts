@@ -17,8 +17,8 @@ export interface Settings {
   readonly collector: Collector;
   /** What the admin endpoints ask for. */
   readonly secret: string;
-  /** With these the agents ask the guard. Without them they are only observed. */
-  readonly agentTokens?: Readonly<Record<string, string>>;
+  /** With this the agents ask the guard. Without it they are only observed. */
+  readonly guard?: { readonly url: string; readonly tokens: Readonly<Record<string, string>> };
 }
 
 /**

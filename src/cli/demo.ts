@@ -11,6 +11,7 @@ interface Options {
   readonly deny?: boolean;
   readonly calm?: boolean;
   readonly observed?: boolean;
+  readonly source?: string;
   readonly port?: number;
 }
 
@@ -33,6 +34,9 @@ export function register(program: Command): void {
     .option("--deny", "with --inject, reject it")
     .addOption(new Option("--calm", "break nothing until a button is pressed").conflicts("inject"))
     .option("--observed", "let the agents act without asking the guard")
+    .addOption(
+      new Option("--source <name>", "read the shop over MCP from a stand-in for Dynatrace").choices(["dynatrace-mock"]),
+    )
     .option("--port <n>", "port for the console (default: 4318, or a free one if that is busy)", parsePort)
     .addHelpText(
       "after",
@@ -41,7 +45,7 @@ export function register(program: Command): void {
     .action(run);
 }
 
-async function run({ inject, approve, deny, calm, observed, port }: Options): Promise<void> {
+async function run({ inject, approve, deny, calm, observed, source, port }: Options): Promise<void> {
   const answer = approve ? "approve" : deny ? "reject" : undefined;
   if (answer && !inject) {
     throw new Refusal("invalid", `--${approve ? "approve" : "deny"} needs a fault, such as --inject ${FAULTS[0]}.`);
@@ -55,13 +59,15 @@ async function run({ inject, approve, deny, calm, observed, port }: Options): Pr
     });
   }
   print(`Starting ${bold("Nightdesk")} and a small shop for it to watch.`);
+  if (source)
+    print(`The shop reports to a ${bold("stand-in for Dynatrace")}, which runs here. No real tenant is involved.`);
   const [{ withDemo }, { play }, { tour }] = await Promise.all([
     import("../../demo/demo.ts"),
     import("../../demo/play.ts"),
     import("../../demo/tour.ts"),
   ]);
   if (stop.signal.aborted) return;
-  await withDemo({ port, observed, signal: stop.signal }, (demo) =>
+  await withDemo({ port, observed, standIn: !!source, signal: stop.signal }, (demo) =>
     inject ? play(demo, inject, answer) : tour(demo, { calm }),
   );
   process.stdin.pause(); // A question may still be open.

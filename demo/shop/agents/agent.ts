@@ -13,12 +13,12 @@ export class Agent {
   readonly #telemetry: Telemetry;
   readonly #guard?: Guard;
 
-  constructor(name: AgentName, { collector, agentTokens }: Settings, telemetry: Telemetry) {
+  constructor(name: AgentName, { guard }: Settings, telemetry: Telemetry) {
     this.#name = name;
     this.#telemetry = telemetry;
-    const token = agentTokens?.[name];
-    if (token)
-      this.#guard = new Guard({ agent: name, environment: "demo", url: collector.url, token, onError: () => {} });
+    const token = guard?.tokens[name];
+    if (guard && token)
+      this.#guard = new Guard({ agent: name, environment: "demo", url: guard.url, token, onError: () => {} });
   }
 
   tool<Args extends object, Result>(
