@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { z } from "zod";
+import { type ConnectionState, Vitals } from "../connections/connection.ts";
+import { messageOf } from "../core/errors.ts";
+import { formatDuration } from "../core/format.ts";
+import { callHttp, type HttpCall, type HttpReply } from "../core/http.ts";
+import { type Clock, MINUTE, SECOND } from "../core/time.ts";
+
+const MOST_BYTES = 64 * 2 ** 20;
+const RETRIES = 2;
+/** A longer wait than this is not sat out: calls fail at once until it is over. */
+const LONGEST_WAIT_MS = 5 * SECOND;
+const LONGEST_REST_MS = 5 * MINUTE;
+
+/** A vendor's read-only JSON API. Whatever is not a proper answer is thrown, in words that name the cause. */
+export class VendorApi {
+  readonly #clock: Clock;
+  readonly #vitals: Vitals;
+  readonly #explain: (status: number, body: unknown) => string | undefined;
+  #rest = { until: 0, reason: "" };
+
+  /** `explain` gives the vendor's own reason for a refusal, and what would mend it. */
+  constructor(clock: Clock, explain: (status: number, body: unknown) => string | undefined) {
+    this.#clock = clock;
+    this.#vitals = new Vitals(clock);
+    this.#explain = explain;
+  }
+
+  state(): ConnectionState {
+    return this.#vitals.state();
+  }
+
+  /** `prepare` runs for each attempt, so that it can fetch a fresh credential. */
+  ask<Answer>(prepare: () => HttpCall | Promise<HttpCall>, answer: z.ZodType<Answer>): Promise<Answer> {
+    return this.#vitals.watch(this.#ask(prepare, answer));
+  }
+
+  async #ask<Answer>(prepare: () => HttpCall | Promise<HttpCall>, answer: z.ZodType<Answer>): Promise<Answer> {
+    for (let attempt = 0; ; attempt++) {
+      if (this.#clock() < this.#rest.until) throw new Error(this.#rest.reason);
+      const { ok, status, text, truncated, retryAfterMs } = await this.#call(await prepare());
+      if (truncated) throw new Error("its answer is over 64 MiB");
+      const body = jsonIn(text);
+      if (ok) {
+        const parsed = answer.safeParse(body);
+        if (parsed.success) return parsed.data;
+        throw new Error("its answer is not in the form of its API; check the URL");
+      }
+      const reason = `it answered ${status}: ${this.#explain(status, body) ?? text.trim().slice(0, 200)}`;
+      if (status !== 429 && status !== 502 && status !== 503) throw new Error(reason);
+      const waitMs = retryAfterMs ?? (SECOND / 4) * 4 ** attempt;
+      if (attempt < RETRIES && waitMs <= LONGEST_WAIT_MS) await sleep(waitMs);
+      else throw status === 429 ? this.#restFor(waitMs, reason) : new Error(reason);
+    }
+  }
+
+  async #call(call: HttpCall): Promise<HttpReply> {
+    try {
+      return await callHttp({ ...call, maxBytes: MOST_BYTES });
+    } catch (error) {
+      if ((error as Error).name !== "TimeoutError") throw new Error(`${new URL(call.url).origin}: ${messageOf(error)}`);
+      // An investigation makes many reads in a row, and each would wait as long.
+      throw this.#restFor(call.timeout, `it gave no answer in ${formatDuration(call.timeout)}`);
+    }
+  }
+
+  #restFor(ms: number, reason: string): Error {
+    this.#rest = { until: this.#clock() + Math.min(ms, LONGEST_REST_MS), reason };
+    return new Error(reason);
+  }
+}
+
+function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
