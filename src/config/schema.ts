@@ -12,8 +12,10 @@ import { lookupSettingsSchema } from "../investigate/lookups/lookups.ts";
 import { modelSettingsSchema } from "../investigate/model/settings.ts";
 import { probeSchema } from "../investigate/probes.ts";
 import { exportSchema } from "../observe/destinations.ts";
+import { cloudLoggingSchema } from "../sources/cloud-logging/settings.ts";
 import { dynatraceSchema } from "../sources/dynatrace/settings.ts";
 import { namingSchema } from "../sources/naming.ts";
+import { prometheusSchema } from "../sources/prometheus/settings.ts";
 import { retentionSchema } from "../telemetry/settings.ts";
 
 const sections = z.strictObject({
@@ -21,6 +23,8 @@ const sections = z.strictObject({
   subjects: namingSchema.prefault({}),
   grafana: grafanaSchema.optional(),
   dynatrace: dynatraceSchema.optional(),
+  prometheus: prometheusSchema.optional(),
+  cloudLogging: cloudLoggingSchema.optional(),
   retention: retentionSchema.prefault({}),
   incidents: incidentSettingsSchema.prefault({}),
   probes: z.array(probeSchema).default([]),

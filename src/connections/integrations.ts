@@ -6,7 +6,9 @@ import type { Adviser } from "../investigate/lookups/lookups.ts";
 import type { Environment } from "../investigate/model/settings.ts";
 import type { Destination } from "../observe/destinations.ts";
 import type { Backend } from "../observe/read-back.ts";
+import { openCloudLogging } from "../sources/cloud-logging/open.ts";
 import type { OutsideSource } from "../sources/outside.ts";
+import { openPrometheus } from "../sources/prometheus/open.ts";
 import type { Counters } from "../state/cursors.ts";
 import type { TelemetryStore } from "../telemetry/store.ts";
 import type { Connection } from "./connection.ts";
@@ -45,6 +47,8 @@ const OPENERS: readonly ((context: IntegrationContext) => Promise<Integration | 
     const { dynatrace } = context.config;
     return dynatrace && (await import("../sources/dynatrace/integration.ts")).openDynatrace(dynatrace, context);
   },
+  openPrometheus,
+  openCloudLogging,
 ];
 
 /** Everything outside that is configured. The server and `nightdesk doctor` both begin here. */

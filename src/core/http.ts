@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Json } from "./json.ts";
 import { positiveDuration } from "./schemas.ts";
+import { SECOND } from "./time.ts";
 
 const MAX_REPLY_BYTES = 256 * 1024;
 
@@ -17,6 +18,8 @@ export interface HttpCall {
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: Json;
   readonly timeout: number;
+  /** Of the reply. Default: 256 KiB. */
+  readonly maxBytes?: number;
 }
 
 export interface HttpReply {
@@ -24,10 +27,13 @@ export interface HttpReply {
   readonly ok: boolean;
   readonly text: string;
   readonly truncated: boolean;
+  /** How long the server asked to be left alone. */
+  readonly retryAfterMs?: number;
 }
 
 /** Follows no redirect, so that only the declared URL is ever called. Throws when no answer comes. */
-export async function callHttp({ method, url, headers, body, timeout }: HttpCall): Promise<HttpReply> {
+export async function callHttp(call: HttpCall): Promise<HttpReply> {
+  const { method, url, headers, body, timeout, maxBytes = MAX_REPLY_BYTES } = call;
   const allHeaders = new Headers(headers);
   if (body !== undefined && !allHeaders.has("content-type")) allHeaders.set("content-type", "application/json");
   const response = await fetch(url, {
@@ -42,8 +48,9 @@ export async function callHttp({ method, url, headers, body, timeout }: HttpCall
   for await (const chunk of response.body ?? []) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size > MAX_REPLY_BYTES) break;
+    if (size > maxBytes) break;
   }
-  const text = Buffer.concat(chunks).toString("utf8", 0, MAX_REPLY_BYTES);
-  return { status: response.status, ok: response.ok, text, truncated: size > MAX_REPLY_BYTES };
+  const text = Buffer.concat(chunks).toString("utf8", 0, maxBytes);
+  const retryAfterMs = Number(response.headers.get("retry-after")) * SECOND || undefined;
+  return { status: response.status, ok: response.ok, text, truncated: size > maxBytes, retryAfterMs };
 }

@@ -47,6 +47,7 @@ export function combine<Own extends Source>(own: Own, outside: readonly OutsideS
       ),
     ]);
     const readings = [first, ...rest.filter((reading) => reading !== undefined)];
+    failures.push(...readings.flatMap((reading) => reading.failures ?? []));
     const items = distinct(readings, merge.key);
     if (merge.order) items.sort(merge.order);
     // A source that lags holds back only the answers that it has a part in, and an answer of nothing.

@@ -34,19 +34,23 @@ const entrySchema = z
     protoPayload: fields,
     httpRequest: fields,
   })
-  .transform(({ timestamp, severity = "", trace = "", resource, textPayload, jsonPayload, protoPayload, httpRequest }) => {
-    const payload = jsonPayload ?? protoPayload;
-    const message = [payload?.message, payload?.msg].find((one): one is string => typeof one === "string");
-    const request = [httpRequest?.requestMethod, httpRequest?.requestUrl, httpRequest?.status].filter(Boolean).join(" ");
-    return {
-      time: Date.parse(timestamp),
-      severity: SEVERITIES[severity] ?? UNSTATED,
-      traceId: /[0-9a-f]{32}$/.exec(trace)?.[0] ?? "",
-      body: textPayload ?? message ?? (payload ? JSON.stringify(payload) : request),
-      name: NAME_LABELS.map((label) => resource.labels[label]).find(Boolean),
-      namespace: resource.labels.namespace_name ?? "",
-    };
-  });
+  .transform(
+    ({ timestamp, severity = "", trace = "", resource, textPayload, jsonPayload, protoPayload, httpRequest }) => {
+      const payload = jsonPayload ?? protoPayload;
+      const message = [payload?.message, payload?.msg].find((one): one is string => typeof one === "string");
+      const request = [httpRequest?.requestMethod, httpRequest?.requestUrl, httpRequest?.status]
+        .filter(Boolean)
+        .join(" ");
+      return {
+        time: Date.parse(timestamp),
+        severity: SEVERITIES[severity] ?? UNSTATED,
+        traceId: /[0-9a-f]{32}$/.exec(trace)?.[0] ?? "",
+        body: textPayload ?? message ?? (payload ? JSON.stringify(payload) : request),
+        name: NAME_LABELS.map((label) => resource.labels[label]).find(Boolean),
+        namespace: resource.labels.namespace_name ?? "",
+      };
+    },
+  );
 
 export type Entry = z.output<typeof entrySchema>;
 

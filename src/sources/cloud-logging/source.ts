@@ -83,8 +83,16 @@ export class CloudLoggingSource implements Pick<Source, "logs" | "series"> {
     const { api, settings, naming, clock, credential } = this.#options;
     const names = subjects && [...new Set(subjects.flatMap((subject) => vendorNames(naming, subject)))];
     const wanted = subjects && new Set(subjects.map(subjectKey));
-    const filter = filterOf({ ...search, names: names && names.length <= MOST_NAMES ? names : undefined }, settings.filter);
-    const asked = { resourceNames: [`projects/${settings.project}`], filter, orderBy: "timestamp desc", pageSize: PAGE_SIZE };
+    const filter = filterOf(
+      { ...search, names: names && names.length <= MOST_NAMES ? names : undefined },
+      settings.filter,
+    );
+    const asked = {
+      resourceNames: [`projects/${settings.project}`],
+      filter,
+      orderBy: "timestamp desc",
+      pageSize: PAGE_SIZE,
+    };
     const url = `${settings.url.replace(/\/+$/, "")}/v2/entries:list`;
     const items: LogLine[] = [];
     // An empty page with a token means that the search goes on.

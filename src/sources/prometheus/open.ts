@@ -19,7 +19,9 @@ export async function openPrometheus({ config, clock }: IntegrationContext): Pro
   const reads = new PrometheusSource(options);
   return {
     connections: [{ name: NAME, role: "source", check: () => check(reads, options), state: () => client.state() }],
-    sources: [{ name: NAME, reads, families: ["metrics"], watched: settings.detect ? undefined : [], lagMs: settings.lag }],
+    sources: [
+      { name: NAME, reads, families: ["metrics"], watched: settings.detect ? undefined : [], lagMs: settings.lag },
+    ],
   };
 }
 
@@ -34,7 +36,9 @@ async function check(source: PrometheusSource, options: PrometheusOptions): Prom
     try {
       const { items, failures = [] } = await source.series({ ...window, name });
       for (const series of items) subjects.add(describeSubject(series));
-      hasRequests ||= items.some((one) => one.family === "metrics" && /traffic|latency|errors/.test(metricRole(one).aspect));
+      hasRequests ||= items.some(
+        (one) => one.family === "metrics" && /traffic|latency|errors/.test(metricRole(one).aspect),
+      );
       checks.push(...failures.map((text): Check => ({ outcome: "warning", text })));
       if (items.length > 0) continue;
       const text = `${name} gave nothing for the last 15 min that names a subject. See subjects.labels and prometheus.scrapeInterval.`;
@@ -44,9 +48,15 @@ async function check(source: PrometheusSource, options: PrometheusOptions): Prom
     }
   }
   const some = subjects.size > 0 ? `, such as ${[...subjects].sort().slice(0, 3).join(", ")}` : "";
-  checks.unshift({ outcome: "ok", text: `Read ${plural(metrics.length, "metric")} of ${plural(subjects.size, "subject")}${some}.` });
+  checks.unshift({
+    outcome: "ok",
+    text: `Read ${plural(metrics.length, "metric")} of ${plural(subjects.size, "subject")}${some}.`,
+  });
   if (!hasRequests) {
-    checks.push({ outcome: "warning", text: "No metric counts or times requests. Name yours under prometheus.metrics." });
+    checks.push({
+      outcome: "warning",
+      text: "No metric counts or times requests. Name yours under prometheus.metrics.",
+    });
   }
   return [...checks, ...(await checkInterval(options, now))];
 }

@@ -34,7 +34,10 @@ export function seriesOf(
   { naming, stepMs, query }: { naming: ReadonlySet<string>; stepMs: number; query: string },
 ): MetricSeries[] {
   const { name, kind, unit } = metric;
-  const found = new Map<string, { ref: Omit<MetricSeries, "times" | "values">; parts: Map<string, Map<number, Cell>> }>();
+  const found = new Map<
+    string,
+    { ref: Omit<MetricSeries, "times" | "values">; parts: Map<string, Map<number, Cell>> }
+  >();
   for (const { measure, row, about } of measured) {
     const ref = { ...about, family: "metrics", name, detail: detailOf(row.labels, naming), kind, unit, query } as const;
     const { parts } = entryOf(found, seriesKey(ref), () => ({ ref, parts: new Map() }));
@@ -44,7 +47,12 @@ export function seriesOf(
   return [...found.values()].flatMap(({ ref, parts }) => {
     const all = [...parts.values()];
     const times = [...new Set(all.flatMap((cells) => [...cells.keys()]))].sort((a, b) => a - b);
-    const merged = times.map((time) => merge(kind, all.flatMap((cells) => cells.get(time) ?? [])));
+    const merged = times.map((time) =>
+      merge(
+        kind,
+        all.flatMap((cells) => cells.get(time) ?? []),
+      ),
+    );
     const column = (measure: Measure): (number | null)[] => merged.map((cell) => cell[measure] ?? null);
     const values = { value: column("value"), max: column("max"), count: column("count"), p95: column("p95") };
     return times.length > 0 ? { ...ref, times, values } : [];
@@ -53,8 +61,13 @@ export function seriesOf(
 
 function merge(kind: Metric["kind"], cells: readonly Cell[]): Cell {
   if (cells.length === 1) return cells[0] ?? {};
-  const fold = (measure: Measure, combine: (known: { value: number; weight: number }[]) => number): number | undefined => {
-    const known = cells.flatMap(({ [measure]: value, count }) => (value === undefined ? [] : { value, weight: count ?? 1 }));
+  const fold = (
+    measure: Measure,
+    combine: (known: { value: number; weight: number }[]) => number,
+  ): number | undefined => {
+    const known = cells.flatMap(({ [measure]: value, count }) =>
+      value === undefined ? [] : { value, weight: count ?? 1 },
+    );
     return known.length > 0 ? combine(known) : undefined;
   };
   const total = (known: readonly { value: number }[]): number => sum(known.map(({ value }) => value));

@@ -35,7 +35,10 @@ export const prometheusSchema = z.strictObject({
   lag: duration.prefault("0s").describe("How long samples take to arrive, beyond detection.lateness"),
   where: z.string().optional().describe('Label matchers for every metric but your own queries, such as cluster="a"'),
   detect: z.boolean().default(true).describe("With false, it is read only to investigate and to verify"),
-  metrics: z.array(metricSchema).default([]).describe("Added to the common ones, or in place of those of the same name"),
+  metrics: z
+    .array(metricSchema)
+    .default([])
+    .describe("Added to the common ones, or in place of those of the same name"),
 });
 
 export type PrometheusSettings = z.output<typeof prometheusSchema>;

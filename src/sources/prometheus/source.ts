@@ -48,7 +48,12 @@ export class PrometheusSource implements Pick<Source, "series" | "subjects" | "c
     const items = await Promise.all(
       metrics.map(async (metric) => {
         const matchers = [settings.where, this.#filterFor(metric, query.subjects)];
-        const queries = queriesFor(metric, { naming: this.#labels, matchers, stepMs, scrapeMs: settings.scrapeInterval });
+        const queries = queriesFor(metric, {
+          naming: this.#labels,
+          matchers,
+          stepMs,
+          scrapeMs: settings.scrapeInterval,
+        });
         const measured = await Promise.all(
           queries.map(async ([measure, text]) => {
             const answer = await this.#ask(text, first, through, stepMs);
@@ -57,7 +62,11 @@ export class PrometheusSource implements Pick<Source, "series" | "subjects" | "c
             return rows.map((row) => ({ measure, row, about: row.about }));
           }),
         );
-        return seriesOf(metric, measured.flat(), { naming: new Set(this.#labels), stepMs, query: queries[0]?.[1] ?? "" });
+        return seriesOf(metric, measured.flat(), {
+          naming: new Set(this.#labels),
+          stepMs,
+          query: queries[0]?.[1] ?? "",
+        });
       }),
     );
     const wanted = items.flat().filter(({ detail }) => query.detail === undefined || detail === query.detail);
@@ -90,9 +99,18 @@ export class PrometheusSource implements Pick<Source, "series" | "subjects" | "c
   async changes(query: ChangeQuery): Promise<Reading<Change>> {
     const [first, last, stepMs] = this.#looksAt(query, LOOKS.versions);
     const versions = selector("", [VERSION_METRICS, this.#options.settings.where]);
-    const answer = await this.#ask(this.#presenceOf(versions, ["__name__", ...VERSION_LABELS]), first - stepMs, last, stepMs);
+    const answer = await this.#ask(
+      this.#presenceOf(versions, ["__name__", ...VERSION_LABELS]),
+      first - stepMs,
+      last,
+      stepMs,
+    );
     const changes = changesIn(this.#place(answer.rows, undefined, query.subjects), stepMs);
-    const items = changes.map((change) => ({ ...change, time: Math.max(change.time, query.from), query: answer.query }));
+    const items = changes.map((change) => ({
+      ...change,
+      time: Math.max(change.time, query.from),
+      query: answer.query,
+    }));
     return this.#reading(items, [answer], query, 0);
   }
 
@@ -147,10 +165,17 @@ export class PrometheusSource implements Pick<Source, "series" | "subjects" | "c
     if (known.length > MOST_FILTERED || known.includes(undefined)) return undefined;
     const pairs = known.flatMap((labels) => [...(labels ?? [])]);
     const [label, ...others] = new Set(pairs.map(([one]) => one));
-    return label && others.length === 0 ? oneOf(label, [...new Set(pairs.flatMap(([, values]) => [...values]))]) : undefined;
+    return label && others.length === 0
+      ? oneOf(label, [...new Set(pairs.flatMap(([, values]) => [...values]))])
+      : undefined;
   }
 
-  #reading<Item>(items: readonly Item[], answers: readonly Answer[], window: Window, resolutionMs: number): Reading<Item> {
+  #reading<Item>(
+    items: readonly Item[],
+    answers: readonly Answer[],
+    window: Window,
+    resolutionMs: number,
+  ): Reading<Item> {
     const warnings = [...new Set(answers.flatMap((answer) => answer.warnings))];
     const telling = answers.filter(({ rows }) => rows.length > 0);
     return {
