@@ -1,0 +1,75 @@
+export const SCHEMA_FILE = "nightdesk.schema.json";
+
+/** Lines that begin with two marks are prose. Those with one are examples, which a test uncomments and loads. */
+export const TEMPLATE = `# yaml-language-server: $schema=./${SCHEMA_FILE}
+## Every section is optional. To use one, remove the "# " before its lines, and then run \`nightdesk doctor\`.
+## Keep secrets out of this file: \${NAME} reads an environment variable, and \${file:PATH} reads a file.
+## The model and the server's tokens are set in the environment: see \`nightdesk serve --help\`.
+
+detection:
+  ## Telemetry is judged in buckets of this width.
+  bucket: 30s
+#   objectives:
+#     - { subject: orders, environment: prod, target: 99.9% }
+#   maintenance:
+#     - { subject: orders, repeat: { days: [sun], at: "02:00", for: 1h, zone: Europe/Berlin } }
+
+## How the labels of alerts and of outside sources name a service. By default \`service\` does, or else \`app\` or \`job\`.
+# subjects:
+#   environment: prod
+#   labels: { subject: [service, app, job] }
+#   aliases: { orders-api: orders }
+
+## Sources. OTLP and Alertmanager's webhook need no section.
+# prometheus:
+#   url: http://localhost:9090
+#   scrapeInterval: 15s
+#   headers: { Authorization: "Bearer \${PROMETHEUS_TOKEN}" }
+#   metrics:
+#     - { name: shop_requests_total, kind: counter, by: [code] }
+
+# dynatrace:
+#   url: https://abc12345.apps.dynatrace.com
+#   token: \${DT_PLATFORM_TOKEN}
+
+# cloudLogging:
+#   project: shop-prod
+
+## Lets Grafana's webhook in by its signature, with no token.
+# grafana:
+#   secret: \${GRAFANA_WEBHOOK_SECRET}
+
+## A health probe is asked before an incident closes. Actions can read a state probe.
+# probes:
+#   - name: orders_health
+#     kind: health
+#     target: { subject: orders, environment: prod }
+#     url: https://orders.internal/health
+
+## Nightdesk proposes only what is declared here, and runs it only once a person approves.
+# actions:
+#   - name: roll-back-orders
+#     title: Roll orders back to {version}
+#     target: { subject: orders, environment: prod }
+#     suits: [bad-release]
+#     arguments:
+#       version: { type: string, value: change.previousVersion }
+#     http:
+#       url: https://deploy.internal/orders/release
+#       headers: { Authorization: "Bearer \${DEPLOY_TOKEN}" }
+#       body: { version: "{version}" }
+
+## What an AI agent's tools are worth, and the limits that the guard holds them to.
+# agents:
+#   - name: support-agent
+#     environment: prod
+#     tools:
+#       issue_refund:
+#         value: args.amount
+#         currency: USD
+#         limits: { value: 500 USD }
+
+# incidents:
+#   approvalExpiry: 1h
+#   verifyWithin: 10m
+`;
