@@ -17,10 +17,15 @@ export class Client {
     this.#token = token;
   }
 
-  /** By `--url`, else NIGHTDESK_URL, else the last login. A saved token goes only to the server that issued it. */
+  /** By `--url`, else NIGHTDESK_URL, else the last login. */
+  static async locate(options: { readonly url?: string }): Promise<string> {
+    return new Client(options.url ?? (process.env.NIGHTDESK_URL || (await savedLogin())?.url || DEFAULT_URL)).url;
+  }
+
+  /** A saved token goes only to the server that issued it. */
   static async connect(options: { readonly url?: string }): Promise<Client> {
     const login = await savedLogin();
-    const { url } = new Client(options.url ?? (process.env.NIGHTDESK_URL || login?.url || DEFAULT_URL));
+    const url = await Client.locate(options);
     const token = process.env.NIGHTDESK_TOKEN?.trim() || (login?.url === url ? login.token : undefined);
     if (token) return new Client(url, token);
     throw new Refusal(

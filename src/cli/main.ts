@@ -14,6 +14,7 @@ import * as login from "./login.ts";
 import { printError, red } from "./output.ts";
 import * as replay from "./replay.ts";
 import * as serve from "./serve.ts";
+import * as setup from "./setup.ts";
 import * as steer from "./steer.ts";
 import * as tokens from "./tokens.ts";
 

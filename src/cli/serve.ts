@@ -34,7 +34,7 @@ export function register(program: Command): void {
 Environment:
   NIGHTDESK_MODEL         a model to test each diagnosis: google/ID, vertex/ID or openai/ID
   NIGHTDESK_TOKEN         an administrator's bearer token, accepted on every route
-  NIGHTDESK_INGEST_TOKEN  a token that can only send telemetry and post changes`,
+  NIGHTDESK_INGEST_TOKEN  a token that can only send telemetry and alerts, and post changes`,
     )
     .action(run);
 }

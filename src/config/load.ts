@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { isScalar, LineCounter, parseDocument, visit } from "yaml";
@@ -9,7 +9,7 @@ import { type Config, configSchema } from "./schema.ts";
 
 export const DEFAULT_CONFIG_FILE = "nightdesk.yaml";
 
-const VARIABLE = /\$(\$?)\{(\w+)(?::-([^}]*))?\}/g;
+const VARIABLE = /\$(\$?)\{(?:file:(?!-)([^}]+)|(\w+)(?::-([^}]*))?)\}/g;
 
 type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -39,19 +39,35 @@ export function parseConfig(text: string, file: string, environment: Environment
   if (text.includes("\0"))
     problems.splice(0, Infinity, { offset: 0, message: "this is not UTF-8 text; save it as UTF-8" });
 
+  function secretIn(path: string, offset: number): string {
+    try {
+      const secret = readFileSync(resolve(dirname(file), path), "utf8").trim();
+      if (secret === "" || secret.includes("\0")) throw new Error("it is empty, or not UTF-8 text");
+      secrets.push(secret);
+      return secret;
+    } catch (error) {
+      problems.push({ offset, message: `cannot read a secret from ${path}: ${messageOf(error)}` });
+      return "";
+    }
+  }
+
   // Variables are filled in after parsing, so their values stay text whatever they hold.
   visit(document, {
     Scalar(key, node) {
       if (key === "key" || typeof node.value !== "string") return;
-      node.value = node.value.replace(VARIABLE, (whole, escaped: string, name: string, fallback?: string) => {
-        if (escaped) return whole.slice(1);
-        const value = environment[name] || fallback;
-        if (value === undefined) {
-          const message = `${name} is not set; export it, or write \${${name}:-default}`;
-          problems.push({ offset: node.range?.[0] ?? 0, message });
-        } else if (SECRET_NAME.test(name) || /_KEY$/i.test(name)) secrets.push(value);
-        return value ?? "";
-      });
+      node.value = node.value.replace(
+        VARIABLE,
+        (whole, escaped: string, path: string | undefined, name: string, fallback?: string) => {
+          if (escaped) return whole.slice(1);
+          if (path) return secretIn(path.trim(), node.range?.[0] ?? 0);
+          const value = environment[name] || fallback;
+          if (value === undefined) {
+            const message = `${name} is not set; export it, or write \${${name}:-default}`;
+            problems.push({ offset: node.range?.[0] ?? 0, message });
+          } else if (SECRET_NAME.test(name) || /_KEY$/i.test(name)) secrets.push(value);
+          return value ?? "";
+        },
+      );
     },
     // A key whose entries are all commented out means the same as no key.
     Pair: (_, { value }, path) =>

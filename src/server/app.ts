@@ -13,6 +13,7 @@ import { authoriseIngest, requireCredential } from "./auth.ts";
 import { errorHandler } from "./errors.ts";
 import { otlpHttp } from "./otlp-http.ts";
 import { agentRoutes } from "./routes/agents.ts";
+import { alertRoutes } from "./routes/alerts.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { guardRoutes } from "./routes/guard.ts";
 import { incidentRoutes } from "./routes/incidents.ts";
@@ -31,6 +32,7 @@ const ROUTES = [
   sessionRoutes,
   systemRoutes,
   integrationRoutes,
+  alertRoutes,
   incidentRoutes,
   steeringRoutes,
   insightRoutes,

@@ -87,7 +87,8 @@ function declaredIn({ config, clock }: DoctorOptions): Trial[] {
   const tryProbe = async (name: string): Promise<Check[]> => {
     const { ok: passes, status } = await probes.run(name);
     if (passes) return [ok(`It answers ${status}.`)];
-    const hint = status === 401 || status === 403 ? "Check its headers." : "Check its url, or the service is unhealthy.";
+    const hint =
+      status === 401 || status === 403 ? "Check its headers." : "Check its url, or the service is unhealthy.";
     return [{ outcome: "failed", text: `It answers ${status}. ${hint}` }];
   };
   const tryTools = async (connection: McpConnection): Promise<Check[]> => {

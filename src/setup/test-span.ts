@@ -39,7 +39,10 @@ export async function throughServer(server: Server, clock: Clock): Promise<Check
   const holds = async (traceId: string): Promise<boolean> =>
     (await server.post<Outcome<unknown>>("/reads/spans", { ...window, traceId })).kind === "found";
   await holds(traceIdOf(""));
-  const traceId = await sendTestSpan(otlpEndpoint({ url: server.url, headers: server.headers, timeout: PATIENCE_MS }), now);
+  const traceId = await sendTestSpan(
+    otlpEndpoint({ url: server.url, headers: server.headers, timeout: PATIENCE_MS }),
+    now,
+  );
   while (!(await holds(traceId))) {
     if (clock() > now + PATIENCE_MS) throw new Error(`${server.url} took a test span, but does not show it.`);
     await sleep(SECOND / 4);

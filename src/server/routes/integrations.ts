@@ -2,13 +2,10 @@ import type { Connection, ConnectionState } from "../../connections/connection.t
 import type { Nightdesk } from "../../nightdesk.ts";
 import type { Api } from "../api.ts";
 import type { Page } from "../views.ts";
-import { alertRoutes } from "./alerts.ts";
 
 export type IntegrationView = Pick<Connection, "name" | "role"> & ConnectionState;
 
-export function integrationRoutes(api: Api, nightdesk: Nightdesk): void {
-  const { connections, redact } = nightdesk;
-  alertRoutes(api, nightdesk);
+export function integrationRoutes(api: Api, { connections, redact }: Nightdesk): void {
   api.get(
     "/integrations",
     { schema: { summary: "List outside connections, and how each last answered" } },
