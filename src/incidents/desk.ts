@@ -54,7 +54,7 @@ export class Desk {
   readonly #steps: StepContext;
   readonly #runner: Runner;
   readonly #agentIntake: AgentIntake;
-  #reportsJudgedThrough = 0;
+  #reports = { through: 0, judged: Promise.resolve() };
 
   constructor(options: DeskOptions) {
     const { journal, detection, config, clock, newId } = options;
@@ -102,11 +102,13 @@ export class Desk {
   }
 
   /** Judges what people reported on the latest data. It reads the source, so it runs apart from `watch`. */
-  async watchReports(): Promise<void> {
+  watchReports(): Promise<void> {
     const through = this.#options.detection.through();
-    if (through === this.#reportsJudgedThrough) return;
-    this.#reportsJudgedThrough = through;
-    await watchReports(this.#steps);
+    if (through !== this.#reports.through) {
+      const judged = this.#reports.judged.then(() => watchReports(this.#steps)).catch(this.#options.onError);
+      this.#reports = { through, judged };
+    }
+    return this.#reports.judged;
   }
 
   /** Opens an incident from a person's words. */

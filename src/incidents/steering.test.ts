@@ -48,7 +48,7 @@ test("a report is investigated, redirected, fixed and proved, with no model", as
   await stage.pass(11 * MINUTE, 6 * MINUTE);
   expect(await stage.incident()).toMatchObject({ phase: "escalated", verification: { verdict: "no-data" } });
   payments.silent = false;
-  await stage.pass(6 * MINUTE, 3 * MINUTE);
+  await stage.pass(10 * MINUTE, 5 * MINUTE);
   expect(await stage.incident()).toMatchObject({ resolution: "recovered", steering: { accepted: { by: "admin" } } });
 
   const asked = await cli("ask", incident.id, "was there a deploy?");
@@ -94,16 +94,15 @@ test("a groundless report stays open without hiding later trouble, and a second 
   payments.release(BAD);
   await stage.pass(3 * MINUTE, MINUTE);
   const { stdout } = await cli("investigate", "payments-web errors, began 2 minutes ago", "--time-zone", "UTC");
-  expect(stdout).toContain(`${incident.id} is already open with the same cause`);
+  const outage = (await stage.incidents()).find(({ phase }) => phase === "awaiting-approval");
+  expect(outage).toMatchObject({ title: "Bad release of payments", onsetAt: "2027-03-01T13:20:00.000Z" });
+  expect(stdout).toContain(`${outage.id} is already open with the same cause`);
   await stage.settle();
-  expect((await inbox()).map(({ owner, request }) => [owner, request.kind])).toEqual([
-    [incident.id, "finding"],
-    [incident.id, "action"],
-  ]);
-  expect((await cli("approve", incident.id)).code).toBe(0);
+  expect((await inbox()).map(({ owner, request }) => [owner, request.kind])).toEqual([[outage.id, "action"]]);
+  expect((await cli("approve", outage.id)).code).toBe(0);
   await stage.settle();
   await stage.pass(8 * MINUTE, 2 * MINUTE);
-  expect((await stage.incidents()).map(({ resolution }) => resolution)).toEqual(["recovered", "merged"]);
+  expect((await stage.incidents()).map(({ resolution }) => resolution)).toEqual([undefined, "recovered", "merged"]);
 });
 
 test("a model's answers and postmortem show only what passed the check", async () => {

@@ -4,7 +4,7 @@ import type { Incident, IncidentSummary } from "../../../src/incidents/incident.
 import type { Evidence, Outcome } from "../../../src/investigate/evidence.ts";
 import type { ReadInput, ReadName, ReadResult } from "../../../src/investigate/reads.ts";
 import type { FeedEntry } from "../../../src/reports/feed.ts";
-import type { DrillView, Page, SessionView, SubjectView, TimelineEntry } from "../../../src/server/views.ts";
+import type { DrillView, SessionView, Similar, SubjectView, TimelineEntry } from "../../../src/server/views.ts";
 import type { Edge } from "../../../src/sources/source.ts";
 import { useStore } from "../ui/store.ts";
 import { FIXED, JOURNAL, refreshJournal, TELEMETRY } from "./cache.ts";
@@ -43,8 +43,8 @@ export function useApprovalQuestion(id: string): UseQueryResult<FeedEntry> {
   return useFixed(route`/approvals/${id}/question`, get<FeedEntry>);
 }
 
-export function useRecentlyResolved(): UseQueryResult<Page<IncidentSummary>> {
-  return useJournal("/incidents?status=resolved&limit=200", get<Page<IncidentSummary>>);
+export function useSimilar(id: string): UseQueryResult<Similar> {
+  return useJournal(route`/incidents/${id}/similar`, get<Similar>);
 }
 
 export function useIncident(id: string): UseQueryResult<Incident> {
@@ -90,7 +90,7 @@ export interface Command {
 }
 
 /** Stays pending until the page shows the effect. A refusal refreshes too, as it often means that the page was behind. */
-export function useCommand(): UseMutationResult<unknown, Error, Command> {
+export function useCommand(): UseMutationResult<Response, Error, Command> {
   return useMutation({
     mutationFn: ({ path, body }: Command) => call(path, { method: "POST", body }),
     onSettled: refreshJournal,

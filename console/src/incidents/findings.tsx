@@ -10,15 +10,20 @@ import { Badge, SubjectName } from "../ui/badges.tsx";
 import { Card, Folded, Notice } from "../ui/layout.tsx";
 import { Time } from "../ui/time.tsx";
 import { Severity } from "./incident-rows.tsx";
+import { AcceptFinding } from "./steering.tsx";
 
 const FIRST_CLAIMS = 4;
 const FIRST_ITEMS = 3;
 
-export function claimsOf({ diagnosis }: Incident): Claim[] {
-  return diagnosis ? [...diagnosis.suspects.flatMap((suspect) => suspect.claims), ...diagnosis.symptoms] : [];
+export function claimsOf({ diagnosis, steering }: Incident): Claim[] {
+  const answers = steering.questions.flatMap(({ reply }) => reply?.claims ?? []);
+  return diagnosis
+    ? [...diagnosis.suspects.flatMap((suspect) => suspect.claims), ...diagnosis.symptoms, ...answers]
+    : [];
 }
 
-export function Cause({ incident: { diagnosis } }: { incident: Incident }): ReactNode {
+export function Cause({ incident }: { incident: Incident }): ReactNode {
+  const { diagnosis } = incident;
   if (!diagnosis) {
     return (
       <Card title="Cause" icon={ScanSearch}>
@@ -40,6 +45,7 @@ export function Cause({ incident: { diagnosis } }: { incident: Incident }): Reac
           {line}
         </p>
       ))}
+      <AcceptFinding incident={incident} />
       {gaps.length > 0 && (
         <Notice tone="warn">
           <strong>Not everything could be checked.</strong>

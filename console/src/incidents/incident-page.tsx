@@ -1,23 +1,36 @@
 import { lazy, type ReactNode, Suspense } from "react";
+import { Redirect } from "wouter";
 import type { Incident } from "../../../src/incidents/incident.ts";
 import { useIncident } from "../api/queries.ts";
 import { EvidenceDrawer } from "../evidence/evidence-drawer.tsx";
 import { Badge, statusOf } from "../ui/badges.tsx";
 import { Loaded, useTitle } from "../ui/layout.tsx";
+import { incidentHref } from "../ui/url.ts";
 import { Contained } from "./contained.tsx";
 import { Controls } from "./controls.tsx";
-import { Earlier } from "./earlier.tsx";
 import { Feed } from "./feed.tsx";
 import { Alternatives, Cause, claimsOf, Impact } from "./findings.tsx";
 import { HealthCharts, useHealth } from "./health-charts.tsx";
 import { marksOf } from "./history.ts";
 import { Particulars, Severity } from "./incident-rows.tsx";
 import { NextStep } from "./next-step.tsx";
+import { SimilarIncidents } from "./similar.tsx";
+import { Questions, Reported } from "./steering.tsx";
 
 const Postmortem = lazy(() => import("./postmortem.tsx"));
 
 export function IncidentPage({ id }: { id: string }): ReactNode {
-  return <Loaded query={useIncident(id)}>{(incident) => <WarRoom incident={incident} />}</Loaded>;
+  return (
+    <Loaded query={useIncident(id)}>
+      {(incident) =>
+        incident.mergedInto ? (
+          <Redirect to={incidentHref(incident.mergedInto)} replace />
+        ) : (
+          <WarRoom incident={incident} />
+        )
+      }
+    </Loaded>
+  );
 }
 
 /** In the order in which a phone shows it: what is broken, why, the decision, and then the proof. */
@@ -40,6 +53,7 @@ function WarRoom({ incident }: { incident: Incident }): ReactNode {
         <h1>{incident.title}</h1>
         <p className="lead">{diagnosis?.summary ?? incident.signals[0]?.summary}</p>
         <Impact incident={incident} />
+        <Reported incident={incident} />
         <Particulars incident={incident} />
       </header>
       <NextStep incident={incident} />
@@ -52,7 +66,8 @@ function WarRoom({ incident }: { incident: Incident }): ReactNode {
       <Feed incident={incident} />
       <div className="whole stack">
         <Alternatives incident={incident} />
-        <Earlier incident={incident} />
+        <SimilarIncidents id={incident.id} />
+        <Questions incident={incident} />
         <Suspense>{resolvedAt && <Postmortem id={incident.id} />}</Suspense>
       </div>
       <EvidenceDrawer claims={claimsOf(incident)} marks={marks} />

@@ -9,6 +9,7 @@ import { Button, Segments } from "../ui/controls.tsx";
 import { Empty, Loaded, PageHeader } from "../ui/layout.tsx";
 import { useUrlState } from "../ui/url.ts";
 import { IncidentRows } from "./incident-rows.tsx";
+import { Investigate } from "./steering.tsx";
 
 const STATUSES = { "": "All", open: "Open", resolved: "Resolved" };
 
@@ -25,7 +26,10 @@ export function ListPage(): ReactNode {
   return (
     <>
       <PageHeader title="Incidents">
-        <Segments label="Status" options={STATUSES} value={status} onChange={setStatus} />
+        <div className="row">
+          <Investigate />
+          <Segments label="Status" options={STATUSES} value={status} onChange={setStatus} />
+        </div>
       </PageHeader>
       <Loaded query={list}>
         {(incidents) =>

@@ -1,31 +1,36 @@
+import { useMutation } from "@tanstack/react-query";
 import { Download, FileText } from "lucide-react";
 import type { ReactNode } from "react";
 import Markdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
+import { call, route } from "../api/client.ts";
 import { usePostmortem } from "../api/queries.ts";
 import { Button } from "../ui/controls.tsx";
-import { Card, Loaded } from "../ui/layout.tsx";
+import { Card, Failure, Loaded } from "../ui/layout.tsx";
 
 /** The text quotes telemetry, so it may not link or load anything. Raw HTML is shown as text. */
 const FORBIDDEN = ["a", "img", "input"];
 const UNDER_THE_CARD: Components = { h1: "h3", h2: "h4", h3: "h5" };
 
-function download(name: string, markdown: string): void {
-  const href = URL.createObjectURL(new Blob([markdown], { type: "text/markdown" }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+const FORMATS = { md: "Markdown", html: "HTML", json: "JSON" };
+
+async function download(id: string, format: string): Promise<void> {
+  const href = URL.createObjectURL(await (await call(route`/incidents/${id}/postmortem?format=${format}`)).blob());
+  Object.assign(document.createElement("a"), { href, download: `${id}-postmortem.${format}` }).click();
   URL.revokeObjectURL(href);
 }
 
 export default function Postmortem({ id }: { id: string }): ReactNode {
   const postmortem = usePostmortem(id);
-  const { data } = postmortem;
-  const save = data && (
-    <Button icon={Download} onClick={() => download(`${id}-postmortem.md`, data)}>
-      Download
+  const saving = useMutation({ mutationFn: (format: string) => download(id, format) });
+  const save = Object.entries(FORMATS).map(([format, name]) => (
+    <Button key={format} icon={Download} aria-label={`Download as ${name}`} onClick={() => saving.mutate(format)}>
+      {name}
     </Button>
-  );
+  ));
   return (
     <Card title="Postmortem" icon={FileText} aside={save}>
+      <Failure error={saving.error} />
       <Loaded query={postmortem}>
         {(markdown) => (
           <div className="prose">

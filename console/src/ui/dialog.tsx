@@ -39,6 +39,7 @@ export interface Question {
   readonly required: boolean;
   readonly submit: string;
   command(answer: string): Command;
+  onDone?(response: Response): void;
 }
 
 /** Returns the dialog to render, and a function that opens it. */
@@ -56,7 +57,11 @@ function QuestionDialog({ question, onClose }: { question: Question; onClose: ()
         className="stack"
         onSubmit={(event) => {
           event.preventDefault();
-          command.mutate(question.command(answer.trim()), { onSuccess: onClose });
+          const onSuccess = (response: Response): void => {
+            onClose();
+            question.onDone?.(response);
+          };
+          command.mutate(question.command(answer.trim()), { onSuccess });
         }}
       >
         <p className="muted">{question.explanation}</p>

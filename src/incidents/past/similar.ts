@@ -12,14 +12,15 @@ export type Precedent = PastIncident & Pick<Recap, "faultClass" | "symptoms">;
 
 /** Somewhere that remembers past trouble. It only fetches; likeness is judged here, the same for all. */
 export interface Archive {
-  readonly name: string;
+  /** Missing for Nightdesk's own. */
+  readonly name?: string;
   /** What ended before this incident opened, on its subject or on the others. */
   before(incident: Recap, others: readonly string[]): Promise<readonly Precedent[]>;
 }
 
 export interface SimilarIncident extends PastIncident {
-  /** The name of the archive that it came from. */
-  readonly archive: string;
+  /** The outside archive that it came from, if any. */
+  readonly archive?: string;
   readonly alike: string;
 }
 
@@ -30,12 +31,10 @@ export interface Similar {
   readonly gaps: readonly string[];
 }
 
-export const OWN_ARCHIVE = "nightdesk";
 const MOST = { shown: 5, otherSubjects: 5 };
 
 export function ownArchive(db: StateDatabase): Archive {
   return {
-    name: OWN_ARCHIVE,
     async before({ subject, faultClass, openedAt: before }, others) {
       const queries = [{ subject, faultClass }, { subject }, ...others.map((other) => ({ subject: other }))];
       const found = await Promise.all(queries.map((query) => latestRecaps(db, { ...query, before })));
@@ -59,7 +58,7 @@ export async function similarTo(db: StateDatabase, id: string, archives: readonl
   const found = await Promise.all(
     archives.map(async (archive) => {
       const precedents = await archive.before(recap, others).catch((error) => {
-        gaps.push(`Could not read past incidents from ${archive.name}: ${messageOf(error)}`);
+        gaps.push(`Could not read past incidents from ${archive.name ?? "the journal"}: ${messageOf(error)}`);
         return [];
       });
       return precedents.map((one) => ({ ...one, archive: archive.name, ...likeness(recap, one) }));

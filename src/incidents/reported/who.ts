@@ -45,8 +45,9 @@ export async function readWho(
 export function listOf(subjects: readonly SubjectRef[]): string {
   const more = subjects.length > 2 * MOST ? `, and ${subjects.length - 2 * MOST} more` : "";
   return `${subjects
-    .slice(0, 2 * MOST)
     .map(describeSubject)
+    .sort()
+    .slice(0, 2 * MOST)
     .join(", ")}${more}`;
 }
 
