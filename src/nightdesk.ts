@@ -201,7 +201,7 @@ export async function startNightdesk({
       detection,
       conduct,
       desk,
-      archives: [ownArchive(db)],
+      archives: [ownArchive(db), ...integrations.archives],
       models,
       credentials,
       ticks,

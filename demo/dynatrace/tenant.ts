@@ -120,8 +120,9 @@ export function createTenant({ tokens, clock, lagMs }: TenantOptions): Tenant {
     finished.set(requestToken, result);
     return reply.code(202).send({ state: "RUNNING", requestToken, ttlSeconds: 60 });
   });
+  app.post(`${QUERY}cancel`, (request, reply) => reply.code(finished.delete(ticketIn(request)) ? 202 : 410).send());
   app.get(`${QUERY}poll`, (request) => {
-    const token = z.object({ "request-token": z.string() }).parse(request.query)["request-token"];
+    const token = ticketIn(request);
     const result = finished.get(token);
     if (!finished.delete(token)) throw new Rejection(410, "QUERY_GONE");
     return { state: "SUCCEEDED", result };
@@ -153,6 +154,10 @@ export function createTenant({ tokens, clock, lagMs }: TenantOptions): Tenant {
   );
 
   return { app, grail, ...workflowRoutes(app) };
+}
+
+function ticketIn({ query }: FastifyRequest): string {
+  return z.object({ "request-token": z.string() }).parse(query)["request-token"];
 }
 
 function decoding<Result>({ body, headers }: FastifyRequest, read: (body: Uint8Array) => Result): Result {

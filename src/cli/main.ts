@@ -6,6 +6,7 @@ import * as agents from "./agents.ts";
 import * as decide from "./decide.ts";
 import * as demo from "./demo.ts";
 import * as diagnose from "./diagnose.ts";
+import * as evidence from "./evidence.ts";
 import * as gateway from "./gateway.ts";
 import * as incidents from "./incidents.ts";
 import * as insights from "./insights.ts";
@@ -20,10 +21,12 @@ import * as tokens from "./tokens.ts";
 
 const COMMANDS = [
   serve,
+  setup,
   demo,
   diagnose,
   replay,
   incidents,
+  evidence,
   decide,
   steer,
   insights,

@@ -2,6 +2,7 @@ import type { Alert } from "../alerts/alert.ts";
 import type { Config } from "../config/schema.ts";
 import type { Redact } from "../core/redact.ts";
 import type { Clock } from "../core/time.ts";
+import type { Archive } from "../incidents/past/similar.ts";
 import type { Adviser } from "../investigate/lookups/lookups.ts";
 import type { Environment } from "../investigate/model/settings.ts";
 import type { Destination } from "../observe/destinations.ts";
@@ -34,6 +35,7 @@ export interface Integration {
   readonly agentFeeds?: readonly (Named & Pick<TelemetryStore, "agentSpans">)[];
   /** The same, for alerts that have to be fetched. */
   readonly alertPolls?: readonly (Named & { poll(): Promise<Alert[]> })[];
+  readonly archives?: readonly Archive[];
   readonly advisers?: readonly Adviser[];
   /** Where Nightdesk's own telemetry goes, and where it can be read back. */
   readonly destinations?: readonly Destination[];
@@ -59,6 +61,7 @@ export async function openIntegrations(context: IntegrationContext): Promise<Req
     sources: all.flatMap(({ sources }) => sources ?? []),
     agentFeeds: all.flatMap(({ agentFeeds }) => agentFeeds ?? []),
     alertPolls: all.flatMap(({ alertPolls }) => alertPolls ?? []),
+    archives: all.flatMap(({ archives }) => archives ?? []),
     advisers: all.flatMap(({ advisers }) => advisers ?? []),
     destinations: all.flatMap(({ destinations }) => destinations ?? []),
     backends: all.flatMap(({ backends }) => backends ?? []),

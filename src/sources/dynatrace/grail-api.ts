@@ -29,7 +29,7 @@ export function grailApi({ url, token, timeout }: DynatraceSettings): Transport 
   const send = (method: string, path: string, signal: AbortSignal, body?: object): Promise<Response> =>
     fetch(`${url}/platform/storage/query/v1/query:${path}`, {
       method,
-      headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+      headers: { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) },
       body: body && JSON.stringify(body),
       redirect: "manual",
       signal,

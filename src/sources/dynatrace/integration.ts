@@ -3,6 +3,7 @@ import { SECOND } from "../../core/time.ts";
 import { type Destination, otlpEndpoint } from "../../observe/destinations.ts";
 import type { Counters } from "../../state/cursors.ts";
 import { AgentSpanFeed } from "./agent-spans.ts";
+import { problemArchive } from "./archive.ts";
 import { checkDynatrace } from "./checks.ts";
 import { DqlPort } from "./port.ts";
 import { Problems, VENDOR } from "./problems.ts";
@@ -33,6 +34,7 @@ export function openDynatrace(
     sources: [{ name: VENDOR, reads: source, families: FAMILIES, lagMs: settings.lag }],
     agentFeeds: [{ name: VENDOR, agentSpans: (after, limit) => feed.agentSpans(after, limit) }],
     alertPolls: problems && [{ name: VENDOR, poll: () => problems.poll() }],
+    archives: problems && [problemArchive(port, settings, config.subjects, clock)],
     advisers: [{ name: "Dynatrace's assistant", find: () => port.assistant() }],
     destinations: destination && [destination],
     backends: destination && [{ name: "dynatrace", source, lagMs: settings.lag + EXPORT_MS, speaksDql: true }],

@@ -1,6 +1,6 @@
 import type { Alert } from "../../alerts/alert.ts";
 import type { JsonObject } from "../../core/json.ts";
-import { type Clock, DAY, HOUR, toInstant, type Window } from "../../core/time.ts";
+import { type Clock, DAY, HOUR, type Window } from "../../core/time.ts";
 import type { Severity, SignalKind } from "../../detect/signal.ts";
 import { SELF } from "../../observe/records.ts";
 import { clip } from "../../telemetry/otlp/limits.ts";
@@ -88,20 +88,11 @@ function linkTo({ url }: DynatraceSettings, record: JsonObject): string {
   return `${url}/ui/apps/dynatrace.davis.problems/problem/${encodeURIComponent(textOf(record["event.id"]))}`;
 }
 
-/** A problem that is over, for the search for similar incidents. */
-export interface PastProblem extends Alert {
-  readonly endedAt: string | undefined;
-  readonly rootCause: string;
-}
-
-const REMEMBERED = 30 * DAY;
-
 export class Problems {
   readonly #port: DqlPort;
   readonly #settings: DynatraceSettings;
   readonly #clock: Clock;
   #polledAt = 0;
-  #past: { readonly until: number; readonly problems: readonly PastProblem[] } | undefined;
 
   constructor(port: DqlPort, settings: DynatraceSettings, clock: Clock) {
     this.#port = port;
@@ -118,21 +109,5 @@ export class Problems {
     const { records } = await this.#port.run(problemsStatement({ from, to: now + 1 }, this.#settings));
     this.#polledAt = now;
     return records.flatMap((record) => alertsOf(record, linkTo(this.#settings, record)));
-  }
-
-  async past(): Promise<readonly PastProblem[]> {
-    const now = this.#clock();
-    if (this.#past && now < this.#past.until) return this.#past.problems;
-    const closed = 'event.status == "CLOSED" and not coalesce(dt.davis.is_duplicate, false)';
-    const { records } = await this.#port.run(
-      problemsStatement({ from: now - REMEMBERED, to: now + 1 }, this.#settings, closed),
-    );
-    const problems = records.flatMap((record) => {
-      const end = timeOf(record["event.end"]);
-      const ending = { endedAt: end ? toInstant(end) : undefined, rootCause: textOf(record.root_cause_entity_name) };
-      return alertsOf(record, linkTo(this.#settings, record)).map((alert) => ({ ...alert, ...ending }));
-    });
-    this.#past = { until: now + HOUR, problems };
-    return problems;
   }
 }
