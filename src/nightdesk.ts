@@ -9,7 +9,7 @@ import { Filler } from "./agents/ledger/filler.ts";
 import { withAgents } from "./agents/ledger/source.ts";
 import type { Config } from "./config/schema.ts";
 import type { Connection } from "./connections/connection.ts";
-import { startFeeds } from "./connections/feeds.ts";
+import { lagOf, startFeeds } from "./connections/feeds.ts";
 import { openIntegrations } from "./connections/integrations.ts";
 import { randomId } from "./core/digest.ts";
 import { messageOf, Refusal } from "./core/errors.ts";
@@ -122,6 +122,7 @@ export async function startNightdesk({
       lookups,
       journal,
       source,
+      lagMs: lagOf(integrations),
       atHand: together(integrations.sources.map(impatient)),
       guard,
       detection,

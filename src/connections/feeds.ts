@@ -35,3 +35,11 @@ export function startFeeds({ agentFeeds, alertPolls }: Required<Integration>, op
     ),
   ];
 }
+
+export function lagOf({ sources, agentFeeds }: Required<Integration>): { series: number; agents: number } {
+  const longest = (some: typeof sources): number => Math.max(0, ...some.map(({ lagMs }) => lagMs));
+  return {
+    series: longest(sources.filter(({ families }) => families.length > 0)),
+    agents: longest(sources.filter(({ name }) => agentFeeds.some((feed) => feed.name === name))),
+  };
+}

@@ -35,6 +35,8 @@ export interface DeskOptions {
   readonly conduct: ConductWatch;
   /** Replay has none, since it holds no call. */
   readonly guard?: Pick<Guard, "decide">;
+  /** How late the slowest outside source has its series, and its agents' spans. Deadlines allow for it. */
+  readonly lagMs?: { readonly series: number; readonly agents: number };
   readonly models?: Models;
   readonly lookups?: Lookups;
   readonly config: Config;
@@ -57,14 +59,14 @@ export class Desk {
   #reports = { through: 0, judged: Promise.resolve() };
 
   constructor(options: DeskOptions) {
-    const { journal, detection, config, clock, newId } = options;
+    const { journal, detection, config, clock, newId, lagMs = { series: 0, agents: 0 } } = options;
     this.#options = options;
     this.#probes = new Probes(config.probes);
     this.incidents = new Incidents({
       journal,
-      settings: config.incidents,
+      settings: { ...config.incidents, verifyWithin: config.incidents.verifyWithin + lagMs.series },
       bucketMs: config.detection.bucket,
-      settleMs: config.detection.lateness + SECOND,
+      settleMs: config.detection.lateness + lagMs.agents + SECOND,
       hasModel: options.models !== undefined,
       clock,
       newId,
