@@ -13,7 +13,8 @@ const name = z.string().trim().min(1);
 
 /** One amount, or one for each currency. */
 const ceilings = z
-  .preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(money).min(1))
+  .union([z.string().transform((one) => [one]), z.array(z.string())], { error: "expected an amount, such as 500 USD" })
+  .pipe(z.array(money).min(1))
   .refine((all) => new Set(all.map(({ currency }) => currency)).size === all.length, "give each currency once");
 
 /** A code such as USD, or an expression that gives one. */

@@ -23,6 +23,7 @@ const COMMANDS = [
   serve,
   setup,
   demo,
+  setup,
   diagnose,
   replay,
   incidents,

@@ -34,7 +34,7 @@ export class OutsideWatch {
     this.fold = createDetection({ ...options, past: own, source: withoutAgentWork(withoutOwnTelemetry(source)) });
     this.#lagMs = outside.lagMs;
     this.#stalledMs = outside.lagMs + STALLED_BUCKETS * bucket;
-    this.#inherited = own.filter(({ clearedAt }) => !clearedAt);
+    this.#inherited = own.filter(({ clearedAt }) => !clearedAt).map((signal) => ({ ...signal, unconfirmed: true }));
   }
 
   async advance(now: number): Promise<void> {

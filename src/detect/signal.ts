@@ -86,6 +86,8 @@ export interface Signal extends SubjectRef {
   readonly alert?: AlertFacts;
   /** The outside source in whose data a detector saw it. */
   readonly source?: string;
+  /** It fired before a restart, and its source has not been read since. So it is neither cleared nor raised. */
+  readonly unconfirmed?: boolean;
 }
 
 /** A signal that an incident holds or held. */

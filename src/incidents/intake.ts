@@ -53,7 +53,9 @@ async function differences(
   const heldAt = new Map(held.map(({ key, severity }) => [key, SEVERITIES.indexOf(severity)]));
   const firingKeys = new Set(signals.map(({ key }) => key));
   return {
-    fresh: signals.filter(({ key, severity }) => SEVERITIES.indexOf(severity) > (heldAt.get(key) ?? -1)),
+    fresh: signals.filter(
+      ({ key, severity, unconfirmed }) => !unconfirmed && SEVERITIES.indexOf(severity) > (heldAt.get(key) ?? -1),
+    ),
     gone: [...heldAt.keys()].filter((key) => !firingKeys.has(key)),
   };
 }

@@ -87,3 +87,24 @@ test.each([
   await stage.pass(16 * MINUTE, 2 * MINUTE);
   expect(await stage.incident()).toMatchObject({ resolution: "healed" });
 });
+
+test("a restart while Prometheus is down neither clears its signals nor raises old ones again", async () => {
+  const prometheus = await startPrometheus(history("cart", "errors"));
+  onTestFinished(prometheus.close);
+  const up = { prometheus: { url: prometheus.url, scrapeInterval: "15s" } };
+  const down = { prometheus: { url: `${prometheus.url}/elsewhere` } };
+  const stage = await openStage(up);
+  await stage.pass(10 * MINUTE);
+  await stage.restart(down);
+  await stage.pass(2 * MINUTE);
+  const { id, signals, phase } = await stage.incident();
+  expect([phase, signals[0].clearedAt]).toEqual(["escalated", undefined]);
+
+  await stage.api.post(`/incidents/${id}/close`);
+  await stage.restart(up);
+  await stage.pass(12 * MINUTE);
+  await stage.restart(down);
+  expect(await stage.incident()).toMatchObject({ resolution: "closed" });
+  await stage.restart({});
+  for (const error of stage.errors.splice(0)) expect(error).toContain("prometheus.url must be");
+});
