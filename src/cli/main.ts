@@ -21,7 +21,6 @@ import * as tokens from "./tokens.ts";
 
 const COMMANDS = [
   serve,
-  setup,
   demo,
   setup,
   diagnose,
