@@ -1,5 +1,6 @@
 import { formatNumber, plural } from "../../core/format.ts";
 import { toMs } from "../../core/time.ts";
+import type { Signal } from "../../detect/signal.ts";
 import { type AccusedAgent, type ContainmentEvent, isPaused, type Standing } from "./containment.ts";
 import type { ContainmentTerms } from "./policy.ts";
 import { MAX_SURVEYED, type Survey } from "./survey.ts";
@@ -15,11 +16,11 @@ export function judgeAgent(
 ): ContainmentEvent[] {
   const { agent, state } = survey;
   const offence = state.pause ? undefined : severeOffence(known, survey);
-  const obstacle = offence && obstacleToPausing(survey, terms);
+  const obstacle = offence && obstacleToPausing(offence, survey, terms);
   if (offence && !obstacle) {
     const summary = `${agent.subject} is paused. Checking that it has stopped.`;
     return [
-      { type: "containment.paused", agent, reason: offence },
+      { type: "containment.paused", agent, reason: offence.summary },
       { type: "containment.standing", agent, standing: "pausing", summary },
     ];
   }
@@ -32,19 +33,23 @@ export function judgeAgent(
 }
 
 /** A person who resumes an agent has seen its record, so only what it does after that counts against it. */
-function severeOffence(known: AccusedAgent | undefined, { signals, lastSuspectAt = "" }: Survey): string | undefined {
-  const forgiven = known && (isPaused(known) || (known.resumedAt !== undefined && lastSuspectAt <= known.resumedAt));
-  return forgiven ? undefined : signals.find(({ conduct, clearedAt }) => conduct?.severe && !clearedAt)?.summary;
+function severeOffence(known: AccusedAgent | undefined, survey: Survey): Signal | undefined {
+  if (known && isPaused(known)) return undefined;
+  const offences = survey.signals.filter(({ conduct, clearedAt }) => {
+    const lastAt = (conduct?.authenticated ? survey.lastVouchedAt : survey.lastSuspectAt) ?? "";
+    return conduct?.severe && !clearedAt && (known?.resumedAt === undefined || lastAt > known.resumedAt);
+  });
+  return offences.find(({ conduct }) => conduct?.authenticated) ?? offences[0];
 }
 
-function obstacleToPausing({ state, signals }: Survey, { settings }: ContainmentTerms): string | undefined {
+function obstacleToPausing(offence: Signal, { state }: Survey, { settings }: ContainmentTerms): string | undefined {
   if (state.control === "observed") {
     return "is only observed and cannot be paused: it does not ask the guard. Stop it where it runs.";
   }
   if (state.control === "shadow") return "would be paused, but its guard is in shadow mode, so it goes on.";
   if (settings.pauseAgents === "never")
     return "goes on, since `incidents.pauseAgents` is `never`. Pause it if you agree.";
-  if (signals.some(({ conduct }) => conduct?.severe && conduct.authenticated)) return undefined;
+  if (offence.conduct?.authenticated) return undefined;
   return "goes on, since the data against it came with no credential. Pause it if you agree.";
 }
 

@@ -26,6 +26,8 @@ export interface Survey {
   readonly running: boolean;
   /** The last suspect call, whether or not it was let through. */
   readonly lastSuspectAt?: Instant;
+  /** The last of those that came with a credential. */
+  readonly lastVouchedAt?: Instant;
   /** Calls that ran since the pause without asking the guard. */
   readonly leaked: number;
   /** Good calls since its signals cleared. */
@@ -84,6 +86,7 @@ async function survey(agent: SubjectRef, signals: readonly PastSignal[], context
     prevented: tally(suspects.filter(({ outcome, effect }) => outcome === "blocked" && effect === "side-effect")),
     running: suspects.some(({ outcome }) => outcome === "running"),
     lastSuspectAt: suspects[0]?.at,
+    lastVouchedAt: suspects.find(({ authenticated }) => authenticated)?.at,
     leaked: leaked.length,
     healthy: entries.filter((entry) => entry.outcome === "ok" && isAfterTrouble(entry) && !isAccused(entry)).length,
     autoUndo: new Map(limits),
