@@ -51,7 +51,8 @@ async function project(db: StateDatabase, incident: Incident, event: Recorded): 
   const stamp = { at: event.at, actor: event.actor };
   if (event.type === "containment.paused")
     await pauseAgent(db, event.agent, { reason: event.reason, incidentId: incident.id }, stamp);
-  if (event.type === "undo.finished" && event.outcome.kind === "done") await ledger.markUndone(db, event.callId, stamp);
+  if (event.type === "undo.started") await ledger.beginUndo(db, event.callId, incident.id);
+  if (event.type === "undo.finished") await ledger.endUndo(db, event.callId, incident.id, event.outcome.kind, stamp);
   if (event.type === "incident.opened" || event.type === "signals.raised") {
     for (const { key, origin, severity } of event.signals) {
       const holder = { incident_id: incident.id, severity };

@@ -106,7 +106,7 @@ function requestFor(
   all: readonly TrackedCall[],
 ): CallsRequest {
   const calls = wanting.map((tracked) => {
-    const { fate, authority: _, finishedAt: __, detail, ...call } = tracked;
+    const { fate, authority: _, finishedAt: __, ending: ___, detail, ...call } = tracked;
     if (fate === "failed") return { ...call, caution: `Its undo failed. ${detail}` };
     if (fate === "unknown") return { ...call, caution: `It is not known whether its undo took effect. ${detail}` };
     return kind === "undo" && isOutOfOrder(tracked, all) ? { ...call, caution: OUT_OF_ORDER } : call;

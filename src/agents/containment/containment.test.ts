@@ -6,6 +6,7 @@ import { traces } from "../../../test/support/otlp.ts";
 import { startPayments } from "../../../test/support/payments.ts";
 import { openStage } from "../../../test/support/stage.ts";
 import { MINUTE, SECOND } from "../../core/time.ts";
+import { ledger } from "../ledger/ledger.ts";
 
 /** An agent that orders stock and sends mail, and may order at most 100 of a thing. */
 async function warehouse({ order = {}, settings = {} } = {}) {
@@ -177,10 +178,18 @@ test("a failed or unanswered undo stops no other, is never repeated unasked, and
   ]);
 
   shop.answers = {};
-  await stage.decide(review, "redirect", { note: "try again" });
+  await settle(61 * MINUTE);
+  await stage.api.post(`/incidents/${review.owner}/redirect`, { note: "try again" });
   await settle();
   const retry = (await pending()).find(({ request }) => request.kind === "undo");
   expect(retry.request.calls).toMatchObject([{ args: { id: "c" }, caution: expect.stringContaining("older call") }]);
+
+  const { journal } = stage.server.nightdesk;
+  const beginElsewhere = ({ id }) => journal.transact((db) => ledger.beginUndo(db, id, "inc-other"));
+  await expect(beginElsewhere(review.request.calls[1])).rejects.toThrow("already sent");
+  await beginElsewhere(review.request.calls[0]);
+  await stage.decide(retry, "approve");
+  expect(shop.cancelled).toEqual(["c", "b", "a"]);
 });
 
 test("an approval does not outlive an edit to the undo", async () => {

@@ -44,6 +44,8 @@ export interface TrackedCall extends SuspectCall {
   readonly fate?: Fate;
   /** Who or what allowed its undo, and until when. */
   readonly authority?: { readonly by: string; readonly automatic: boolean; readonly until: Instant };
+  /** How its last undo ended. */
+  readonly ending?: ActionOutcome["kind"];
   readonly finishedAt?: Instant;
   readonly detail?: string;
 }
@@ -144,15 +146,24 @@ export function evolveContainment(
       return changeCalls(before, [event.callId], { fate: "undoing" });
     case "undo.finished": {
       const { kind, detail } = event.outcome;
-      return changeCalls(before, [event.callId], { fate: FATES_OF_OUTCOMES[kind], detail, finishedAt: event.at });
+      return changeCalls(before, [event.callId], {
+        fate: FATES_OF_OUTCOMES[kind],
+        ending: kind,
+        detail,
+        finishedAt: event.at,
+      });
     }
   }
 }
 
 /** After a redirect, people are asked again about what nobody answered and what certainly was not undone. */
 export function reopen(containment: Containment): Containment {
-  const ids = containment.calls.filter(({ fate }) => fate === "unanswered" || fate === "failed").map(({ id }) => id);
-  return changeCalls(containment, ids, { fate: undefined });
+  const calls = containment.calls.map((call): TrackedCall => {
+    if (call.fate !== "unanswered" && call.fate !== "failed") return call;
+    // An undo that may have taken effect goes back to review, and is never offered again.
+    return { ...call, fate: call.ending === "unknown" ? "unknown" : undefined };
+  });
+  return { ...containment, calls };
 }
 
 function onSettled(before: Containment, event: CallsApprovalEvent & Stamp & { type: "approval.settled" }): Containment {

@@ -1,3 +1,4 @@
+import type { ActionOutcome } from "../../actions/proposal.ts";
 import type { Json } from "../../core/json.ts";
 import type { Money } from "../../core/money.ts";
 import type { SubjectRef } from "../../core/subject.ts";
@@ -48,6 +49,8 @@ export interface LedgerEntry extends Omit<ToolCall, "description" | "annotations
   /** Whether its arguments, result and outcome all came with a credential that may speak for this agent. */
   readonly authenticated: boolean;
   readonly undone?: Stamp;
+  /** The incident that sent its undo, unless that is known to have had no effect. */
+  readonly undoSentBy?: string;
 }
 
 /** One model call. */
@@ -91,8 +94,15 @@ export interface Ledger {
   lastPositions(db: StateDatabase): Promise<{ readonly entries: number; readonly usage: number }>;
   /** Throws a `Refusal` when there is none. */
   entry(db: StateDatabase, id: string): Promise<LedgerEntry>;
-  /** False when it was already marked. */
-  markUndone(db: StateDatabase, id: string, stamp: Stamp): Promise<boolean>;
+  /** Throws a `Refusal` when an undo was sent before, since two incidents may accuse one call. */
+  beginUndo(db: StateDatabase, id: string, incidentId: string): Promise<void>;
+  endUndo(
+    db: StateDatabase,
+    id: string,
+    incidentId: string,
+    ending: ActionOutcome["kind"],
+    stamp: Stamp,
+  ): Promise<void>;
 }
 
 /** Whether the call took effect, or may have. */

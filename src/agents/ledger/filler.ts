@@ -135,6 +135,7 @@ export class Filler {
       id: known?.id ?? id,
       service,
       undone: known?.undone,
+      undoSentBy: known?.undoSentBy,
     };
     if (known && sameSubject(known.agent, call.agent)) return { ...entry, broke: known.broke };
     const charges = chargesOf(entry, settings);

@@ -21,6 +21,18 @@ export function requireEntry(entry: LedgerEntry | undefined, id: string): Ledger
   return entry;
 }
 
+async function amend(
+  db: StateDatabase,
+  id: string,
+  change: (entry: LedgerEntry) => Partial<LedgerEntry>,
+): Promise<void> {
+  const book = new Book(db);
+  await book.load([id]);
+  const entry = requireEntry(book.get(id), id);
+  book.put({ ...entry, ...change(entry) });
+  await book.save();
+}
+
 export const ledger: Ledger = {
   entriesAfter: (db, position, limit) => after(db, "ledger", position, limit),
 
@@ -50,13 +62,15 @@ export const ledger: Ledger = {
     return requireEntry(row && JSON.parse(row.data), id);
   },
 
-  async markUndone(db, id, { at, actor }) {
-    const book = new Book(db);
-    await book.load([id]);
-    const entry = requireEntry(book.get(id), id);
-    if (entry.undone) return false;
-    book.put({ ...entry, undone: { at, actor } });
-    await book.save();
-    return true;
-  },
+  beginUndo: (db, id, incidentId) =>
+    amend(db, id, ({ undoSentBy }) => {
+      if (undoSentBy) throw new Refusal("conflict", `The undo of ${id} was already sent by ${undoSentBy}.`);
+      return { undoSentBy: incidentId };
+    }),
+
+  endUndo: (db, id, incidentId, ending, stamp) =>
+    amend(db, id, ({ undone = stamp, undoSentBy }) => {
+      if (ending === "done") return { undone };
+      return ending !== "unknown" && undoSentBy === incidentId ? { undoSentBy: undefined } : {};
+    }),
 };

@@ -42,6 +42,8 @@ export async function undoStep(
 
   if (call.fate === "undoing") return settle("Nightdesk stopped before the outcome was recorded.");
   if (entry.undone) return finish({ kind: "done", detail: "It had been undone already, so nothing was sent." });
+  if (entry.undoSentBy)
+    return finish({ kind: "unknown", detail: `${entry.undoSentBy} had sent its undo, so it was not sent again.` });
   if (!send)
     return finish({ kind: "refused", detail: `The undo of ${call.tool} was changed or removed in the configuration.` });
   const recorded = await incidents.report(incident.id, { kind: "undo-starting", callId });
