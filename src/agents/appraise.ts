@@ -1,6 +1,7 @@
 import type { Effect as Target } from "../actions/effect.ts";
 import { httpEffect } from "../actions/http.ts";
 import type { Arguments } from "../actions/proposal.ts";
+import { messageOf } from "../core/errors.ts";
 import type { Expression, Scalar } from "../core/expression.ts";
 import type { Json, JsonObject } from "../core/json.ts";
 import { type Money, moneyOf } from "../core/money.ts";
@@ -54,19 +55,24 @@ export function appraise(call: Appraisable, settings: AgentSettings): Appraisal 
 }
 
 /**
- * Undefined when no undo is declared, or the call lacks something that it needs. An undo names a real system, so it
- * serves only the environment that its entry names: a staging agent's calls are never undone in production.
+ * The undo, or why the one that is declared does not serve this call. An undo names a real system, so it serves only
+ * the environment that its entry names: a staging agent's calls are never undone in production.
  */
-export function undoOf(call: Appraisable, settings: AgentSettings): CallUndo | undefined {
-  const undo = settings.tools.get(call.tool)?.undo;
-  if (!undo || (settings.environment ?? "") !== call.agent.environment) return undefined;
+export function undoOf(call: Appraisable, settings: AgentSettings): { undo?: CallUndo; obstacle?: string } {
+  const declared = settings.tools.get(call.tool)?.undo;
+  if (!declared) return {};
+  const { subject, environment } = call.agent;
+  if ((settings.environment ?? "") !== environment) {
+    const mend = `Add \`environment: ${environment}\` to the entry of ${subject} under \`agents\`.`;
+    return { obstacle: `Its undo names no environment, so it is not used in ${environment}. ${mend}` };
+  }
   try {
     const values = Object.fromEntries(
-      Object.entries(undo.arguments).map(([name, value]) => [name, value.evaluate(variablesOf(call))]),
+      Object.entries(declared.arguments).map(([name, value]) => [name, value.evaluate(variablesOf(call))]),
     );
-    const target = httpEffect(undo.http);
-    return { target, values, preview: target.preview(values) };
-  } catch {
-    return undefined;
+    const target = httpEffect(declared.http);
+    return { undo: { target, values, preview: target.preview(values) } };
+  } catch (error) {
+    return { obstacle: `Its undo could not be made from its arguments and result: ${messageOf(error)}` };
   }
 }

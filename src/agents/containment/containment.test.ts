@@ -34,9 +34,10 @@ async function warehouse({ order = {}, settings = {} } = {}) {
     await stage.settle();
   };
   /** Calls that ran without asking the guard, a second apart, as telemetry shows them. */
-  const observe = async (tool, ids, units = 200, authenticated = true) => {
+  const observe = async (tool, ids, units = 200, authenticated = true, environment) => {
     const spans = ids.map((id, index) => ({
       service: "stock",
+      environment,
       trace: ++calls,
       id: 1,
       kind: "internal",
@@ -190,6 +191,14 @@ test("a failed or unanswered undo stops no other, is never repeated unasked, and
   await beginElsewhere(review.request.calls[0]);
   await stage.decide(retry, "approve");
   expect(shop.cancelled).toEqual(["c", "b", "a"]);
+});
+
+test("a review says why a declared undo is not used", async () => {
+  const { observe, settle, pending } = await warehouse();
+  await observe("order_stock", ["a"], 200, true, "production");
+  await settle(MINUTE);
+  const caution = expect.stringContaining("Add `environment: production`");
+  expect(await pending()).toMatchObject([{ request: { kind: "review", calls: [{ caution }] } }]);
 });
 
 test("an approval does not outlive an edit to the undo", async () => {

@@ -34,6 +34,8 @@ export interface SuspectCall {
   readonly authenticated: boolean;
   /** Absent when it cannot be undone. `digest` binds an approval to the request that would be sent. */
   readonly undo?: { readonly preview: string; readonly digest: string };
+  /** What a person should know before deciding, such as why it cannot be undone. */
+  readonly caution?: string;
 }
 
 /** "kept": a person said that it may stand. "lost": a person saw that it cannot be taken back. */
@@ -54,7 +56,7 @@ export interface TrackedCall extends SuspectCall {
 export interface CallsRequest {
   readonly kind: "undo" | "review";
   readonly title: string;
-  readonly calls: readonly (SuspectCall & { readonly caution?: string })[];
+  readonly calls: readonly SuspectCall[];
 }
 
 /** The agents' side of an incident. It runs beside the search for a fix, and is derived from the same events. */

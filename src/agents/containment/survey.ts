@@ -98,9 +98,11 @@ export function digestOfUndo({ preview }: CallUndo): string {
   return digestOf(preview);
 }
 
+const UNREPORTED = { undo: undefined, obstacle: "It never reported how it ended, so it may not have taken effect." };
+
 function toSuspectCall(entry: LedgerEntry, settings: AgentSettings, redact: Redact): SuspectCall {
   const { id, agent, tool, args, at, value, authenticated } = entry;
-  const undo = entry.outcome === "ok" ? undoOf(entry, settings) : undefined;
+  const { undo, obstacle } = entry.outcome === "ok" ? undoOf(entry, settings) : UNREPORTED;
   return {
     id,
     agent,
@@ -110,5 +112,6 @@ function toSuspectCall(entry: LedgerEntry, settings: AgentSettings, redact: Reda
     value,
     authenticated,
     undo: undo && { preview: redact(undo.preview), digest: digestOfUndo(undo) },
+    caution: obstacle && redact(obstacle),
   };
 }

@@ -27,5 +27,9 @@ export function withOutcome(
   const call = { ...entry, result: isTooDeep(result) ? undefined : result };
   const { value = entry.value, beneficiary = entry.beneficiary } = appraise(call, settings);
   const ended = { ...call, value, beneficiary, result: storable(call.result) };
-  return { ...ended, outcome: failed ? "failed" : "ok", reversible: !failed && undoOf(ended, settings) !== undefined };
+  return {
+    ...ended,
+    outcome: failed ? "failed" : "ok",
+    reversible: !failed && undoOf(ended, settings).undo !== undefined,
+  };
 }

@@ -31,7 +31,7 @@ export async function undoStep(
   const entry = await ledger.entry(db, callId);
   const declared = settingsOf(settings.agents, call.agent);
   const tool = declared.tools.get(call.tool);
-  const undo = undoOf(entry, declared);
+  const { undo } = undoOf(entry, declared);
   const isAsApproved =
     undo && digestOfUndo(undo) === call.undo?.digest && (!call.authority?.automatic || tool?.autoUndo);
   const send = undo && isAsApproved ? () => undo.target.apply(undo.values, `undo-${callId}`) : undefined;
