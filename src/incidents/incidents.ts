@@ -1,12 +1,14 @@
+import { LRUCache } from "lru-cache";
 import type { IdMaker } from "../core/digest.ts";
 import { type Clock, toInstant } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Evidence } from "../investigate/evidence.ts";
 import { saveEvidence } from "../investigate/evidence-store.ts";
 import type { StateDatabase } from "../state/database.ts";
-import type { Journal, Stamp } from "../state/journal.ts";
+import { type Journal, readStream, type Stamp } from "../state/journal.ts";
 import { obey } from "./commands.ts";
 import { type IncidentEvent, NIGHTDESK } from "./events.ts";
+import { evolve } from "./evolve.ts";
 import type { Incident } from "./incident.ts";
 import type { Command, Report } from "./inputs.ts";
 import type { Moment } from "./moves.ts";
@@ -28,14 +30,23 @@ export interface IncidentsOptions {
 /** The only writer of incidents: it loads one, asks the state machine, and appends the answer, in one transaction. */
 export class Incidents {
   readonly #options: IncidentsOptions;
+  /** Only what has committed, so that a rollback cannot leave it wrong. */
+  readonly #folded = new LRUCache<string, Incident>({ max: 1000 });
 
   constructor(options: IncidentsOptions) {
     this.#options = options;
   }
 
+  /** Folds only the events since the last look, so that a long history does not slow each pulse. */
+  async get(id: string): Promise<Incident> {
+    const incident = await this.#load(this.#options.journal.db, id);
+    this.#folded.set(id, incident);
+    return incident;
+  }
+
   command(id: string, command: Command, actor: string): Promise<Incident> {
     return this.#options.journal.transact(async (db) => {
-      const [incident, moment] = [await getIncident(db, id), this.#moment()];
+      const [incident, moment] = [await this.#load(db, id), this.#moment()];
       return record(db, incident, obey(incident, command, moment), stampOf(moment, actor));
     });
   }
@@ -51,7 +62,7 @@ export class Incidents {
   }
 
   async reportIn(db: StateDatabase, id: string, report: Report): Promise<IncidentEvent[]> {
-    const [incident, moment] = [await getIncident(db, id), this.#moment()];
+    const [incident, moment] = [await this.#load(db, id), this.#moment()];
     const events = react(incident, report, moment);
     await record(db, incident, events, stampOf(moment));
     return events;
@@ -63,7 +74,7 @@ export class Incidents {
 
   /** Hands an incident's signals to another and ends it, unless it is in the middle of an action. */
   async mergeIn(db: StateDatabase, id: string, into: string): Promise<boolean> {
-    const { signals } = await getIncident(db, id);
+    const { signals } = await this.#load(db, id);
     if ((await this.reportIn(db, id, { kind: "merged", into })).length === 0) return false;
     const raised = signals
       // An agent's calls still need deciding on after its signal has cleared.
@@ -78,9 +89,14 @@ export class Incidents {
     const cause = causeOf(report.diagnosis);
     const other = cause && (await incidentBlaming(db, cause));
     if (other === undefined || other === id) return report;
-    if ((await getIncident(db, id)).investigating?.round !== report.round) return report;
+    if ((await this.#load(db, id)).investigating?.round !== report.round) return report;
     if ((await this.mergeIn(db, id, other)) || (await this.mergeIn(db, other, id))) return report;
     return { ...report, plan: { reason: `${other} has the same cause, and any fix is proposed there.` } };
+  }
+
+  async #load(db: StateDatabase, id: string): Promise<Incident> {
+    const known = this.#folded.get(id);
+    return known ? (await readStream<IncidentEvent>(db, id, known.seq)).reduce(evolve, known) : getIncident(db, id);
   }
 
   #moment(): Moment {

@@ -7,7 +7,7 @@ import type { StepContext } from "./steps/context.ts";
 import { draftStep } from "./steps/draft.ts";
 import { investigateStep } from "./steps/investigate.ts";
 import { verifyStep } from "./steps/verify.ts";
-import { dueIncidents, getIncident } from "./store.ts";
+import { dueIncidents } from "./store.ts";
 import { LANES, type Lane, nextStep, type Step } from "./work.ts";
 
 const STEPS: Readonly<Record<Step, (incident: Incident, context: StepContext) => Promise<unknown>>> = {
@@ -60,7 +60,7 @@ export class Runner {
 
   async #work(id: string, lane: Lane, key: string): Promise<void> {
     for (let lastSeq = 0; ; ) {
-      const incident = await getIncident(this.#context.db, id);
+      const incident = await this.#context.incidents.get(id);
       const step = nextStep(incident, lane, this.#context.clock());
       if (!step || incident.seq === lastSeq) return;
       const outlook = this.#outlookOf(step, incident);

@@ -30,6 +30,7 @@ export async function createIncidentTables({ schema }: Kysely<unknown>): Promise
       .addColumn("due_at", "text")
       .addColumn("summary", "text", required),
     schema.createIndex("incidents_by_resolution").on("incidents").columns(["resolution", "position"]),
+    schema.createIndex("incidents_by_end").on("incidents").column("resolved_at"),
     schema.createIndex("incidents_by_due").on("incidents").column("due_at"),
     schema
       .createTable("held_signals")

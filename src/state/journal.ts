@@ -82,9 +82,9 @@ export async function eventsAfter<Event>(db: StateDatabase, position: number, li
   return (await query.orderBy("position").limit(limit).execute()).map(toEntry<Event>);
 }
 
-export async function readStream<Event>(db: StateDatabase, stream: string): Promise<Entry<Event>[]> {
-  const rows = await db.selectFrom("events").selectAll().where("stream", "=", stream).orderBy("seq").execute();
-  return rows.map(toEntry<Event>);
+export async function readStream<Event>(db: StateDatabase, stream: string, afterSeq = 0): Promise<Entry<Event>[]> {
+  const query = db.selectFrom("events").selectAll().where("stream", "=", stream).where("seq", ">", afterSeq);
+  return (await query.orderBy("seq").execute()).map(toEntry<Event>);
 }
 
 export async function lastIn<Event>(db: StateDatabase, stream: string): Promise<Entry<Event> | undefined> {
