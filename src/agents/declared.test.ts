@@ -80,7 +80,8 @@ test("in replay a budget rolls, for each beneficiary, and a denied call takes no
 
 test("an undo is filled from the result, stays text, and serves only its own environment", () => {
   const agent = { subject: "shop", environment: "", namespace: "" };
-  const undo = (call) => undoOf({ agent, tool: "order_stock", args: {}, ...call }, settingsOf(agents, agent))?.preview;
+  const undo = (call) =>
+    undoOf({ agent, tool: "order_stock", args: {}, ...call }, settingsOf(agents, agent)).undo?.preview;
   expect(undo({ result: { id: "a/../b?c" } })).toBe("DELETE http://shop.test/orders/a%2F..%2Fb%3Fc");
   expect(undo({ result: { id: ".." } })).toBeUndefined();
   expect(undo({ result: {} })).toBeUndefined();
