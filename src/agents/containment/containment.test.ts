@@ -119,6 +119,7 @@ test("it proves that the agent stopped, says when it has not, and pauses it agai
 
   await stage.api.post("/agents/stock/resume");
   await settle();
+  await settle();
   await observe("order_stock", ["forged"], 200, false);
   expect((await standing()).summary).toContain("came with no credential");
   expect(await guarded("fine")).toBe("allow");
