@@ -27,6 +27,7 @@ import type { Environment } from "./investigate/model/settings.ts";
 import { otlpEndpoint, ownStore } from "./observe/destinations.ts";
 import { startObserver } from "./observe/observer.ts";
 import { withoutOwnTelemetry } from "./observe/unseen.ts";
+import { Maintenance } from "./policy/maintenance.ts";
 import { combine, impatient } from "./sources/combined.ts";
 import type { Source } from "./sources/source.ts";
 import { countersIn } from "./state/cursors.ts";
@@ -59,6 +60,7 @@ export interface Nightdesk {
   readonly journal: Journal;
   readonly detection: DetectionAcross;
   readonly conduct: ConductWatch;
+  readonly maintenance: Maintenance;
   readonly desk: Desk;
   /** Where similar incidents are looked for. */
   readonly archives: readonly Archive[];
@@ -112,8 +114,16 @@ export async function startNightdesk({
     const conduct = new ConductWatch({ db, bucketMs });
     const guard = new Guard({ journal, config, fleet: conduct.fleet, clock, newId: randomId });
     const past = await signalsSince(db, toInstant(clock() - DAY));
+    const maintenance = await Maintenance.load(journal, config.detection.maintenance);
+    const inMaintenance = maintenance.covers;
     const detection = new DetectionAcross(
-      { source: withoutAgentWork(withoutOwnTelemetry(telemetry)), settings: config.detection, expectations, past },
+      {
+        source: withoutAgentWork(withoutOwnTelemetry(telemetry)),
+        settings: config.detection,
+        expectations,
+        past,
+        inMaintenance,
+      },
       integrations.sources,
     );
     const lookups = new Lookups(config.lookups, redact, pastIncidentsIn(db), integrations.advisers);
@@ -127,6 +137,7 @@ export async function startNightdesk({
       guard,
       detection,
       conduct,
+      inMaintenance,
       config: { ...config, secrets },
       clock,
       newId: randomId,
@@ -201,6 +212,7 @@ export async function startNightdesk({
       journal,
       detection,
       conduct,
+      maintenance,
       desk,
       archives: [ownArchive(db), ...integrations.archives],
       models,

@@ -12,6 +12,8 @@ import { ageAlerts, alertKey, alertsThatAre, keptAlerts, saveAlerts, supersedes 
 export interface AlertIntakeOptions extends IntakeContext {
   readonly config: Pick<Config, "subjects" | "detection">;
   readonly clock: Clock;
+  /** Default: by the configured windows. */
+  readonly inMaintenance?: ReturnType<typeof maintenanceOf>;
 }
 
 /** Vendors repeat a firing alert every 4 to 24 hours. */
@@ -28,7 +30,7 @@ export class AlertIntake {
 
   constructor(options: AlertIntakeOptions) {
     this.#options = options;
-    this.#inMaintenance = maintenanceOf(options.config.detection.maintenance);
+    this.#inMaintenance = options.inMaintenance ?? maintenanceOf(options.config.detection.maintenance);
   }
 
   /**

@@ -24,6 +24,8 @@ export interface DetectionOptions {
   readonly source: Source;
   readonly settings: DetectionSettings;
   readonly expectations: readonly Expectation[];
+  /** Default: by the windows of `settings`. */
+  readonly inMaintenance?: ReturnType<typeof maintenanceOf>;
   /**
    * The signals of incidents that are open or ended in the last day. Each carries its baseline, so an outage that is
    * older than the data that a rebuild reads is still known for one.
@@ -61,11 +63,18 @@ class Fold implements Detection {
   #work = 0;
   #pass: Promise<unknown> = Promise.resolve();
 
-  constructor({ source, settings, expectations, past = [], learnUntil = Number.POSITIVE_INFINITY }: DetectionOptions) {
+  constructor({
+    source,
+    settings,
+    expectations,
+    inMaintenance,
+    past = [],
+    learnUntil = Number.POSITIVE_INFINITY,
+  }: DetectionOptions) {
     this.#source = source;
     this.#settings = { ...settings, learnUntil };
     this.#past = past;
-    this.#inMaintenance = maintenanceOf(settings.maintenance);
+    this.#inMaintenance = inMaintenance ?? maintenanceOf(settings.maintenance);
     this.#roster = new Roster(settings.bucket);
     for (const expectation of expectations) this.expect(expectation);
   }

@@ -1,7 +1,7 @@
 import { Actions } from "../actions/actions.ts";
 import type { ConductWatch } from "../agents/conduct/watch.ts";
 import type { Guard } from "../agents/guard/guard.ts";
-import { AlertIntake } from "../alerts/intake.ts";
+import { AlertIntake, type AlertIntakeOptions } from "../alerts/intake.ts";
 import type { Decision, InboxApproval } from "../approvals/approval.ts";
 import { getApproval } from "../approvals/store.ts";
 import type { Config } from "../config/schema.ts";
@@ -39,6 +39,7 @@ export interface DeskOptions {
   readonly lagMs?: { readonly series: number; readonly agents: number };
   readonly models?: Models;
   readonly lookups?: Lookups;
+  readonly inMaintenance?: AlertIntakeOptions["inMaintenance"];
   readonly config: Config;
   readonly clock: Clock;
   readonly newId: IdMaker;
@@ -74,7 +75,7 @@ export class Desk {
     const redact = createRedactor(config.secrets);
     this.#intake = { journal, incidents: this.incidents, source: options.atHand ?? options.source };
     this.#agentIntake = new AgentIntake(options.conduct, this.#intake);
-    this.alerts = new AlertIntake({ ...this.#intake, config, clock });
+    this.alerts = new AlertIntake({ ...this.#intake, config, clock, inMaintenance: options.inMaintenance });
     this.#steps = {
       db: journal.db,
       incidents: this.incidents,

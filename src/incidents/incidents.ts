@@ -4,11 +4,13 @@ import { type Clock, toInstant } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Evidence } from "../investigate/evidence.ts";
 import { saveEvidence } from "../investigate/evidence-store.ts";
+import { freezeOf } from "../policy/freeze.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { type Journal, readStream, type Stamp } from "../state/journal.ts";
 import { obey } from "./commands.ts";
 import { type IncidentEvent, NIGHTDESK } from "./events.ts";
 import { evolve } from "./evolve.ts";
+import { refuseIfFrozen, underFreeze } from "./frozen.ts";
 import type { Incident } from "./incident.ts";
 import type { Command, Report } from "./inputs.ts";
 import type { Moment } from "./moves.ts";
@@ -47,6 +49,7 @@ export class Incidents {
   command(id: string, command: Command, actor: string): Promise<Incident> {
     return this.#options.journal.transact(async (db) => {
       const [incident, moment] = [await this.#load(db, id), this.#moment()];
+      refuseIfFrozen(incident, command, await freezeOf(db));
       return record(db, incident, obey(incident, command, moment), stampOf(moment, actor));
     });
   }
@@ -63,7 +66,7 @@ export class Incidents {
 
   async reportIn(db: StateDatabase, id: string, report: Report): Promise<IncidentEvent[]> {
     const [incident, moment] = [await this.#load(db, id), this.#moment()];
-    const events = react(incident, report, moment);
+    const events = react(incident, underFreeze(report, await freezeOf(db)), moment);
     await record(db, incident, events, stampOf(moment));
     return events;
   }

@@ -3,6 +3,8 @@ import { holdNarrator } from "../agents/guard/holds.ts";
 import { describeSwitch } from "../agents/state.ts";
 import type { Recorded } from "../incidents/events.ts";
 import { getIncident } from "../incidents/store.ts";
+import { describeFreeze } from "../policy/freeze.ts";
+import { describeMaintenance } from "../policy/maintenance.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { Entry } from "../state/journal.ts";
 import { toTimelineEntry } from "./timeline.ts";
@@ -24,6 +26,8 @@ function plainly<Event>(describe: (event: Event) => string): Narrator {
 const NARRATORS: Readonly<Record<string, Narrator>> = {
   agent: plainly(describeSwitch),
   guard: plainly(describeSwitch),
+  freeze: plainly(describeFreeze),
+  maintenance: plainly(describeMaintenance),
   tokens: plainly(describeTokenEvent),
   call: async (db, id) => plainly(await holdNarrator(db, id))(db, id),
   async inc(db, id) {

@@ -136,5 +136,7 @@ test("nightdesk/sdk resolves by its name and loads none of the server", () => {
   const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" });
   expect(stdout.trim()).toBe("CallDenied,Guard,guardTools");
   const packages = stderr.split("\n").filter((name) => name && !/^(\.|node:)/.test(name));
-  expect(new Set(packages)).toEqual(new Set(["nightdesk/sdk", "@opentelemetry/api", "@opentelemetry/resources"]));
+  expect(new Set(packages)).toEqual(
+    new Set(["nightdesk/sdk", "@opentelemetry/api", "@opentelemetry/core", "@opentelemetry/resources"]),
+  );
 });

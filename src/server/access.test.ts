@@ -26,7 +26,13 @@ test("every route needs a credential, and a sender's token opens almost none", a
   expect(routes.length).toBeGreaterThan(25);
   expect(await openTo(null)).toEqual(["POST /sessions"]);
   expect(await openTo("a-wrong-token")).toEqual(["POST /sessions"]);
-  expect(await openTo(INGEST_TOKEN)).toEqual(["POST /sessions", "POST /changes"]);
+  expect(await openTo(INGEST_TOKEN)).toEqual([
+    "POST /sessions",
+    "POST /changes",
+    "POST /alerts/alertmanager",
+    "POST /alerts/grafana",
+    "POST /alerts/dynatrace",
+  ]);
   expect((await fetch(`${server.url}/health`)).status).toBe(200);
 });
 

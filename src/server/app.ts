@@ -15,6 +15,7 @@ import { otlpHttp } from "./otlp-http.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { alertRoutes } from "./routes/alerts.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
+import { controlRoutes } from "./routes/control.ts";
 import { guardRoutes } from "./routes/guard.ts";
 import { incidentRoutes } from "./routes/incidents.ts";
 import { insightRoutes } from "./routes/insights.ts";
@@ -40,6 +41,7 @@ const ROUTES = [
   agentRoutes,
   guardRoutes,
   tokenRoutes,
+  controlRoutes,
   readRoutes,
   mcpRoutes,
   replayRoutes,

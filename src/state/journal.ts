@@ -93,6 +93,6 @@ export async function lastIn<Event>(db: StateDatabase, stream: string): Promise<
   return row && toEntry<Event>(row);
 }
 
-function toEntry<Event>({ data, ...envelope }: Selectable<Tables["events"]>): Entry<Event> {
+export function toEntry<Event>({ data, ...envelope }: Selectable<Tables["events"]>): Entry<Event> {
   return { ...JSON.parse(data), ...envelope };
 }

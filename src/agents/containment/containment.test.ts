@@ -214,7 +214,7 @@ test("an approval does not outlive an edit to the undo", async () => {
 
 test("a service that goes quiet because its caller is paused pages no one, unless it stays so", async () => {
   const payments = await startPayments();
-  const stage = await openStage({}, [payments]);
+  const stage = await openStage({}, [payments, await startPayments("mail")]);
   const agent = await guardedAgent(stage, "payments-web");
   await agent.report(await agent.ask("pay", {}));
   await stage.pass(30 * MINUTE);

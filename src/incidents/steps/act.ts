@@ -1,4 +1,5 @@
 import type { ActionOutcome } from "../../actions/proposal.ts";
+import { freezeOf } from "../../policy/freeze.ts";
 import type { Incident } from "../incident.ts";
 import { isInForce } from "../reactions.ts";
 import { unfinishedAttempt } from "../status.ts";
@@ -17,7 +18,7 @@ export async function actStep(incident: Incident, context: StepContext): Promise
 
   // An intent with no outcome was left by a process that stopped, so the target may or may not have acted.
   if (attempt.startedAt) {
-    const mayRepeat = isInForce(incident, approvalId, context.clock());
+    const mayRepeat = isInForce(incident, approvalId, context.clock()) && !(await freezeOf(context.db)).on;
     const detail = "Nightdesk stopped before the outcome was recorded.";
     return finish(await actions.settle(proposal, approvalId, reader, { detail, mayRepeat }));
   }

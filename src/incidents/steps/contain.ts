@@ -6,6 +6,7 @@ import { digestOfUndo, surveyAgents } from "../../agents/containment/survey.ts";
 import { ledger } from "../../agents/ledger/ledger.ts";
 import { settingsOf } from "../../agents/settings.ts";
 import { toMs } from "../../core/time.ts";
+import { freezeOf } from "../../policy/freeze.ts";
 import type { Incident } from "../incident.ts";
 import type { StepContext } from "./context.ts";
 
@@ -36,7 +37,8 @@ export async function undoStep(
     undo && digestOfUndo(undo) === call.undo?.digest && (!call.authority?.automatic || tool?.autoUndo);
   const send = undo && isAsApproved ? () => undo.target.apply(undo.values, `undo-${callId}`) : undefined;
   const settle = async (detail: string): Promise<void> => {
-    const mayRepeat = send && tool?.undo?.idempotent && clock() < toMs(call.authority?.until ?? "");
+    const mayRepeat =
+      send && tool?.undo?.idempotent && clock() < toMs(call.authority?.until ?? "") && !(await freezeOf(db)).on;
     await finish(mayRepeat ? await repeatUnanswered(send, detail) : { kind: "unknown", detail });
   };
 

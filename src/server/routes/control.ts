@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { randomId } from "../../core/digest.ts";
+import { pageOfList } from "../../core/page.ts";
+import { instant, positiveDuration } from "../../core/schemas.ts";
+import { DAY, toInstant, toMs } from "../../core/time.ts";
+import type { Nightdesk } from "../../nightdesk.ts";
+import { freezeOf, setFreeze } from "../../policy/freeze.ts";
+import { listAudit } from "../../reports/audit.ts";
+import type { Stamp } from "../../state/journal.ts";
+import { type Api, byId, note, paging } from "../api.ts";
+
+const part = z.string().trim().min(1).max(255).optional();
+
+const newWindow = z.strictObject({
+  subject: part.describe("A part that is left out matches everything"),
+  environment: part,
+  namespace: part,
+  from: instant.optional().describe("Default: now"),
+  for: positiveDuration.refine((ms) => ms <= 30 * DAY, "must be at most 30d"),
+  reason: note.optional(),
+});
+
+/** How people hold Nightdesk back, and the record of who did what. */
+export function controlRoutes(api: Api, { journal, maintenance, clock }: Nightdesk): void {
+  const stampOf = ({ principal }: { principal: { actor: string } }): Stamp => ({
+    at: toInstant(clock()),
+    actor: principal.actor,
+  });
+
+  const filter = paging.extend({
+    actor: z.string().optional(),
+    all: z.stringbool().optional().describe("Also Nightdesk's routine work"),
+  });
+  api.get("/audit", { schema: { summary: "List who did what, newest first", querystring: filter } }, ({ query }) =>
+    listAudit(journal.db, query),
+  );
+
+  api.get("/freeze", { schema: { summary: "Whether all actions are frozen" } }, () => freezeOf(journal.db));
+  api.post(
+    "/freeze",
+    {
+      schema: {
+        summary: "Freeze all actions, or lift the freeze",
+        body: z.strictObject({ on: z.boolean(), reason: note.optional() }),
+      },
+    },
+    (request) => journal.transact((db) => setFreeze(db, request.body, stampOf(request))),
+  );
+
+  api.get(
+    "/maintenance",
+    { schema: { summary: "List maintenance windows that are not over", querystring: paging } },
+    ({ query }) => pageOfList(maintenance.list(clock()), query),
+  );
+  api.post(
+    "/maintenance",
+    { schema: { summary: "Open a maintenance window", body: newWindow } },
+    async (request, reply) => {
+      const { from = toInstant(clock()), for: ms, ...scope } = request.body;
+      const window = { ...scope, id: randomId("mnt"), from, to: toInstant(toMs(from) + ms) };
+      return reply.code(201).send(await maintenance.open(window, stampOf(request)));
+    },
+  );
+  api.delete("/maintenance/:id", { schema: { summary: "End a maintenance window now", params: byId } }, (request) =>
+    maintenance.end(request.params.id, stampOf(request)),
+  );
+}
