@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { messageOf } from "../../core/errors.ts";
 import { floorTo, MINUTE, type Window } from "../../core/time.ts";
 import { DynatraceFailure } from "./transport.ts";
 
@@ -16,6 +17,8 @@ const MOST_ROWS = 300_000;
 /** Two hours of a busy tenant then come in pieces of a few minutes. */
 const MOST_HALVINGS = 5;
 const SHORTEST_PIECE = MINUTE;
+const REGROWTH = 1.1;
+const TIMED_OUT = /timeout|timed out/i;
 const TOO_MUCH = /limit|too (large|big|much|many)|exceed|memory/i;
 
 /** What has been fetched of one kind of closed data. Grail bills each scan, so no stretch of time is fetched twice. */
@@ -27,6 +30,8 @@ export class History<Row extends { readonly time: number }> {
     sizeCalculation: ({ rows }) => Math.min(rows.length + 100, MOST_ROWS),
   });
   #fetching: Promise<unknown> = Promise.resolve();
+  /** Shrinks when a window proves too much, so that the same scan is not paid for in vain again, and slowly regrows. */
+  #longestMs = Number.POSITIVE_INFINITY;
 
   constructor(bucketMs: number, fetch: (window: Window) => Promise<Fetched<Row>>) {
     this.#bucketMs = bucketMs;
@@ -56,15 +61,30 @@ export class History<Row extends { readonly time: number }> {
     return pieces.sort((a, b) => a.from - b.from);
   }
 
+  /** Undefined when the window should be halved. */
+  async #try(window: Window, canHalve: boolean): Promise<Slice<Row> | undefined> {
+    const half = (window.to - window.from) / 2;
+    try {
+      const fetched = await this.#fetch(window);
+      if (!fetched.tooLong || !canHalve) {
+        this.#longestMs *= REGROWTH;
+        return fetched;
+      }
+    } catch (error) {
+      if (canHalve && TIMED_OUT.test(messageOf(error))) this.#longestMs = half;
+      const tooMuch = error instanceof DynatraceFailure && error.kind === "refused" && TOO_MUCH.test(error.message);
+      if (!canHalve || !tooMuch) throw error;
+    }
+    this.#longestMs = half;
+    return undefined;
+  }
+
   async #fill(window: Window, halvings: number): Promise<(Window & Slice<Row>)[]> {
     const { from, to } = window;
     const middle = floorTo((from + to) / 2, this.#bucketMs);
     const canHalve = halvings > 0 && middle > from && to - from > SHORTEST_PIECE;
-    const fetched = await this.#fetch(window).catch((error) => {
-      const tooMuch = error instanceof DynatraceFailure && error.kind === "refused" && TOO_MUCH.test(error.message);
-      if (!canHalve || !tooMuch) throw error;
-    });
-    if (fetched && !(fetched.tooLong && canHalve)) {
+    const fetched = canHalve && to - from > this.#longestMs ? undefined : await this.#try(window, canHalve);
+    if (fetched) {
       const piece = { from, to, rows: fetched.rows, truncated: fetched.truncated };
       this.#held.set(from, piece);
       return [piece];

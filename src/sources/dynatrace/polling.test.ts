@@ -139,3 +139,17 @@ test("with no agents, each new minute is looked at once, also after a restart", 
     "12:10,13:10",
   ]);
 });
+
+test("a window that timed out is asked for in halves the next time", async () => {
+  const { source, tenant, time } = await connect(eachMinute());
+  const query = { from: T0, to: T0 + 10 * MINUTE, families: ["logs"] } as const;
+  tenant.intercept = (_, reply) => tenant.asked.length === 1 && reply.code(504).send("Gateway Timeout");
+  await expect(source.series(query)).rejects.toThrow("504");
+  time.now += 10 * SECOND;
+  await source.series(query);
+  expect(tenant.asked.map((one) => /:(\d\d):00.000Z\/\S*:(\d\d):00/.exec(one)?.slice(1).join())).toEqual([
+    "00,10",
+    "00,05",
+    "05,10",
+  ]);
+});
