@@ -130,7 +130,7 @@ actions:
   - name: restart-orders
     title: Restart Orders
     target: *orders
-    suits: [resource-leak, outage]
+    suits: [resource-leak, outage, errors]
     exposure: Orders drops its database connections. Orders under way may fail.
     http:
       method: POST

@@ -1,9 +1,11 @@
-import { subjectKey } from "../core/subject.ts";
+import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import { DAY, type Instant, SECOND, toInstant } from "../core/time.ts";
-import type { Detection, Health, SubjectHealth } from "../detect/signal.ts";
+import type { DetectionAcross } from "../detect/across.ts";
+import type { Health, SubjectHealth } from "../detect/signal.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { involvedIn } from "../incidents/status.ts";
-import type { RequestSeries, Source, SubjectInfo } from "../sources/source.ts";
+import { groupBy } from "../investigate/statistics.ts";
+import type { Reading, RequestSeries, Series, Source, SubjectInfo } from "../sources/source.ts";
 
 export interface SubjectView {
   readonly name: string;
@@ -29,16 +31,21 @@ const RECENT_BUCKETS = 3;
 /** Every subject that the source still knows, by name, with how it is doing now. */
 export async function describeSubjects(
   source: Source,
-  detection: Detection,
+  detection: DetectionAcross,
   agents: readonly SubjectHealth[],
   open: readonly Incident[],
   { now, bucketMs }: { readonly now: number; readonly bucketMs: number },
 ): Promise<SubjectView[]> {
   const to = detection.through();
   const recentMs = RECENT_BUCKETS * bucketMs;
-  const [subjects, recent] = await Promise.all([
+  const recentAt = (end: number, subjects?: readonly SubjectRef[]): Promise<Reading<Series>> =>
+    source.series({ from: end - recentMs, to: end, families: ["requests"], subjects });
+  // A source that lags shows its own latest buckets.
+  const behind = detection.outside.map(({ fold }) => fold).filter((fold) => fold.through() > 0);
+  const [subjects, ...recent] = await Promise.all([
     source.subjects({ from: 0, to: now + DAY }),
-    source.series({ from: to - recentMs, to, families: ["requests"] }),
+    recentAt(to),
+    ...behind.map((fold) => recentAt(fold.through(), fold.health())),
   ]);
   // What service detection knows of an agent counts only when it is trouble.
   const isTrouble = ({ health }: SubjectHealth): boolean => health === "degraded" || health === "failing";
@@ -46,11 +53,7 @@ export async function describeSubjects(
   const judged = [...services, ...agents, ...services.filter(isTrouble), ...agents.filter(isTrouble)];
   const health = new Map(judged.map((one) => [subjectKey(one), one.health]));
   const incidents = new Map(open.flatMap((one) => involvedIn(one).map((ref) => [subjectKey(ref), one.id] as const)));
-  const requests = new Map<string, RequestSeries[]>();
-  for (const series of recent.items) {
-    if (series.family === "requests")
-      requests.set(subjectKey(series), [...(requests.get(subjectKey(series)) ?? []), series]);
-  }
+  const requests = new Map(recent.flatMap(({ items }) => [...groupBy(items as readonly RequestSeries[], subjectKey)]));
   const views = subjects.items.map((info): SubjectView => {
     const { subject: name, environment, namespace, kind, version } = info;
     const key = subjectKey(info);

@@ -106,8 +106,11 @@ test("a bad release is found, rolled back and proved recovered, over the remote 
   await until(async () => (await dql(checks)).some((span) => span["self_check.dql_attempted"] === true));
   await until(async () => !(await emptyTiles()).includes("Incidents, by how they ended"));
   expect((await emptyTiles()).filter((title) => !/cost|tool call|money/i.test(title))).toEqual([]);
-  const subjects = (await stage.api.get("/subjects")).items.map(({ name }) => name);
-  expect(subjects).toEqual(["payments", "payments-web"]);
+  const healthy = { health: "healthy", traffic: { perSecond: 1, errorRate: 0 } };
+  expect((await stage.api.get("/subjects")).items).toMatchObject([
+    { name: "payments", ...healthy },
+    { name: "payments-web", ...healthy },
+  ]);
 });
 
 test("a rogue agent is paused and its orders are cancelled, from its spans in the Grail API", async () => {

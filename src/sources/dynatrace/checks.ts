@@ -1,23 +1,26 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Check } from "../../connections/connection.ts";
 import { messageOf } from "../../core/errors.ts";
-import { formatNumber } from "../../core/format.ts";
-import { MINUTE } from "../../core/time.ts";
+import { formatDuration, formatNumber } from "../../core/format.ts";
+import { type Clock, MINUTE, SECOND } from "../../core/time.ts";
 import type { Destination } from "../../observe/destinations.ts";
-import { fetchFrom, pipe } from "./dql.ts";
+import { fetchFrom, pipe, quoted } from "./dql.ts";
 import { catalogueStatement } from "./metrics.ts";
 import type { DqlPort } from "./port.ts";
 import type { DynatraceSettings } from "./settings.ts";
 import { DynatraceFailure } from "./transport.ts";
 
 const LOOK_BACK = 10 * MINUTE;
+const READ_BACK_PAUSE = 10 * SECOND;
 
 /** One small query for each table, so that each missing scope is named. */
 export async function checkDynatrace(
   port: DqlPort,
   settings: DynatraceSettings,
-  now: number,
+  clock: Clock,
   destination?: Destination,
 ): Promise<Check[]> {
+  const now = clock();
   const sample = (table: string): string =>
     pipe(fetchFrom(table, { from: now - LOOK_BACK, to: now }, settings), "limit 1");
   const reads = {
@@ -46,5 +49,30 @@ export async function checkDynatrace(
       : `May export ${signal}.`;
     checks.push({ outcome: problem ? "failed" : "ok", text });
   }
-  return checks;
+  if (!destination || checks.some(({ outcome }) => outcome === "failed")) return checks;
+  return [...checks, await readBack(port, settings, clock, destination)];
+}
+
+/** It also shows whether `lag` is long enough. */
+async function readBack(
+  port: DqlPort,
+  { budget, lag }: DynatraceSettings,
+  clock: Clock,
+  destination: Destination,
+): Promise<Check> {
+  const { sendTestSpan } = await import("../../setup/test-span.ts");
+  const sent = clock();
+  const traceId = await sendTestSpan(destination, sent);
+  const window = { from: sent - SECOND, to: sent + SECOND };
+  const statement = pipe(fetchFrom("spans", window, { budget }), `filter trace.id == toUid(${quoted(traceId)})`);
+  while ((await port.run(statement)).records.length === 0) {
+    if (clock() - sent >= lag) {
+      return {
+        outcome: "failed",
+        text: `A test span was not readable after ${formatDuration(lag)}. Raise dynatrace.lag.`,
+      };
+    }
+    await sleep(Math.min(READ_BACK_PAUSE, lag));
+  }
+  return { outcome: "ok", text: `Sent a test span and read it back by DQL within ${formatDuration(clock() - sent)}.` };
 }

@@ -27,7 +27,7 @@ export function openDynatrace(
       {
         name: VENDOR,
         role: "source",
-        check: () => checkDynatrace(port, settings, clock(), destination),
+        check: () => checkDynatrace(port, settings, clock, destination),
         state: () => port.vitals.state(),
       },
     ],

@@ -113,7 +113,7 @@ test("the day's budget holds across a restart, and renews the next day", async (
 test("the doctor names each scope that is missing", async () => {
   const { port, tenant, settings, time } = await connect("api");
   tenant.tokens.set(DT_TOKEN, ["storage:buckets:read", "storage:spans:read", "storage:events:read"]);
-  const checks = await checkDynatrace(port, settings, time.now);
+  const checks = await checkDynatrace(port, settings, () => time.now);
   expect(checks.filter(({ outcome }) => outcome !== "ok").map(({ text }) => text)).toEqual([
     "No spans arrived in the last 10 minutes.",
     "Could not read logs. The Dynatrace token lacks the scope storage:logs:read.",
