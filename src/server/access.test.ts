@@ -30,8 +30,8 @@ test("every route needs a credential, and a sender's token opens almost none", a
     "POST /sessions",
     "POST /changes",
     "POST /alerts/alertmanager",
-    "POST /alerts/grafana",
     "POST /alerts/dynatrace",
+    "POST /alerts/grafana",
   ]);
   expect((await fetch(`${server.url}/health`)).status).toBe(200);
 });
