@@ -1,0 +1,56 @@
+import type { Connection } from "../connections/connection.ts";
+import type { HttpReply } from "../core/http.ts";
+import { SECOND } from "../core/time.ts";
+import type { News } from "./news.ts";
+import type { Topic } from "./topics.ts";
+
+/** Somewhere that people are told: one Slack channel, one PagerDuty service or one webhook. */
+export interface Channel extends Connection {
+  readonly address: string;
+  /** Brings the channel up to date. "unfinished" asks to be called again shortly. */
+  deliver(letter: Letter): Promise<"unfinished" | undefined>;
+}
+
+/** All that a channel may say. Every text in it has been redacted. */
+export interface Letter {
+  readonly topic: Topic;
+  /** What this channel has not been told. */
+  readonly news: readonly News[];
+  readonly team?: string;
+  readonly link?: string;
+  /** A channel that is neither belongs to a team that owned the topic earlier. */
+  readonly isOwner: boolean;
+  readonly isBackup: boolean;
+  /** The position in the journal from which the topic has been this channel's business. */
+  readonly since: number;
+  /** Slack members to call on when an approval is overdue. */
+  readonly approvers: readonly string[];
+  /** What the channel last saved for this topic, or `{}`. */
+  readonly memory: object;
+  /** Durable once it resolves. With `told`, that news and all before it is not offered again. */
+  save(memory: object, told?: News): Promise<void>;
+  /** Every channel's thread of a topic, the newest first. */
+  threadsOf(topic: string): Promise<{ address: string; memory: object; isComing: boolean }[]>;
+}
+
+/** A failure that says when to try again. Any other is retried with back-off. */
+export class Undelivered extends Error {
+  /** Infinity: sending the same again cannot work. */
+  readonly retryAfterMs: number;
+
+  constructor(message: string, retryAfterMs: number) {
+    super(message);
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+/** Retry-After is a number of seconds, or a date. */
+export function retryAfterOf({ headers }: HttpReply, now: number): number {
+  const given = headers.get("retry-after") ?? "";
+  return (/^\d+$/.test(given) ? Number(given) * SECOND : Math.max(0, Date.parse(given) - now)) || 0;
+}
+
+/** Never splits a character. */
+export function cut(text: string, limit: number, mark = "… [cut]"): string {
+  return text.length <= limit ? text : text.slice(0, limit - mark.length).replace(/[\uD800-\uDBFF]$/, "") + mark;
+}
