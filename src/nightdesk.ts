@@ -24,6 +24,7 @@ import { pastExpectations, signalsSince } from "./incidents/store.ts";
 import { Lookups } from "./investigate/lookups/lookups.ts";
 import { type Models, openModels } from "./investigate/model/models.ts";
 import type { Environment } from "./investigate/model/settings.ts";
+import { type Notifier, openNotifier } from "./notify/notifier.ts";
 import { otlpEndpoint, ownStore } from "./observe/destinations.ts";
 import { startObserver } from "./observe/observer.ts";
 import { withoutOwnTelemetry } from "./observe/unseen.ts";
@@ -62,6 +63,7 @@ export interface Nightdesk {
   readonly conduct: ConductWatch;
   readonly maintenance: Maintenance;
   readonly desk: Desk;
+  readonly notifier: Notifier;
   /** Where similar incidents are looked for. */
   readonly archives: readonly Archive[];
   readonly models?: Models;
@@ -143,6 +145,7 @@ export async function startNightdesk({
       newId: randomId,
       onError,
     });
+    const notifier = await openNotifier(integrations.outlets[0], { journal, desk, clock, onError });
     const ticks = new EventEmitter<{ tick: [] }>().setMaxListeners(0);
 
     // Steps read how far detection has got, so it catches up before any of them runs.
@@ -171,6 +174,7 @@ export async function startNightdesk({
       repeat(() => desk.alerts.watch(), PULSE_MS / 2, onError),
       repeat(() => desk.watchReports(), PULSE_MS, onError),
       repeat(() => desk.wake(), PULSE_MS, onError),
+      notifier.start(),
       startObserver({
         journal,
         incidents: desk.incidents,
@@ -214,6 +218,7 @@ export async function startNightdesk({
       conduct,
       maintenance,
       desk,
+      notifier,
       archives: [ownArchive(db), ...integrations.archives],
       models,
       credentials,

@@ -11,6 +11,7 @@ import { incidentSettingsSchema } from "../incidents/settings.ts";
 import { lookupSettingsSchema } from "../investigate/lookups/lookups.ts";
 import { modelSettingsSchema } from "../investigate/model/settings.ts";
 import { probeSchema } from "../investigate/probes.ts";
+import { notificationsSchema } from "../notify/settings.ts";
 import { exportSchema } from "../observe/destinations.ts";
 import { cloudLoggingSchema } from "../sources/cloud-logging/settings.ts";
 import { dynatraceSchema } from "../sources/dynatrace/settings.ts";
@@ -35,6 +36,7 @@ const sections = z.strictObject({
   model: modelSettingsSchema.prefault({}),
   lookups: lookupSettingsSchema.prefault({}),
   export: exportSchema.optional(),
+  notifications: notificationsSchema.optional().describe("Who is told, through Slack, PagerDuty and webhooks"),
   prices: z.array(priceSchema).default([]),
 });
 

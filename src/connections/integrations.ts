@@ -5,6 +5,7 @@ import type { Clock } from "../core/time.ts";
 import type { Archive } from "../incidents/past/similar.ts";
 import type { Adviser } from "../investigate/lookups/lookups.ts";
 import type { Environment } from "../investigate/model/settings.ts";
+import type { Outlets } from "../notify/notifier.ts";
 import type { Destination } from "../observe/destinations.ts";
 import type { Backend } from "../observe/read-back.ts";
 import { openCloudLogging } from "../sources/cloud-logging/open.ts";
@@ -40,6 +41,7 @@ export interface Integration {
   /** Where Nightdesk's own telemetry goes, and where it can be read back. */
   readonly destinations?: readonly Destination[];
   readonly backends?: readonly Backend[];
+  readonly outlets?: readonly Outlets[];
   close?(): Promise<void>;
 }
 
@@ -51,6 +53,10 @@ const OPENERS: readonly ((context: IntegrationContext) => Promise<Integration | 
   },
   openPrometheus,
   openCloudLogging,
+  async (context) => {
+    const { notifications } = context.config;
+    return notifications && (await import("../notify/integration.ts")).openNotifications(notifications, context);
+  },
 ];
 
 /** Everything outside that is configured. The server and `nightdesk doctor` both begin here. */
@@ -65,6 +71,7 @@ export async function openIntegrations(context: IntegrationContext): Promise<Req
     advisers: all.flatMap(({ advisers }) => advisers ?? []),
     destinations: all.flatMap(({ destinations }) => destinations ?? []),
     backends: all.flatMap(({ backends }) => backends ?? []),
+    outlets: all.flatMap(({ outlets }) => outlets ?? []),
     close: async () => void (await Promise.all(all.map((one) => one.close?.()))),
   };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Json } from "./json.ts";
 import { positiveDuration } from "./schemas.ts";
-import { SECOND } from "./time.ts";
+import { SECOND, toMs } from "./time.ts";
 
 const MAX_REPLY_BYTES = 256 * 1024;
 
@@ -51,6 +51,9 @@ export async function callHttp(call: HttpCall): Promise<HttpReply> {
     if (size > maxBytes) break;
   }
   const text = Buffer.concat(chunks).toString("utf8", 0, maxBytes);
-  const retryAfterMs = Number(response.headers.get("retry-after")) * SECOND || undefined;
+  // It is a number of seconds, or a date on the server's own clock.
+  const [wait, date] = [response.headers.get("retry-after") ?? "", response.headers.get("date") ?? ""];
+  const retryAfterMs =
+    Math.max(0, /^[\d.]+$/.test(wait) ? Number(wait) * SECOND : toMs(wait) - toMs(date)) || undefined;
   return { status: response.status, ok: response.ok, text, truncated: size > maxBytes, retryAfterMs };
 }

@@ -1,6 +1,4 @@
 import type { Connection } from "../connections/connection.ts";
-import type { HttpReply } from "../core/http.ts";
-import { SECOND } from "../core/time.ts";
 import type { News } from "./news.ts";
 import type { Topic } from "./topics.ts";
 
@@ -38,16 +36,10 @@ export class Undelivered extends Error {
   /** Infinity: sending the same again cannot work. */
   readonly retryAfterMs: number;
 
-  constructor(message: string, retryAfterMs: number) {
+  constructor(message: string, retryAfterMs = 0) {
     super(message);
     this.retryAfterMs = retryAfterMs;
   }
-}
-
-/** Retry-After is a number of seconds, or a date. */
-export function retryAfterOf({ headers }: HttpReply, now: number): number {
-  const given = headers.get("retry-after") ?? "";
-  return (/^\d+$/.test(given) ? Number(given) * SECOND : Math.max(0, Date.parse(given) - now)) || 0;
 }
 
 /** Never splits a character. */

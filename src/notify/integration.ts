@@ -12,8 +12,10 @@ export async function openNotifications(
 ): Promise<Integration> {
   const routes: Route[] = [settings.default, ...settings.teams];
   const { botToken, appToken, signingSecret } = settings.slack ?? {};
-  const keys = routes.flatMap(({ pagerduty, webhook }) => [pagerduty, webhook && webhook.secret]);
-  const redactOwn = createRedactor([botToken, appToken, signingSecret, ...keys].filter((one) => typeof one === "string"));
+  const keys = routes.flatMap(({ pagerduty, webhook }) => [pagerduty, webhook ? webhook.secret : undefined]);
+  const redactOwn = createRedactor(
+    [botToken, appToken, signingSecret, ...keys].filter((one) => typeof one === "string"),
+  );
   const redact = (text: string): string => redactOthers(redactOwn(text));
   const slack = settings.slack && new (await import("./slack/app.ts")).SlackApp(settings.slack, clock);
 

@@ -65,8 +65,7 @@ export function sift(incident: Incident, events: readonly Recorded[]): { news: N
     const mayWake = severity > 0 && !isSnoozed;
     const rouses = event.type === "containment.paused" || (mayWake && (hasWorsened || isSetback(event)));
 
-    if (rouses && (!alarm || alarm.answeredAt))
-      alarm = { key: alarm ? `${incident.id}/${event.seq}` : incident.id };
+    if (rouses && (!alarm || alarm.answeredAt)) alarm = { key: alarm ? `${incident.id}/${event.seq}` : incident.id };
     else if (alarm && isAnswer(event)) alarm = { ...alarm, answeredAt: event.position };
 
     if (!hasWorsened && !isTold(event, events)) continue;
@@ -81,7 +80,7 @@ export function sift(incident: Incident, events: readonly Recorded[]): { news: N
 
 function severityIn(event: Recorded): number {
   if (event.type !== "incident.opened" && event.type !== "signals.raised") return 0;
-  return SEVERITIES.findLastIndex((level) => event.signals.some(({ severity }) => severity === level));
+  return event.signals.reduce((worst, { severity }) => Math.max(worst, SEVERITIES.indexOf(severity)), 0);
 }
 
 function isTold(event: Recorded, events: readonly Recorded[]): boolean {

@@ -4,7 +4,7 @@ import type { JsonObject } from "../core/json.ts";
 import type { Redact } from "../core/redact.ts";
 import { describeSubject } from "../core/subject.ts";
 import { type Clock, SECOND } from "../core/time.ts";
-import { type Channel, cut, type Letter, retryAfterOf, Undelivered } from "./channel.ts";
+import { type Channel, cut, type Letter, Undelivered } from "./channel.ts";
 import { addressOf } from "./routes.ts";
 
 /** "sending" may have arrived, so it is resolved like any other. */
@@ -30,7 +30,7 @@ export function pagerDutyChannel(
     if (reply.status === 202) return;
     const message = `PagerDuty answered ${reply.status}: ${cut(redact(reply.text), 300)}`;
     if (reply.status === 400) throw new Undelivered(`${message} Check the integration key.`, Infinity);
-    throw new Undelivered(message, retryAfterOf(reply, clock()));
+    throw new Undelivered(message, reply.retryAfterMs);
   }
   const send = (event_action: string, dedup_key: string, more: JsonObject = {}): Promise<void> =>
     vitals.watch(post({ event_action, dedup_key, ...more }));

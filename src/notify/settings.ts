@@ -12,7 +12,10 @@ const plainUrl = endpointFields.url.refine(
 const webhookSchema = z.strictObject({
   ...endpointFields,
   url: plainUrl,
-  secret: z.string().min(16, "use at least 16 characters").describe("Signs each delivery"),
+  secret: z
+    .string()
+    .refine((secret) => secret.length >= 16, "use at least 16 characters")
+    .describe("Signs each delivery"),
 });
 
 const slackChannel = z
@@ -20,7 +23,10 @@ const slackChannel = z
   .trim()
   .regex(/^[CG][A-Z\d]{2,}$/, "expected a channel's id, such as C0123ABCD, from the foot of its details in Slack");
 
-const routingKey = z.string().trim().length(32, "expected the 32 characters of an Events API v2 integration key");
+const routingKey = z
+  .string()
+  .trim()
+  .refine((key) => key.length === 32, "expected the 32 characters of an Events API v2 integration key");
 
 /** In a team, what is left out comes from the default route, and `false` turns it off. */
 const routeFields = {
@@ -32,7 +38,7 @@ const routeFields = {
 };
 
 const ownedFields = z.strictObject({
-  subject: z.string().trim().min(1).default("*"),
+  subject: z.string().trim().default("*"),
   environment: z.string().trim().default("*"),
   namespace: z.string().trim().default("*"),
 });
@@ -40,7 +46,7 @@ const ownedFields = z.strictObject({
 const teamSchema = z.strictObject({
   name,
   owns: z
-    .array(z.preprocess((one) => (typeof one === "string" ? { subject: one } : one), ownedFields))
+    .array(z.union([z.string().transform((subject) => ownedFields.parse({ subject })), ownedFields]))
     .default([])
     .describe("Services and agents, where * stands for any text. The first team that matches is the owner"),
   ...routeFields,
@@ -48,8 +54,8 @@ const teamSchema = z.strictObject({
 
 const slackSchema = z
   .strictObject({
-    botToken: z.string().trim().startsWith("xox", "expected the Bot User OAuth Token, which begins xoxb-"),
-    appToken: z.string().trim().startsWith("xapp-").optional().describe("For Socket Mode, which needs no public URL"),
+    botToken: z.string().trim().min(1).describe("The Bot User OAuth Token, which begins xoxb-"),
+    appToken: z.string().trim().min(1).optional().describe("For Socket Mode, which needs no public URL"),
     signingSecret: z.string().trim().min(1).optional().describe("For presses that arrive over HTTP"),
     users: z
       .record(z.string().regex(/^[UW][A-Z\d]{2,}$/, "expected a member id, such as U0123ABCD"), name)

@@ -5,7 +5,7 @@ import { callHttp } from "../core/http.ts";
 import type { JsonObject } from "../core/json.ts";
 import { refOf } from "../core/subject.ts";
 import { type Clock, SECOND, toInstant } from "../core/time.ts";
-import { type Channel, type Letter, retryAfterOf, Undelivered } from "./channel.ts";
+import { type Channel, type Letter, Undelivered } from "./channel.ts";
 import { addressOf } from "./routes.ts";
 import type { WebhookSettings } from "./settings.ts";
 
@@ -22,7 +22,7 @@ export function webhookChannel(settings: WebhookSettings, team: string, clock: C
       .digest("base64");
     const signing = { "webhook-id": id, "webhook-timestamp": seconds, "webhook-signature": `v1,${signature}` };
     const reply = await callHttp({ ...settings, method: "POST", headers: { ...settings.headers, ...signing }, body });
-    if (!reply.ok) throw new Undelivered(`The webhook answered ${reply.status}.`, retryAfterOf(reply, clock()));
+    if (!reply.ok) throw new Undelivered(`The webhook answered ${reply.status}.`, reply.retryAfterMs);
   }
 
   return {

@@ -3,6 +3,7 @@ import { holdNarrator } from "../agents/guard/holds.ts";
 import { describeSwitch } from "../agents/state.ts";
 import type { Recorded } from "../incidents/events.ts";
 import { getIncident } from "../incidents/store.ts";
+import type { OverdueEvent } from "../notify/overdue.ts";
 import { describeFreeze } from "../policy/freeze.ts";
 import { describeMaintenance } from "../policy/maintenance.ts";
 import type { StateDatabase } from "../state/database.ts";
@@ -29,6 +30,7 @@ const NARRATORS: Readonly<Record<string, Narrator>> = {
   freeze: plainly(describeFreeze),
   maintenance: plainly(describeMaintenance),
   tokens: plainly(describeTokenEvent),
+  overdue: plainly<OverdueEvent>(({ text }) => text),
   call: async (db, id) => plainly(await holdNarrator(db, id))(db, id),
   async inc(db, id) {
     const incident = await getIncident(db, id);

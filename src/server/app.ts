@@ -24,6 +24,7 @@ import { mcpRoutes } from "./routes/mcp.ts";
 import { readRoutes } from "./routes/reads.ts";
 import { replayRoutes } from "./routes/replay.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
+import { slackRoutes } from "./routes/slack.ts";
 import { steeringRoutes } from "./routes/steering.ts";
 import { streamRoutes } from "./routes/stream.ts";
 import { systemRoutes } from "./routes/system.ts";
@@ -34,6 +35,7 @@ const ROUTES = [
   systemRoutes,
   integrationRoutes,
   alertRoutes,
+  slackRoutes,
   incidentRoutes,
   steeringRoutes,
   insightRoutes,

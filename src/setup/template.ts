@@ -69,6 +69,17 @@ detection:
 #         currency: USD
 #         limits: { value: 500 USD }
 
+## Who is told. Only the Slack members under \`users\` can decide from Slack.
+# notifications:
+#   consoleUrl: https://nightdesk.example.com
+#   slack:
+#     botToken: \${SLACK_BOT_TOKEN}
+#     appToken: \${SLACK_APP_TOKEN}
+#     users: { U0123ABCD: on-call }
+#   default: { slack: C0123ABCD }
+#   teams:
+#     - { name: payments, owns: [orders, "payments-*"], slack: C0456EFGH }
+
 # incidents:
 #   approvalExpiry: 1h
 #   verifyWithin: 10m

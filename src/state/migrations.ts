@@ -3,9 +3,17 @@ import { createTokenTables } from "../access/tokens.ts";
 import { createAgentTables } from "../agents/tables.ts";
 import { createAlertTables } from "../alerts/tables.ts";
 import { createRecapTables } from "../incidents/past/table.ts";
+import { createNotifyTables } from "../notify/tables.ts";
 import { createIncidentTables } from "./incident-tables.ts";
 
-const FIRST_FORMAT = [createAlertTables, createIncidentTables, createRecapTables, createAgentTables, createTokenTables];
+const FIRST_FORMAT = [
+  createAlertTables,
+  createIncidentTables,
+  createRecapTables,
+  createAgentTables,
+  createNotifyTables,
+  createTokenTables,
+];
 
 async function createFirstFormat(db: Kysely<unknown>): Promise<void> {
   for (const createTables of FIRST_FORMAT) await createTables(db);

@@ -5,11 +5,12 @@ import type { AlertTables } from "../alerts/tables.ts";
 import type { Instant } from "../core/time.ts";
 import type { Severity } from "../detect/signal.ts";
 import type { RecapTables } from "../incidents/past/table.ts";
+import type { NotifyTables } from "../notify/tables.ts";
 
 type JsonText = string;
 
 /** `events` and `evidence` are the record. The other tables of incidents and approvals are derived from `events`. */
-export interface Tables extends AgentTables, RecapTables, AlertTables, TokenTables {
+export interface Tables extends AgentTables, NotifyTables, RecapTables, AlertTables, TokenTables {
   events: {
     position: Generated<number>;
     stream: string;

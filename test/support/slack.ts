@@ -163,15 +163,23 @@ export async function startSlack(channels = [CHANNEL]) {
     /** The `notifications` section of a configuration, for Socket Mode. */
     notifications: (more: object = {}, app: object = {}) => ({
       gather: "0s",
-      slack: { apiUrl: `${slack.url}/api`, botToken: BOT_TOKEN, appToken: APP_TOKEN, users: { [ON_CALL]: "on-call" }, ...app },
+      slack: {
+        apiUrl: `${slack.url}/api`,
+        botToken: BOT_TOKEN,
+        appToken: APP_TOKEN,
+        users: { [ON_CALL]: "on-call" },
+        ...app,
+      },
       default: { slack: channels[0] },
       ...more,
     }),
-    threads: (channel?: string) => slack.messages.filter((one) => !one.thread_ts && (channel ?? one.channel) === one.channel),
+    threads: (channel?: string) =>
+      slack.messages.filter((one) => !one.thread_ts && (channel ?? one.channel) === one.channel),
     repliesTo: ({ ts }) => slack.messages.filter(({ thread_ts }) => thread_ts === ts),
     /** As Slack does every few hours. */
     refresh() {
-      for (const socket of sockets.clients) socket.send(JSON.stringify({ type: "disconnect", reason: "refresh_requested" }));
+      for (const socket of sockets.clients)
+        socket.send(JSON.stringify({ type: "disconnect", reason: "refresh_requested" }));
       return Promise.all([...sockets.clients].map((socket) => once(socket, "close")));
     },
 

@@ -45,7 +45,9 @@ export class SlackChannel implements Channel {
     const { team, response_metadata } = await this.#call(this.#client.auth.test());
     const scopes = response_metadata?.scopes ?? [];
     if (!scopes.includes("chat:write"))
-      return [{ outcome: "failed", text: "The bot token lacks the scope chat:write. Add it, and install the app again." }];
+      return [
+        { outcome: "failed", text: "The bot token lacks the scope chat:write. Add it, and install the app again." },
+      ];
     const signedIn: Check = { outcome: "ok", text: `The bot token may write in ${team}.` };
     const info = await this.#client.conversations
       .info({ channel })
@@ -111,8 +113,10 @@ export class SlackChannel implements Channel {
     const others = (await threadsOf(topic.mergedInto ?? topic.id)).filter(
       ({ address }) => address.startsWith(addressOf.slack("")) && (topic.mergedInto || address !== this.address),
     );
-    const { channel, ts } = others.map(({ memory }) => memory as Memory).find((one) => one.ts && !one.isHandedOver) ?? {};
-    if (!channel || !ts) return others.some(({ isComing, memory }) => isComing && !("ts" in memory)) ? "coming" : undefined;
+    const { channel, ts } =
+      others.map(({ memory }) => memory as Memory).find((one) => one.ts && !one.isHandedOver) ?? {};
+    if (!channel || !ts)
+      return others.some(({ isComing, memory }) => isComing && !("ts" in memory)) ? "coming" : undefined;
     return (await this.#call(this.#client.chat.getPermalink({ channel, message_ts: ts }).catch(unlessGone)))?.permalink;
   }
 

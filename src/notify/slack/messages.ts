@@ -1,4 +1,4 @@
-import type { types } from "@slack/web-api";
+import type * as types from "@slack/types";
 import { plural } from "../../core/format.ts";
 import { describeSubject } from "../../core/subject.ts";
 import { type Instant, SECOND, toMs } from "../../core/time.ts";

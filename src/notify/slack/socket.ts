@@ -1,8 +1,8 @@
+import { WebClient, type WebClientOptions } from "@slack/web-api";
 import { type Check, type Connection, type ConnectionState, Vitals } from "../../connections/connection.ts";
 import { messageOf } from "../../core/errors.ts";
 import { type Loop, repeat } from "../../core/repeat.ts";
 import { type Clock, SECOND } from "../../core/time.ts";
-import { WebClient, type WebClientOptions } from "@slack/web-api";
 import { explain, SILENT } from "./client.ts";
 
 interface Envelope {
