@@ -171,7 +171,7 @@ export async function startNightdesk({
       repeat(() => filler.fill(closing), PULSE_MS / 2, onError),
       repeat(() => guard.sweep(), PULSE_MS, onError),
       repeat(watch, PULSE_MS, onError),
-      repeat(() => desk.alerts.watch(), PULSE_MS / 2, onError),
+      repeat(() => desk.alerts.watchAndRest(), PULSE_MS / 2, onError),
       repeat(() => desk.watchReports(), PULSE_MS, onError),
       repeat(() => desk.wake(), PULSE_MS, onError),
       notifier.start(),

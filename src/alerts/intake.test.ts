@@ -76,6 +76,7 @@ test("a storm is one incident, whether cut short or sent in pieces, and other tr
   const open = async () => (await stage.incidents()).filter(({ resolution }) => !resolution);
   const firing = ({ signals }: { signals: { clearedAt?: string }[] }) => signals.filter((one) => !one.clearedAt).length;
   expect((await open()).map(firing)).toEqual([250, 1, 1]);
+  expect((await open())[0].title).toMatch(/With it came 249 alerts on other subjects\.$/);
   await notify(stage, storm.slice(0, 10).map(resolved), { truncatedAlerts: 990 });
   expect((await open()).map(firing)).toEqual([0, 1, 1]);
 });

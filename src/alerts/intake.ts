@@ -1,7 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../config/schema.ts";
 import { entryOf } from "../core/maps.ts";
 import type { SubjectRef } from "../core/subject.ts";
-import { type Clock, floorTo, HOUR, MINUTE, toInstant, toMs } from "../core/time.ts";
+import { type Clock, floorTo, HOUR, MINUTE, SECOND, toInstant, toMs } from "../core/time.ts";
 import { maintenanceOf } from "../detect/maintenance.ts";
 import { type IntakeContext, reconcile } from "../incidents/intake.ts";
 import type { StateDatabase } from "../state/database.ts";
@@ -18,6 +19,7 @@ export interface AlertIntakeOptions extends IntakeContext {
 
 /** Vendors repeat a firing alert every 4 to 24 hours. */
 const LAPSE_MS = 25 * HOUR;
+const LONGEST_REST_MS = 3 * SECOND;
 
 /** Keeps outside alerts, and brings incidents into line with those that fire. */
 export class AlertIntake {
@@ -39,7 +41,9 @@ export class AlertIntake {
    */
   async receive(alerts: readonly Alert[], ended?: Pick<Alert, "vendor" | "group">): Promise<void> {
     const { journal, config, clock } = this.#options;
-    const known = await this.#knownSubjects();
+    const earlier = await keptAlerts(journal.db, alerts.map(alertKey));
+    const isNew = alerts.some((alert) => earlier.get(alertKey(alert))?.status !== "firing");
+    const known = isNew ? await this.#knownSubjects() : undefined;
     await journal.transact(async (db) => {
       const now = clock();
       const kept = await keptAlerts(db, alerts.map(alertKey));
@@ -53,7 +57,7 @@ export class AlertIntake {
         const stored = {
           ...alert,
           startsAt: Math.max(alert.startsAt ?? going?.startsAt ?? now, going?.startsAt ?? 0),
-          about: going?.about ?? placeAmong(named, known.get(named.subject) ?? []),
+          about: going?.about ?? placeAmong(named, known?.get(named.subject) ?? []),
         };
         if (alert.status === "firing" && stored.startsAt !== going?.startsAt) begun.push(stored);
         kept.set(alertKey(alert), { alert: stored, status: alert.status, heardAt: now });
@@ -70,6 +74,13 @@ export class AlertIntake {
     const pass = this.#pass.then(() => this.#watch());
     this.#pass = pass.catch(() => undefined);
     return pass;
+  }
+
+  /** A pass grows with the alerts that fire, and in a storm passes back to back would starve the webhooks. */
+  async watchAndRest(): Promise<void> {
+    const began = performance.now();
+    await this.watch();
+    await sleep(Math.min(3 * (performance.now() - began), LONGEST_REST_MS));
   }
 
   async #watch(): Promise<void> {

@@ -13,8 +13,8 @@ export function namedBy(alert: Alert, naming: Naming): SubjectRef {
   const { labels, entity, name } = alert;
   const named = subjectNamed(naming, labels, entity) ?? subjectNamed(naming, labels, name);
   const { subject = "alert", environment = "", namespace = "" } = named ?? {};
-  const [cut, ...rest] = [subject, environment, namespace].map((part) => part.slice(0, LONGEST_NAME));
-  return { subject: cut ?? "", environment: rest[0] ?? "", namespace: rest[1] ?? "" };
+  const cut = (part: string): string => part.slice(0, LONGEST_NAME);
+  return { subject: cut(subject), environment: cut(environment), namespace: cut(namespace) };
 }
 
 /**

@@ -1,5 +1,6 @@
 import { accused, evolveContainment, reopen, UNCONTAINED } from "../agents/containment/containment.ts";
 import { isFinding, isProposal, settle } from "../approvals/approval.ts";
+import { plural } from "../core/format.ts";
 import { refOf } from "../core/subject.ts";
 import { SEVERITIES, type Signal } from "../detect/signal.ts";
 import type { FaultClass } from "../investigate/diagnosis.ts";
@@ -185,6 +186,12 @@ function worstOf(signals: readonly Signal[]): Signal | undefined {
   return signals.find((signal) => signal.severity === severity);
 }
 
+/** One alert's words would make a storm look like trouble in one place. */
+function breadthOf({ signals }: Facts, worst: Signal): string {
+  const others = signals.filter(({ alert, subject }) => alert && subject !== worst.subject).length;
+  return others > 0 ? ` With it came ${plural(others, "alert")} on other subjects.` : "";
+}
+
 function derive(facts: Facts): Incident {
   const worst = worstOf(facts.signals);
   if (!worst) throw new Error(`${facts.id} does not begin with its signals`);
@@ -192,7 +199,7 @@ function derive(facts: Facts): Incident {
   return {
     ...facts,
     ...refOf(facts.diagnosis?.suspects[0] ?? worst),
-    title: cause ? `${FAULT_TITLES[cause.faultClass]} ${cause.subject}` : worst.summary,
+    title: cause ? `${FAULT_TITLES[cause.faultClass]} ${cause.subject}` : worst.summary + breadthOf(facts, worst),
     severity: worst.severity,
     onsetAt: cause && facts.diagnosis ? facts.diagnosis.onsetAt : firstOnsetOf(facts),
     phase: phaseOf(facts),

@@ -1,4 +1,4 @@
-import type { SubjectRef } from "../core/subject.ts";
+import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import { HOUR, toMs, type Window } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Source } from "../sources/source.ts";
@@ -114,7 +114,10 @@ function scopeOf(signals: readonly Signal[], suspected: readonly SubjectRef[]): 
     // A subject whose calls are not seen may depend on any other such subject.
     const isLoose = (subject: SubjectRef): boolean =>
       graph.callees(subject).length + graph.callers(subject).length === 0;
-    const environments = new Set(signals.filter(isLoose).map(({ environment }) => environment));
+    // Nothing links an alert on a subject that sends no telemetry to whatever else is astir.
+    const heard = new Set(known.map(subjectKey));
+    const seen = signals.filter((signal) => !signal.alert || heard.has(subjectKey(signal)));
+    const environments = new Set(seen.filter(isLoose).map(({ environment }) => environment));
     const loose = known.filter((subject) => environments.has(subject.environment) && isLoose(subject));
     return reach([...graph.below([...signals, ...suspected]), ...graph.above(starved), ...loose], () => []);
   };
