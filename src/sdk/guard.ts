@@ -64,6 +64,7 @@ export class CallDenied extends Error {
 
 const TIMEOUT_MS = 10 * SECOND;
 const SHADOW_TIMEOUT_MS = SECOND;
+const CANCEL_TIMEOUT_MS = 5 * SECOND;
 const WAIT_SECONDS = 25;
 
 function toJson(value: unknown): string {
@@ -205,6 +206,7 @@ export class Guard {
         verdict = { ...verdict, decision: "deny", message };
       }
     } catch (error) {
+      if (verdict?.decision === "hold") await this.#cancel(verdict);
       signal?.throwIfAborted();
       this.#onError(error);
       // A call that was held never falls open.
@@ -213,6 +215,12 @@ export class Guard {
     }
     if (verdict.decision !== "allow") throw new CallDenied(verdict.message, verdict);
     return verdict;
+  }
+
+  /** Takes a hold out of the inbox. It is tried once, since one that stays there expires. */
+  async #cancel({ id }: Verdict): Promise<void> {
+    const patience = { retryForMs: 0, timeoutMs: CANCEL_TIMEOUT_MS };
+    await this.#connection.send(`/calls/${id}/cancel`, "{}", patience).catch(this.#onError);
   }
 
   /** Never throws: the call has run, and its caller must get its outcome. */

@@ -12,6 +12,7 @@ import httpx
 T = TypeVar("T")
 #: Yields a request to send, or seconds to sleep.
 Plan = Generator[httpx.Request | float, httpx.Response | Exception | None, T]
+Outcome = httpx.Response | BaseException | None
 
 FIRST_PAUSE = 0.05
 LONGEST_PAUSE = 1.0
@@ -30,6 +31,13 @@ def _reply_in(outcome: httpx.Response | Exception | None) -> Any:
         return outcome.json()
     failure = ConnectionError if outcome.is_server_error or outcome.status_code == 429 else Refused
     raise failure(f"Nightdesk answered {outcome.status_code}: {outcome.text[:500]}")
+
+
+def _resume(plan: Plan[T], outcome: Outcome) -> httpx.Request | float:
+    """A failed request is the plan's to retry. Anything else, such as a cancellation, is raised inside it."""
+    if isinstance(outcome, BaseException) and not isinstance(outcome, httpx.RequestError):
+        return plan.throw(outcome)
+    return plan.send(outcome)
 
 
 class Connection:
@@ -76,31 +84,35 @@ class Connection:
     # A client lasts for one plan, so that none is shared across a fork or between event loops.
 
     def run(self, plan: Plan[T]) -> T:
-        outcome: httpx.Response | Exception | None = None
+        outcome: Outcome = None
         with httpx.Client(**self._options) as client:
             while True:
                 try:
-                    step = plan.send(outcome)
+                    step = _resume(plan, outcome)
+                except StopIteration as end:
+                    return cast(T, end.value)
+                try:
                     if isinstance(step, httpx.Request):
                         outcome = client.send(step)
                     else:
+                        outcome = None
                         time.sleep(step)
-                except httpx.RequestError as error:
+                except BaseException as error:
                     outcome = error
-                except StopIteration as end:
-                    return cast(T, end.value)
 
     async def run_async(self, plan: Plan[T]) -> T:
-        outcome: httpx.Response | Exception | None = None
+        outcome: Outcome = None
         async with httpx.AsyncClient(**self._options) as client:
             while True:
                 try:
-                    step = plan.send(outcome)
+                    step = _resume(plan, outcome)
+                except StopIteration as end:
+                    return cast(T, end.value)
+                try:
                     if isinstance(step, httpx.Request):
                         outcome = await client.send(step)
                     else:
+                        outcome = None
                         await asyncio.sleep(step)
-                except httpx.RequestError as error:
+                except BaseException as error:
                     outcome = error
-                except StopIteration as end:
-                    return cast(T, end.value)

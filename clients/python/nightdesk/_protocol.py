@@ -2,7 +2,9 @@
 
 import json
 import time
+from asyncio import CancelledError
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -15,6 +17,7 @@ from ._types import CallDenied, Fallback, Tool, Verdict
 
 TIMEOUT = 10.0
 SHADOW_TIMEOUT = 1.0
+CANCEL_TIMEOUT = 5.0
 WAIT = 25
 DEFAULT_RETRY_MS = 30_000
 
@@ -81,10 +84,7 @@ class Protocol:
             self._hear(tool.name, verdict["fallback"], verdict["enforced"])
             while verdict["decision"] == "hold":
                 held = True
-                expiry = datetime.fromisoformat(verdict["expiresAt"]).timestamp() if "expiresAt" in verdict else 0
-                retry_for = max(verdict["fallback"]["retryForMs"] / 1000, expiry - time.time())
-                path = f"/calls/{verdict['id']}?wait={WAIT}"
-                verdict = yield from self._connection.send(path, None, retry_for, WAIT + TIMEOUT)
+                verdict = yield from self._wait(verdict)
         except Exception as error:
             self._on_error(error)
             # A call that was held never falls open.
@@ -112,6 +112,18 @@ class Protocol:
                 yield from self._send(tool, path, _json({"failed": failed}))
         except Exception as error:
             self._on_error(error)
+
+    def _wait(self, held: Verdict) -> Plan[Any]:
+        expiry = datetime.fromisoformat(held["expiresAt"]).timestamp() if "expiresAt" in held else 0
+        retry_for = max(held["fallback"]["retryForMs"] / 1000, expiry - time.time())
+        path = f"/calls/{held['id']}"
+        try:
+            return (yield from self._connection.send(f"{path}?wait={WAIT}", None, retry_for, WAIT + TIMEOUT))
+        except (Exception, CancelledError, KeyboardInterrupt):
+            # Takes the hold out of the inbox. It is tried once, since one that stays there expires.
+            with suppress(Exception):
+                yield from self._connection.send(f"{path}/cancel", b"{}", 0, CANCEL_TIMEOUT)
+            raise
 
     def _send(self, tool: Tool, path: str, body: bytes) -> Plan[Any]:
         timeout = SHADOW_TIMEOUT if self._shadow else TIMEOUT

@@ -81,8 +81,11 @@ def test_the_ledger_gets_named_arguments_and_failures_and_no_value_is_used_up(se
     assert (restock["outcome"], restock["result"]) == ("failed", "no room")
 
 
-def test_a_run_traces_an_argument_to_prose_and_a_cancelled_hold_never_runs(server):
-    guard, sent = server.guard("mail"), []
+def test_a_run_traces_an_argument_to_prose_and_a_cancelled_hold_never_runs(server, monkeypatch):
+    guard, sent, told = server.guard("mail"), [], asyncio.Event()
+    wait = guard._protocol._wait
+    # The hold is in the inbox a moment before its client hears of it.
+    monkeypatch.setattr(guard._protocol, "_wait", lambda held: told.set() or wait(held))
 
     @guard.tool()
     async def get_ticket():
@@ -96,13 +99,16 @@ def test_a_run_traces_an_argument_to_prose_and_a_cancelled_hold_never_runs(serve
         with guard.run("Summarise ticket 7"):
             await get_ticket()
             sending = asyncio.create_task(send_money("mallory@evil.example"))
-        await asyncio.to_thread(server.held)
+        held = await asyncio.to_thread(server.held)
+        await told.wait()
         sending.cancel()
         with suppress(asyncio.CancelledError):
             await sending
+        return held
 
-    asyncio.run(work())
-    assert server.decide("approve")["reasons"][0]["source"]["tool"] == "get_ticket"
+    held = asyncio.run(work())
+    assert held["request"]["reasons"][0]["source"]["tool"] == "get_ticket"
+    assert eventually(lambda: server.get(f"/approvals/{held['id']}")["status"] == "withdrawn")
     assert sent == []
 
 

@@ -179,6 +179,7 @@ test("an agent's token speaks for that agent alone, cannot approve, and ends whe
   await expect(other.ask("x", {}, { agent: "refunds" })).rejects.toThrow(/403.*only for the agent pricing/);
   await expect(other.wait(held)).rejects.toThrow("404");
   await expect(other.report(held)).rejects.toThrow("404");
+  await expect(other.api().post(`/guard/calls/${held.id}/cancel`)).rejects.toThrow("404");
   await expect(apiAt(stage.server.url, INGEST_TOKEN).post("/guard/calls")).rejects.toThrow("403");
 
   const deep = JSON.parse(`${'{"a":'.repeat(200)}1${"}".repeat(200)}`);

@@ -80,6 +80,11 @@ export class Guard {
     return this.#onOwn(id, asker, (round) => round.report(id, report));
   }
 
+  async cancel(id: string, asker: AgentScope | undefined): Promise<void> {
+    await this.#onOwn(id, asker, (round) => round.cancel(id));
+    this.#decisions.emit(id);
+  }
+
   async decide(approval: InboxApproval, decision: Decision, actor: string): Promise<void> {
     await this.#commits.run(approval.owner, (round) => round.decide(approval, decision, actor));
     this.#decisions.emit(approval.owner);

@@ -45,7 +45,7 @@ export interface Fallback {
   readonly decision: "allow" | "deny";
 }
 
-/** On "hold", ask `GET /calls/:id?wait=SECONDS` until the decision is another. */
+/** On "hold", ask `GET /calls/:id?wait=SECONDS` until the decision is another, or `POST /calls/:id/cancel`. */
 export interface Verdict {
   readonly id: string;
   /** What to do. In shadow mode it is always "allow". */

@@ -142,6 +142,18 @@ export class Round {
     this.book.put(withOutcome(entry, { failed, result }, settingsOf(this.#context.config.agents, agent)));
   }
 
+  /** For a held call that its client gave up on. One that was let through at that very moment never ran either. */
+  async cancel(id: string): Promise<void> {
+    const entry = requireEntry(this.book.get(id), id);
+    const { guard, outcome } = entry;
+    if (!guard?.approvalId || (outcome !== "held" && outcome !== "running")) return;
+    const { approvalId } = guard;
+    const note = "The agent stopped waiting for it.";
+    if ((await getApproval(this.#db, approvalId)).status === "pending")
+      await this.#record(id, { type: "approval.settled", approvalId, status: "withdrawn", note }, NIGHTDESK);
+    this.book.put({ ...entry, outcome: "blocked", guard: { ...guard, lapse: note } });
+  }
+
   async decide({ id, owner }: InboxApproval, decision: Decision, actor: string): Promise<void> {
     await this.#record(owner, decideApproval(await getApproval(this.#db, id), decision, this.#now), actor);
     await this.#review(requireEntry(this.book.get(owner), owner), false);

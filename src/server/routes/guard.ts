@@ -115,6 +115,15 @@ export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): voi
     },
   );
 
+  api.post(
+    "/guard/calls/:id/cancel",
+    { config: forAgents.config, schema: { summary: "Give up on a held call", params: byId } },
+    async ({ params, principal }) => {
+      await guard.cancel(params.id, principal.agent);
+      return {};
+    },
+  );
+
   const report = optionalBody({ failed: z.boolean().optional(), result: result.optional() });
   api.post(
     "/guard/calls/:id/result",
