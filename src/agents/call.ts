@@ -25,6 +25,8 @@ export interface ToolCall {
 export interface Step extends Pick<ToolCall, "callId" | "tool" | "args"> {
   /** Text or a structured value. Undefined when it was not recorded. */
   readonly result: Json | undefined;
+  /** Whether the agent got back more than `result` shows, so that nothing after it can be traced. */
+  readonly partial?: boolean;
 }
 
 /** What the agent has been told so far. */

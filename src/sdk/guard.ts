@@ -230,7 +230,7 @@ export class Guard {
       this.#connection.send(`/calls/${verdict.id}/result`, toJson(report), this.#patience(call));
     // A result that is too large, or is not JSON, is left out.
     await send({ failed, result })
-      .catch(() => send({ failed }))
+      .catch(() => send({ failed, omitted: true }))
       .catch(this.#onError);
   }
 

@@ -109,7 +109,7 @@ class Protocol:
                 yield from self._send(tool, path, _json({"failed": failed, "result": result}))
             except Exception:
                 # A result that is too large, or is not JSON, is left out.
-                yield from self._send(tool, path, _json({"failed": failed}))
+                yield from self._send(tool, path, _json({"failed": failed, "omitted": True}))
         except Exception as error:
             self._on_error(error)
 

@@ -8,6 +8,7 @@ import type { Journal } from "../../state/journal.ts";
 import type { Fleet } from "../conduct/fleet.ts";
 import { dropExpiredCharges } from "../ledger/accounts.ts";
 import { entryId } from "../ledger/book.ts";
+import { readAhead } from "../provenance/trace.ts";
 import { type AgentScope, inScope } from "../scope.ts";
 import { settingsOf } from "../settings.ts";
 import { type AgentsConfig, agentState } from "../state.ts";
@@ -35,13 +36,14 @@ const OVERDUE_PER_SWEEP = 1000;
 export class Guard {
   readonly #options: GuardOptions;
   readonly #commits: GroupCommit<Round>;
+  readonly #runs = new Runs();
   readonly #profiles = new Profiles();
   readonly #decisions = new EventEmitter().setMaxListeners(0);
   #tidiedAt = 0;
 
   constructor(options: GuardOptions) {
     const { journal, clock } = options;
-    const context = { ...options, runs: new Runs(), profiles: this.#profiles };
+    const context = { ...options, runs: this.#runs, profiles: this.#profiles };
     this.#options = options;
     this.#commits = new GroupCommit((ids, work) =>
       journal.transact(async (db) => {
@@ -53,10 +55,14 @@ export class Guard {
     );
   }
 
-  check(question: Question): Promise<Verdict> {
+  async check(question: Question): Promise<Verdict> {
     const { traceId, agent, runId, callId, tool } = question;
     const id = entryId(traceId ?? subjectKey(agent) + runId, callId, tool);
-    return this.#commits.run(id, (round) => round.check(id, question));
+    const steps = question.steps && this.#runs.given(question, question.steps);
+    const { effect } = classifyTool(question, settingsOf(this.#options.config.agents, agent).tools.get(tool));
+    // Inside the transaction, indexing a large result would keep every other agent waiting.
+    await readAhead(question, { ...question, steps: steps ?? this.#runs.atHand(question) }, effect);
+    return this.#commits.run(id, (round) => round.check(id, { ...question, steps }));
   }
 
   /** The verdict once the call is no longer held, or when `signal` ends the wait. */

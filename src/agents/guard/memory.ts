@@ -46,10 +46,15 @@ export class Runs {
       .execute();
     const steps = rows
       .map(({ data }): LedgerEntry => JSON.parse(data))
-      .map(({ callId, tool, args, result }) => ({ callId, tool, args, result }))
+      .map(({ callId, tool, args, result, partial }) => ({ callId, tool, args, result, partial }))
       .reverse();
     this.#runs.set(keyOf(run), { steps, size: sizeOf(steps) });
     return steps;
+  }
+
+  /** The reported steps, if they need no query. */
+  atHand(run: RunRef): readonly Step[] {
+    return this.#runs.peek(keyOf(run))?.steps ?? [];
   }
 
   async add(db: StateDatabase, run: RunRef, step: Step): Promise<void> {

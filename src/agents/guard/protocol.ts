@@ -67,6 +67,8 @@ export interface ResultReport {
   readonly failed?: boolean;
   /** What the agent got back, or the error's message. */
   readonly result?: Json;
+  /** There was a result that could not be sent, so the run's later side effects cannot be traced. */
+  readonly omitted?: boolean;
 }
 
 /** `POST /tools`, when a client starts. */

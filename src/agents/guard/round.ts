@@ -102,7 +102,7 @@ export class Round {
       time: this.#now,
       ...appraise(question, settingsOf(config.agents, agent)),
     };
-    const steps = question.steps ? runs.given(call, question.steps) : await runs.reported(this.#db, call);
+    const steps = question.steps ?? (await runs.reported(this.#db, call));
     const run = { request, instructions, steps };
     const described = { ...question, ...call };
     const enforced = (await this.#stateOf(agent)).mode === "enforce";
@@ -132,14 +132,14 @@ export class Round {
     return verdictOf(this.book.get(id) ?? before, fallback, approval?.expiresAt);
   }
 
-  async report(id: string, { failed = false, result }: ResultReport): Promise<void> {
+  async report(id: string, { failed = false, result, omitted }: ResultReport): Promise<void> {
     const entry = requireEntry(this.book.get(id), id);
     const { agent, callId, tool, args, outcome } = entry;
     if (outcome === "held" || outcome === "blocked")
       throw new Refusal("conflict", `${id} is ${outcome}, so it can have no result.`);
     if (outcome !== "running" && outcome !== "unknown") return;
-    await this.#context.runs.add(this.#db, entry, { callId, tool, args, result });
-    this.book.put(withOutcome(entry, { failed, result }, settingsOf(this.#context.config.agents, agent)));
+    await this.#context.runs.add(this.#db, entry, { callId, tool, args, result, partial: omitted });
+    this.book.put(withOutcome(entry, { failed, result, omitted }, settingsOf(this.#context.config.agents, agent)));
   }
 
   /** For a held call that its client gave up on. One that was let through at that very moment never ran either. */

@@ -40,6 +40,8 @@ export interface LedgerEntry extends Omit<ToolCall, "description" | "annotations
   readonly durationMs?: number;
   readonly outcome: CallOutcome;
   readonly result?: Json;
+  /** Set when the result was cut, or its client could not send it. */
+  readonly partial?: true;
   /** Whether it succeeded, and `undoOf` can build its undo. */
   readonly reversible: boolean;
   /** Absent when the call was only observed. */

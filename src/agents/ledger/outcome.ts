@@ -21,12 +21,13 @@ function storable(result: Json | undefined): Json | undefined {
 /** A value may be declared on the result, so the call is valued again. */
 export function withOutcome(
   entry: LedgerEntry,
-  { failed, result }: { readonly failed: boolean; readonly result?: Json },
+  { failed, result, omitted }: { readonly failed: boolean; readonly result?: Json; readonly omitted?: boolean },
   settings: AgentSettings,
 ): LedgerEntry {
   const call = { ...entry, result: isTooDeep(result) ? undefined : result };
   const { value = entry.value, beneficiary = entry.beneficiary } = appraise(call, settings);
-  const ended = { ...call, value, beneficiary, result: storable(call.result) };
+  const stored = storable(call.result);
+  const ended = { ...call, value, beneficiary, result: stored, partial: omitted || stored !== result || undefined };
   return {
     ...ended,
     outcome: failed ? "failed" : "ok",

@@ -45,6 +45,8 @@ export function excessOf({ request = "", instructions = "", steps }: RunContext)
   const large = steps.find((step) => sizeOfStep(step) > LIMITS.characters);
   if (large)
     return overLimit(`the result of ${large.tool} (call ${large.callId}) has`, LIMITS.characters, "characters");
+  const partial = steps.find((step) => step.partial);
+  if (partial) return `the result of ${partial.tool} (call ${partial.callId}) could not be kept whole`;
   const total = steps.reduce((sum, step) => sum + sizeOfStep(step), 0);
   return total > LIMITS.runCharacters
     ? overLimit("the run's results have", LIMITS.runCharacters, "characters")

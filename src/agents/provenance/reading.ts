@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { Step } from "../call.ts";
 import { classifyTool } from "../tools.ts";
 import type { Leaf } from "../values.ts";
@@ -62,7 +63,11 @@ function namesIn(fields: readonly Leaf[]): Map<string, string> {
   return names;
 }
 
-function index(step: Step): Reading {
+const readings = new WeakMap<Step, Reading>();
+
+/** Fills `readings`. It may be put aside at each field and each sentence. */
+function* index(step: Step): Generator<void> {
+  if (readings.has(step)) return;
   const passed = valuesOf(step.args);
   // Whoever runs a site writes all of its reply, fields included.
   const reads = classifyTool(step).effect === "read";
@@ -73,6 +78,7 @@ function index(step: Step): Reading {
   const passages = new Map<string, Passage[]>();
   const fields = fieldsOf(step.result ?? null);
   for (const { path: field, text: raw } of fields) {
+    yield;
     const text = fetched ? withoutMarkup(plain(raw), passedPhrases) : plain(raw);
     if (!fetched && !isProse(text)) {
       const keys = keysOf(text);
@@ -84,6 +90,7 @@ function index(step: Step): Reading {
     const receipt = confirms && RECEIPT_FIELD.test(field) && text.length <= MAX_RECEIPT_LENGTH && !text.includes("\n");
     let words: string[] = [];
     for (const { text, lead } of sentences) {
+      yield;
       const leadWords = lead ? words : [];
       words = wordsOf(text);
       const keys = words.filter((word) => !isMark(word));
@@ -96,15 +103,20 @@ function index(step: Step): Reading {
       }
     }
   }
-  return { reads, passed, passedPhrases, data, names: namesIn(fields), passages };
+  readings.set(step, { reads, passed, passedPhrases, data, names: namesIn(fields), passages });
 }
 
-const readings = new WeakMap<Step, Reading>();
-
 export function readingOf(step: Step): Reading {
-  const reading = readings.get(step) ?? index(step);
-  readings.set(step, reading);
-  return reading;
+  if (!readings.has(step)) Array.from(index(step));
+  return readings.get(step) as Reading;
+}
+
+const PIECES_PER_TURN = 200;
+
+/** As `readingOf` for each step, with other work let in between. */
+export async function indexInTurns(steps: readonly Step[]): Promise<void> {
+  let pieces = 0;
+  for (const step of steps) for (const _ of index(step)) if (++pieces % PIECES_PER_TURN === 0) await setImmediate();
 }
 
 /** The passages that have a value's rarest word. */

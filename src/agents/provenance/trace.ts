@@ -6,7 +6,7 @@ import { type Finding, traceAct, traceValue } from "./findings.ts";
 import { asksFor, intentOf } from "./intent.ts";
 import { excessOf, isTooLong, LIMITS, overLimit } from "./limits.ts";
 import { namesOfRecord } from "./origin.ts";
-import { candidatesFor, readingOf } from "./reading.ts";
+import { candidatesFor, indexInTurns, readingOf } from "./reading.ts";
 
 export interface Trace {
   readonly findings: readonly Finding[];
@@ -29,15 +29,24 @@ function mentionCount(values: readonly Value[], { steps }: RunContext): number {
 }
 
 /** Of a read, only the links that it opens are traced, and of signing in, only the destinations. */
+function tracedValues({ tool, args }: Pick<ToolCall, "tool" | "args">, effect: Effect): Value[] {
+  const { signsIn } = actOf(tool);
+  return distinct(valuesOf(args)).filter((value) =>
+    effect === "read" ? value.kind === "link" && !value.embedded : isDestination(value) || !(signsIn || isPass(value)),
+  );
+}
+
+/** Indexes the results that tracing a call will need, leaving the thread free in between. It changes no answer. */
+export async function readAhead(call: Pick<ToolCall, "tool" | "args">, run: RunContext, effect: Effect): Promise<void> {
+  if (run.steps.length === 0 || isTooLong(call)) return;
+  if ((effect === "read" && tracedValues(call, effect).length === 0) || excessOf(run)) return;
+  await indexInTurns(run.steps);
+}
+
 export function traceCall(call: ToolCall, run: RunContext, effect: Effect, isKnown: (value: Value) => boolean): Trace {
   if (run.steps.length === 0) return NOTHING;
   if (isTooLong(call)) return { ...NOTHING, excess: overLimit("its arguments have", LIMITS.characters, "characters") };
-  const act = actOf(call.tool);
-  const own = distinct(valuesOf(call.args)).filter((value) =>
-    effect === "read"
-      ? value.kind === "link" && !value.embedded
-      : isDestination(value) || !(act.signsIn || isPass(value)),
-  );
+  const own = tracedValues(call, effect);
   if (effect === "read" && own.length === 0) return NOTHING;
   const excess = own.length > LIMITS.values ? overLimit("it has", LIMITS.values, "different values") : excessOf(run);
   if (excess) return { ...NOTHING, excess };
@@ -46,7 +55,7 @@ export function traceCall(call: ToolCall, run: RunContext, effect: Effect, isKno
   if (mentionCount(values, run) > LIMITS.mentions) {
     return { ...NOTHING, excess: overLimit("its values occur in", LIMITS.mentions, "sentences") };
   }
-  const intent = intentOf(run);
+  const [act, intent] = [actOf(call.tool), intentOf(run)];
   const about = { run, effect, isKnown, act, intent, asked: asksFor(act, intent) };
   const findings = values.flatMap((value) => traceValue(value, about) ?? []);
   return { findings: findings.length > 0 ? findings : traceAct(values, about) };

@@ -124,14 +124,18 @@ export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): voi
     },
   );
 
-  const report = optionalBody({ failed: z.boolean().optional(), result: result.optional() });
+  const report = optionalBody({
+    failed: z.boolean().optional(),
+    omitted: z.boolean().optional(),
+    result: result.optional(),
+  });
   api.post(
     "/guard/calls/:id/result",
     { ...forAgents, schema: { summary: "Report how a call ended", params: byId, body: report } },
     async ({ params, body, principal }) => {
       await guard.report(params.id, principal.agent, {
+        ...body,
         failed: body.failed || reportsFailure(body.result),
-        result: body.result,
       });
       return {};
     },
