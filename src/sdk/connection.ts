@@ -18,6 +18,9 @@ export interface Patience {
 /** The server understood and said no, so asking again would not help. */
 class Refused extends Error {}
 
+/** It refused what was sent. Whoever writes a tool's result can bring that about, so it is no outage. */
+export class Unreadable extends Refused {}
+
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = SECOND;
 /** Failures further apart than this are separate outages. */
@@ -71,6 +74,7 @@ export class Connection {
       if (response.ok) return (await response.json()) as Reply;
       const answer = await response.json().catch((error) => ({ error: messageOf(error) }));
       const why = `Nightdesk answered ${response.status}: ${(answer as { error?: string } | null)?.error}`;
+      if (response.status === 400 || response.status === 413) throw new Unreadable(why);
       throw response.status >= 500 || response.status === 429 ? new Error(why) : new Refused(why);
     } finally {
       clearTimeout(timer);

@@ -10,9 +10,10 @@ import type {
   ToolsReply,
   Verdict,
 } from "../agents/guard/protocol.ts";
+import { classifyTool } from "../agents/tools.ts";
 import { messageOf } from "../core/errors.ts";
 import { SECOND, toMs } from "../core/time.ts";
-import { Connection, type Patience } from "./connection.ts";
+import { Connection, type Patience, Unreadable } from "./connection.ts";
 import { Fallbacks } from "./fallbacks.ts";
 
 export interface GuardOptions extends AgentName {
@@ -209,8 +210,9 @@ export class Guard {
       if (verdict?.decision === "hold") await this.#cancel(verdict);
       signal?.throwIfAborted();
       this.#onError(error);
-      // A call that was held never falls open.
-      if (!verdict && this.#fallbacks.of(call).decision === "allow") return undefined;
+      // A call that was held never falls open, and nor does a side effect that the guard could not read.
+      const isUnread = error instanceof Unreadable && !this.#fallbacks.shadow && classifyTool(call).effect !== "read";
+      if (!verdict && !isUnread && this.#fallbacks.of(call).decision === "allow") return undefined;
       throw new CallDenied(`This call could not be checked, so it did not run. ${messageOf(error)}`);
     }
     if (verdict.decision !== "allow") throw new CallDenied(verdict.message, verdict);

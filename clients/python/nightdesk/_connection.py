@@ -24,12 +24,17 @@ class Refused(Exception):
     """The server understood and said no, so asking again would not help."""
 
 
+class Unreadable(Refused):
+    """It refused what was sent. Whoever writes a tool's result can bring that about, so it is no outage."""
+
+
 def _reply_in(outcome: httpx.Response | Exception | None) -> Any:
     if not isinstance(outcome, httpx.Response):
         raise ConnectionError(repr(outcome))
     if outcome.is_success:
         return outcome.json()
-    failure = ConnectionError if outcome.is_server_error or outcome.status_code == 429 else Refused
+    refusal = Unreadable if outcome.status_code in (400, 413) else Refused
+    failure = ConnectionError if outcome.is_server_error or outcome.status_code == 429 else refusal
     raise failure(f"Nightdesk answered {outcome.status_code}: {outcome.text[:500]}")
 
 

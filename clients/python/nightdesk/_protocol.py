@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from ._connection import Connection, Plan
+from ._connection import Connection, Plan, Unreadable
 from ._types import CallDenied, Fallback, Tool, Verdict
 
 TIMEOUT = 10.0
@@ -87,8 +87,9 @@ class Protocol:
                 verdict = yield from self._wait(verdict)
         except Exception as error:
             self._on_error(error)
-            # A call that was held never falls open.
-            if not held and self._fallback(tool)["decision"] == "allow":
+            # A call that was held never falls open, and nor does a side effect that the guard could not read.
+            unread = isinstance(error, Unreadable) and not self._shadow and not tool.read_only
+            if not held and not unread and self._fallback(tool)["decision"] == "allow":
                 return None
             raise CallDenied(f"This call could not be checked, so it did not run. {error}") from error
         if verdict["decision"] != "allow":

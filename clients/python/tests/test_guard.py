@@ -1,5 +1,6 @@
 import asyncio
 import inspect
+import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -135,6 +136,9 @@ def test_a_restart_fails_no_call_and_without_nightdesk_only_reads_go_on(server, 
     known = [Tool("send_email"), Tool("get_order")]
     guards = [server.guard(agent, on_error=errors.append) for agent in ["strict", "open", "watched"]]
     assert [outcomes(guard, known) for guard in guards] == [["ran", "ran"]] * 3
+    with pytest.raises(CallDenied, match="400"):
+        guards[1].call(known[0], {"to": json.loads("[" * 150 + "]" * 150)}, lambda: "ran")
+    errors.clear()
     stranger = Guard("strict", url=server.url, token="wrong", on_error=errors.append)
     assert outcomes(stranger, [Tool("pay"), Tool("peek", read_only=True)]) == ["denied", "ran"]
     assert "401" in str(errors[0])
