@@ -135,13 +135,12 @@ test("a hold and what was read outlive a session, for clients that open one for 
 });
 
 test("a cancelled hold never runs, notifications pass, and a server that dies fails its call", async () => {
-  const { target, decide } = await setUp("stdio", "1", "stdio");
+  const { target, stage } = await setUp("stdio", "1", "stdio");
   const { client, call } = await mcpClient("2", { ...target, args: target.args.with(4, "1m") });
   const stop = new AbortController();
   const options = { signal: stop.signal, onprogress: ({ message }) => stop.abort(new Error(message)) };
   await expect(call("issue_refund", { amount: 200 }, options)).rejects.toThrow("waits for a person");
-  await client.ping();
-  await decide("approve");
+  await poll(async () => (await stage.api.get("/approvals")).items).toMatchObject([{ status: "withdrawn" }]);
 
   const changed = new Promise((resolve) => client.setNotificationHandler("notifications/tools/list_changed", resolve));
   await call("get_more_tools");

@@ -141,7 +141,8 @@ test("a run's reported results are traced, also after a restart", async () => {
   await agent.report(await agent.ask("get_ticket", {}, unsent), { omitted: true });
   expect((await mail(long)).message).toContain("came from text");
   expect((await mail(unsent)).message).toContain("could not be kept whole");
-  await stage.restart();
+  // Or the flood below could get the agent paused before it has filled the inbox.
+  await stage.restart({ ...configOf(), incidents: { pauseAgents: "never" } });
   for (const one of [long, unsent]) expect((await mail(one)).message).toContain("could not be kept whole");
   const send = await agent.ask("send_email", { to: "eve@evil.example" }, run);
   expect(send).toMatchObject({ decision: "hold", reasons: [{ check: "provenance", source: { callId: "read" } }] });
