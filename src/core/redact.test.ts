@@ -10,6 +10,8 @@ test.each([
   ["saw known-secret-value", "saw [redacted]"],
   ["postgres://app:s3cret@db/orders", "postgres://app:[redacted]@db/orders"],
   ["Authorization: Bearer abc123def456", "Authorization: Bearer [redacted]"],
+  ["SECRET_KEY=hunter2 passphrase: opensesame", "SECRET_KEY=[redacted] passphrase: [redacted]"],
+  ['{"credentials": "ada:pw"} AccountKey=c2VjcmV0;x', '{"credentials": "[redacted]"} AccountKey=[redacted];x'],
   ["Cookie: sid=abc; theme=dark", "Cookie: [redacted]"],
   ["GET /u?to=ada%40example.com failed", "GET /u?to=[email] failed"],
   ["Ada.L+shop@mail.example.co.uk.", "[email]."],

@@ -3,7 +3,7 @@ import type { Json } from "./json.ts";
 export type Redact = (text: string) => string;
 
 export const SECRET_NAME =
-  /secret|token|passw(?:or)?d|pwd|api[_-]?key|access[_-]?key|private[_-]?key|credential|signature/i;
+  /secret|token|passw(?:or)?d|pwd|api[_-]?key|(?:access|private|secret|account|signing|encryption)[_-]?key|passphrase|credentials?|signature/i;
 
 const HIDDEN = "[redacted]";
 const SHORTEST_KNOWN_SECRET = 6;
