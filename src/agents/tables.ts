@@ -88,6 +88,7 @@ export async function createAgentTables({ schema }: Kysely<unknown>): Promise<vo
       .addColumn("time", TIME, required)
       .addColumn("data", "text", required),
     schema.createIndex("model_calls_by_agent").on("model_calls").columns(["agent", "time"]),
+    schema.createIndex("model_calls_by_time").on("model_calls").column("time"),
     schema.createIndex("model_calls_by_run").on("model_calls").column("run_id"),
     schema
       .createTable("agent_hours")

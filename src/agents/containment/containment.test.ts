@@ -6,6 +6,7 @@ import { traces } from "../../../test/support/otlp.ts";
 import { startPayments } from "../../../test/support/payments.ts";
 import { openStage } from "../../../test/support/stage.ts";
 import { MINUTE, SECOND } from "../../core/time.ts";
+import { pruneLedger } from "../../incidents/ledger-retention.ts";
 import { ledger } from "../ledger/ledger.ts";
 
 /** An agent that orders stock and sends mail, and may order at most 100 of a thing. */
@@ -78,6 +79,11 @@ test("a severe incident pauses the agent, undoes newest first what a person chos
   const undo = (await pending()).find(({ request }) => request.kind === "undo");
   expect(undo.request.title).toBe("Undo 3 calls worth 900 USD by stock");
   expect(shop.cancelled).toEqual([]);
+  const kept = async () => {
+    await pruneLedger(stage.server.nightdesk.journal.db, stage.now() + 1);
+    return (await stage.api.get("/ledger")).items.map(({ args }) => args.id);
+  };
+  expect(await kept()).toEqual(expect.arrayContaining(["a", "b", "c"]));
   await expect(stage.decide(undo, "approve", { except: ["other"] })).rejects.toThrow("lists no call other");
   await stage.decide(undo, "approve", { except: [undo.request.calls[1].id] });
   expect(shop.cancelled).toEqual(["c", "a"]);
@@ -103,6 +109,7 @@ test("a severe incident pauses the agent, undoes newest first what a person chos
   const { id, resolution } = await stage.incident();
   expect(resolution).toBe("recovered");
   expect(await stage.api.text(`/incidents/${id}/postmortem`)).toContain("| Recovered | 2 calls worth 600 USD |");
+  expect(await kept()).toEqual([]);
 });
 
 test("it proves that the agent stopped, says when it has not, and pauses it again after a relapse", async () => {
