@@ -3,6 +3,7 @@ import { messageOf, Refusal } from "../core/errors.ts";
 import { type Nightdesk, type NightdeskOptions, startNightdesk } from "../nightdesk.ts";
 import { buildApp } from "./app.ts";
 import { authoriseIngest, isLoopback } from "./auth.ts";
+import { dropIdleOnClose } from "./closing.ts";
 
 export interface ServeOptions extends NightdeskOptions {
   readonly host: string;
@@ -34,6 +35,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
   };
   try {
     const app = await buildApp(nightdesk, host);
+    dropIdleOnClose(app);
     started.push(app);
     await app.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
       const why = error.code === "EADDRINUSE" ? "it is in use. Choose another with --port." : messageOf(error);

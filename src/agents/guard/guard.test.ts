@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { connect } from "node:net";
 import { expect, test } from "vitest";
 import { guardedAgent, REFUND_TOOLS } from "../../../test/support/agents.ts";
 import { apiAt } from "../../../test/support/api.ts";
@@ -49,6 +51,10 @@ test("a hold waits in the inbox through a restart, is bound to its arguments and
   const { stage, agent, refund, answer } = await open({ rules: [BIG_REFUNDS] });
   const held = await refund(400, { callId: "a", request: "Refund my order" });
   expect(held).toMatchObject({ decision: "hold", enforced: true });
+  // A connection that has sent nothing must not hold up the restart.
+  const spare = connect(Number(new URL(stage.server.url).port), "127.0.0.1").on("error", () => {});
+  await once(spare, "connect");
+  await stage.api.get("/agents");
   await stage.restart();
   const [approval] = (await stage.api.get("/approvals?status=pending")).items;
   expect(approval).toMatchObject({
