@@ -1,5 +1,7 @@
 import { entryOf } from "../../core/maps.ts";
+import { subjectKey } from "../../core/subject.ts";
 import { floorTo } from "../../core/time.ts";
+import { groupBy, maxBy } from "../../investigate/statistics.ts";
 import { type Series, seriesKey } from "../source.ts";
 
 type Head<One> = One extends Series ? Omit<One, "times" | "values"> : never;
@@ -14,6 +16,24 @@ export interface Cell {
   /** Of a service's own requests. */
   readonly seen?: { readonly version: string; readonly first: number; readonly last: number };
 }
+
+type BySubject = ReadonlyMap<string, readonly Cell[]>;
+
+function remembered<Result>(derive: (cells: readonly Cell[]) => Result): (cells: readonly Cell[]) => Result {
+  const results = new WeakMap<readonly Cell[], Result>();
+  return (cells) => results.get(cells) ?? (results.set(cells, derive(cells)).get(cells) as Result);
+}
+
+export const bySubject = remembered((cells): BySubject => groupBy(cells, ({ head }) => subjectKey(head)));
+
+/** One cell for each subject, version and bucket, which is all that it takes to tell who was there. */
+export const witnesses = remembered((cells): readonly Cell[] =>
+  [...bySubject(cells).values()].flatMap((own) =>
+    [...groupBy(own, ({ head, time, seen }) => `${time} ${head.family} ${seen?.version}`).values()].flatMap(
+      (alike) => maxBy(alike, ({ seen }) => -(seen?.first ?? 0)) ?? [],
+    ),
+  ),
+);
 
 const TOTALS = new Set(["count", "errors", "ownErrors", "unanswered"]);
 

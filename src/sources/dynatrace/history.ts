@@ -13,6 +13,9 @@ export interface Fetched<Row> extends Slice<Row> {
   readonly tooLong: boolean;
 }
 
+/** Narrows the rows of one fetch. They are always the same array, so an index of them can be kept. */
+export type Picker<Row> = (rows: readonly Row[]) => readonly Row[];
+
 const MOST_ROWS = 300_000;
 /** Two hours of a busy tenant then come in pieces of a few minutes. */
 const MOST_HALVINGS = 5;
@@ -39,20 +42,20 @@ export class History<Row extends { readonly time: number }> {
   }
 
   /** The window is of whole, closed buckets. */
-  async read(window: Window): Promise<Slice<Row>> {
-    if (gapsIn(window, this.#piecesIn(window)).length === 0) return this.peek(window);
+  async read(window: Window, pick?: Picker<Row>): Promise<Slice<Row>> {
+    if (gapsIn(window, this.#piecesIn(window)).length === 0) return this.peek(window, pick);
     const reading = this.#fetching.then(async () => {
       const pieces = this.#piecesIn(window);
       for (const gap of gapsIn(window, pieces)) pieces.push(...(await this.#fill(gap, MOST_HALVINGS)));
-      return sliceOf(pieces, window);
+      return sliceOf(pieces, window, pick);
     });
     this.#fetching = reading.catch(() => {});
     return reading;
   }
 
   /** Only what is held already. */
-  peek(window: Window): Slice<Row> {
-    return sliceOf(this.#piecesIn(window), window);
+  peek(window: Window, pick?: Picker<Row>): Slice<Row> {
+    return sliceOf(this.#piecesIn(window), window, pick);
   }
 
   #piecesIn({ from, to }: Window): (Window & Slice<Row>)[] {
@@ -104,9 +107,10 @@ function gapsIn(window: Window, pieces: readonly Window[]): Window[] {
 function sliceOf<Row extends { readonly time: number }>(
   pieces: readonly Slice<Row>[],
   { from, to }: Window,
+  pick: Picker<Row> = (rows) => rows,
 ): Slice<Row> {
   return {
-    rows: pieces.flatMap(({ rows }) => rows.filter(({ time }) => time >= from && time < to)),
+    rows: pieces.flatMap(({ rows }) => pick(rows).filter(({ time }) => time >= from && time < to)),
     truncated: pieces.some(({ truncated }) => truncated),
   };
 }

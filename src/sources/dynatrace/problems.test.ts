@@ -1,6 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
+import { guardedAgent } from "../../../test/support/agents.ts";
 import { apiAt } from "../../../test/support/api.ts";
 import { startTenant } from "../../../test/support/dynatrace.ts";
+import { traces } from "../../../test/support/otlp.ts";
 import { INGEST_TOKEN, openStage } from "../../../test/support/stage.ts";
 import { MINUTE } from "../../core/time.ts";
 import { parseProblem } from "./webhook.ts";
@@ -86,13 +88,33 @@ test("a problem that comes by poll and by webhook is one incident, and the last 
   expect((await stage.incident()).resolution).toBeUndefined();
 });
 
-test("with Dynatrace hanging, the server starts, the guard answers and the server stops", async () => {
+test("with Dynatrace hanging, the server starts, and a rogue agent is paused", async () => {
   const tenant = await startTenant();
-  tenant.intercept = () => new Promise(() => {});
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  tenant.intercept = () => released;
   onTestFinished(tenant.close);
-  const stage = await openStage({ dynatrace: tenant.settings({ timeout: "1h" }) });
+  const agents = [{ name: "bot", tools: { order_stock: { limits: { arguments: { units: { max: 9 } } } } } }];
+  const stage = await openStage({ dynatrace: tenant.settings({ timeout: "1h" }), agents });
+  onTestFinished(release);
   await expect.poll(() => tenant.asked.length, PATIENCE).toBeGreaterThan(2);
-  const call = await stage.api.post("/guard/calls", { agent: "bot", callId: "1", tool: "get_order", args: {} });
-  expect(call.decision).toBe("allow");
-  await stage.server.nightdesk.desk.watch();
+
+  const { ask } = await guardedAgent(stage, "bot");
+  expect((await ask("order_stock", { units: 1 })).decision).toBe("allow");
+  const call = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "order_stock" };
+  const attributes = { ...call, "gen_ai.agent.name": "bot", "gen_ai.tool.call.arguments": '{"units": 500}' };
+  const spans = [1, 2, 3].map((trace) => ({ service: "bot", trace, id: 1, start: stage.now(), ms: 1, attributes }));
+  await stage.server.nightdesk.telemetry.ingest(traces(...spans));
+  await expect.poll(async () => (await ask("order_stock", { units: 1 })).decision, PATIENCE).toBe("deny");
+});
+
+test("the assistant is asked with no secret, and its answer is kept", async () => {
+  const tenant = await startTenant();
+  onTestFinished(tenant.close);
+  const stage = await openStage({ dynatrace: tenant.settings({ via: "remote-mcp" }) });
+  const sent: string[] = [];
+  tenant.intercept = ({ body }) => void sent.push(JSON.stringify(body));
+  const answer = await stage.api.post("/reads/advice", { question: `Why is ${INGEST_TOKEN} refused?` });
+  expect(answer).toMatchObject({ kind: "found", result: { output: expect.stringContaining("refused?") } });
+  expect(sent.join()).not.toContain(INGEST_TOKEN);
 });

@@ -15,10 +15,10 @@ import type {
   SpanQuery,
   SubjectInfo,
 } from "../source.ts";
-import { type Cell, toSeries } from "./cells.ts";
+import { bySubject, type Cell, toSeries, witnesses } from "./cells.ts";
 import { deploymentsStatement, fetchDeployments, Roll } from "./changes.ts";
 import { isSubject, pipe } from "./dql.ts";
-import { History, type Slice } from "./history.ts";
+import { History, type Picker, type Slice } from "./history.ts";
 import { logCells, logsTable } from "./logs.ts";
 import { Metrics } from "./metrics.ts";
 import type { DqlPort } from "./port.ts";
@@ -75,16 +75,14 @@ export class DynatraceSource implements Source {
     const wanted = new Set<string>(families);
     // A dependency's requests are found among calls.
     const needed = FAMILIES.filter((family) => wanted.has(family) || (family === "calls" && wanted.has("requests")));
-    const { rows, truncated } = await this.#read(needed, query);
-    const keys = subjects && new Set(subjects.map(subjectKey));
-    const matches = new Map<Cell["head"], boolean>();
-    const cells = rows.filter(({ head }) =>
-      entryOf(matches, head, () => {
-        const named = (name ?? head.name) === head.name && (detail ?? head.detail) === head.detail;
-        return named && wanted.has(head.family) && (keys?.has(subjectKey(head)) ?? true);
-      }),
+    const keys = subjects && [...new Set(subjects.map(subjectKey))];
+    const pick = keys && ((all: readonly Cell[]) => keys.flatMap((key) => bySubject(all).get(key) ?? []));
+    const { rows, truncated } = await this.#read(needed, query, pick);
+    const cells = rows.filter(
+      ({ head }) =>
+        wanted.has(head.family) && (name ?? head.name) === head.name && (detail ?? head.detail) === head.detail,
     );
-    const served = new Set(cells.flatMap(({ head, seen }) => (seen ? [head] : [])).map(subjectKey));
+    const served = new Set([...new Set(cells.filter(({ seen }) => seen).map(({ head }) => head))].map(subjectKey));
     const window = this.#closed(query);
     const statements = new Map<string, string>();
     const statementFor = (family: keyof typeof TABLES): string =>
@@ -102,8 +100,10 @@ export class DynatraceSource implements Source {
 
   async subjects(window: Window): Promise<Reading<SubjectInfo>> {
     const fetched =
-      window.to - window.from > LONGEST_ROLL_CALL ? undefined : await this.#read(["requests", "calls"], window);
-    const held = FAMILIES.flatMap((family) => this.#histories[family].peek(window).rows);
+      window.to - window.from > LONGEST_ROLL_CALL
+        ? undefined
+        : await this.#read(["requests", "calls"], window, witnesses);
+    const held = FAMILIES.flatMap((family) => this.#histories[family].peek(window, witnesses).rows);
     return this.#reading(new Roll(held, this.#bucketMs).subjects(window.to), fetched?.truncated ?? false);
   }
 
@@ -132,7 +132,10 @@ export class DynatraceSource implements Source {
   async changes({ from, to, subjects }: ChangeQuery): Promise<Reading<Change>> {
     const wider = { from: from - BUCKETS_BEFORE_CHANGE * this.#bucketMs, to: ceilTo(to, this.#bucketMs) };
     const window = this.#closed(wider);
-    const [requests, posted] = await Promise.all([this.#read(["requests"], wider), this.#deployments.read(window)]);
+    const [requests, posted] = await Promise.all([
+      this.#read(["requests"], wider, witnesses),
+      this.#deployments.read(window),
+    ]);
     const roll = new Roll(requests.rows, this.#bucketMs);
     const ofVersions = statementOf(requestsTable(window, this.#settings, this.#bucketMs));
     const ofEvents = deploymentsStatement(window, this.#settings);
@@ -157,9 +160,9 @@ export class DynatraceSource implements Source {
     return { from: Math.min(end, Math.max(0, ceilTo(from, this.#bucketMs), end - LONGEST_READ)), to: end };
   }
 
-  async #read(families: readonly Family[], wanted: Window): Promise<Slice<Cell>> {
+  async #read(families: readonly Family[], wanted: Window, pick?: Picker<Cell>): Promise<Slice<Cell>> {
     const window = this.#closed(wanted);
-    const slices = await Promise.all(families.map((family) => this.#histories[family].read(window)));
+    const slices = await Promise.all(families.map((family) => this.#histories[family].read(window, pick)));
     const shortened = window.to - wanted.from > LONGEST_READ;
     return { rows: slices.flatMap(({ rows }) => rows), truncated: shortened || slices.some((one) => one.truncated) };
   }

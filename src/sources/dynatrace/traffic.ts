@@ -52,8 +52,8 @@ const TIMINGS = {
 
 function withDeviations(values: Measures): Measures {
   const entries = Object.entries(values).map(([measure, value]) => {
-    const prefix = /^(.*)Square$/.exec(measure)?.[1];
-    if (prefix === undefined) return [measure, value];
+    if (!measure.endsWith("Square")) return [measure, value];
+    const prefix = measure.slice(0, -"Square".length);
     return [`${prefix}Sd`, value === null ? null : Math.sqrt(Math.max(0, value - (values[`${prefix}Mean`] ?? 0) ** 2))];
   });
   return Object.fromEntries(entries);
