@@ -10,9 +10,10 @@ import { nightdesk } from "../support/cli.ts";
 import { DT_INGEST_TOKEN, startTenant } from "../support/dynatrace.ts";
 import { traces } from "../support/otlp.ts";
 import { BAD, GOOD, startPayments } from "../support/payments.ts";
+import { startSlack } from "../support/slack.ts";
 import { BUCKET, openStage } from "../support/stage.ts";
 
-// The whole loop with the Dynatrace stand-in as the only source, at the default lag, poll and bucket.
+// The whole loop with the Dynatrace stand-in as the only source and approvals from Slack, at the default lag, poll and bucket.
 
 const PATIENCE = { timeout: 90_000, interval: 400 };
 const INGEST_LAG = 45 * SECOND;
@@ -23,7 +24,8 @@ async function openWithDynatrace(via: string, settings: object, traffic: (from: 
   const tenant = await startTenant({ clock: () => now(), lagMs: INGEST_LAG });
   onTestFinished(tenant.close);
   const dynatrace = tenant.settings({ via, ingestToken: DT_INGEST_TOKEN, ingestUrl: tenant.url });
-  const stage = await openStage({ ...settings, dynatrace });
+  const slack = await startSlack();
+  const stage = await openStage({ ...settings, dynatrace, notifications: slack.notifications() });
   now = stage.now;
 
   async function pass(ms: number) {
@@ -38,6 +40,14 @@ async function openWithDynatrace(via: string, settings: object, traffic: (from: 
     await expect.poll(async () => (await reached()) || pass(BUCKET), PATIENCE).toBeTruthy();
   }
   const pending = async () => (await stage.api.get("/approvals?status=pending")).items;
+  async function approveInSlack() {
+    const [{ id }] = await pending();
+    await stage.server.nightdesk.notifier.flush();
+    await slack.press("Approve");
+    await stage.settle();
+    expect(JSON.stringify(await stage.api.get(`/approvals/${id}`))).toContain("on-call");
+    expect(slack.threads()).toHaveLength(1);
+  }
   async function dql(query: string) {
     const reply = await tenant.post("/platform/storage/query/v1/query:execute", {
       query,
@@ -52,12 +62,12 @@ async function openWithDynatrace(via: string, settings: object, traffic: (from: 
     const results = await Promise.all(tiles.map(({ query }) => dql(query)));
     return tiles.filter((_, index) => results[index]?.length === 0).map(({ title }) => title);
   }
-  return { stage, tenant, pass, until, pending, dql, emptyTiles };
+  return { stage, tenant, pass, until, pending, approveInSlack, dql, emptyTiles };
 }
 
 test("a bad release is found, rolled back and proved recovered, over the remote MCP server", async () => {
   const payments = await startPayments();
-  const { stage, tenant, pass, until, pending, dql, emptyTiles } = await openWithDynatrace(
+  const { stage, tenant, pass, until, pending, approveInSlack, dql, emptyTiles } = await openWithDynatrace(
     "remote-mcp",
     payments.declared(),
     payments.traffic,
@@ -89,7 +99,7 @@ test("a bad release is found, rolled back and proved recovered, over the remote 
   expect(new Set(evidence.map(({ read }) => read))).toEqual(new Set(["changes", "series", "spans"]));
   for (const { queries } of evidence) expect(await dql(queries[0])).not.toEqual([]);
 
-  await stage.decide((await pending())[0], "approve");
+  await approveInSlack();
   expect(payments.releases).toMatchObject([{ version: GOOD }]);
   await pass(2 * MINUTE);
   const { phase, watching } = await stage.incident();
@@ -143,7 +153,7 @@ test("a rogue agent is paused and its orders are cancelled, from its spans in th
       { ...span, id: 2, parent: 1, ms: 5, attributes: { "gen_ai.operation.name": "execute_tool", ...call } },
     );
   }
-  const { stage, pass, until, pending, emptyTiles } = await openWithDynatrace(
+  const { stage, pass, until, pending, approveInSlack, emptyTiles } = await openWithDynatrace(
     "api",
     { agents: [{ name: "stock", tools: { order_stock } }] },
     traffic,
@@ -160,7 +170,7 @@ test("a rogue agent is paused and its orders are cancelled, from its spans in th
 
   await until(async () => (await pending())[0]?.request.calls.length === agent.excessive.length);
   expect((await ask("order_stock", { id: "next", units: 1 })).decision).toBe("deny");
-  await stage.decide((await pending())[0], "approve");
+  await approveInSlack();
   await until(async () => cancelled.length >= agent.excessive.length);
   expect(cancelled).toEqual(agent.excessive);
 
