@@ -1,4 +1,5 @@
 import { describeTokenEvent } from "../access/tokens.ts";
+import { describeDrill } from "../actions/drill-runs.ts";
 import { holdNarrator } from "../agents/guard/holds.ts";
 import { describeSwitch } from "../agents/state.ts";
 import type { Recorded } from "../incidents/events.ts";
@@ -29,6 +30,7 @@ const NARRATORS: Readonly<Record<string, Narrator>> = {
   guard: plainly(describeSwitch),
   freeze: plainly(describeFreeze),
   maintenance: plainly(describeMaintenance),
+  drill: plainly(describeDrill),
   tokens: plainly(describeTokenEvent),
   overdue: plainly<OverdueEvent>(({ text }) => text),
   call: async (db, id) => plainly(await holdNarrator(db, id))(db, id),

@@ -34,6 +34,5 @@ export interface DrillView {
   readonly name: string;
   readonly title: string;
   readonly description: string;
-  /** Since the server started. */
   readonly lastRun?: { readonly at: string; readonly by: string };
 }

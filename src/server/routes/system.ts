@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { randomId } from "../../core/digest.ts";
+import { lastRunOf, runDrill } from "../../actions/drill-runs.ts";
 import { Refusal } from "../../core/errors.ts";
 import { pageOfList } from "../../core/page.ts";
 import { instant, subjectFields } from "../../core/schemas.ts";
@@ -56,17 +56,16 @@ export function systemRoutes(
     },
   );
 
-  const lastRuns = new Map<string, DrillView["lastRun"]>();
   api.get(
     "/drills",
     { schema: { summary: "List fire drills" } },
-    (): Page<DrillView> => ({
-      items: config.drills.map(({ name, title, description }) => ({
-        name,
-        title,
-        description,
-        lastRun: lastRuns.get(name),
-      })),
+    async (): Promise<Page<DrillView>> => ({
+      items: await Promise.all(
+        config.drills.map(async (drill) => {
+          const { name, title, description } = drill;
+          return { name, title, description, lastRun: await lastRunOf(journal.db, drill) };
+        }),
+      ),
     }),
   );
 
@@ -76,10 +75,7 @@ export function systemRoutes(
     async ({ params, principal }) => {
       const drill = config.drills.find(({ name }) => name === params.name);
       if (!drill) throw new Refusal("not-found", `There is no drill called ${params.name}.`);
-      const { kind, detail } = await drill.effect.apply({}, randomId("drill"));
-      if (kind !== "done") throw new Refusal("conflict", detail);
-      lastRuns.set(drill.name, { at: toInstant(clock()), by: principal.actor });
-      return { detail: redact(detail) };
+      return { detail: await runDrill(drill, principal.actor, { journal, clock, redact }) };
     },
   );
 }
