@@ -14,8 +14,7 @@ import { openIntegrations } from "./connections/integrations.ts";
 import { randomId } from "./core/digest.ts";
 import { messageOf, Refusal } from "./core/errors.ts";
 import { createRedactor, type Redact } from "./core/redact.ts";
-import { repeat } from "./core/repeat.ts";
-import { type Clock, DAY, SECOND, toInstant } from "./core/time.ts";
+import { type Clock, DAY, toInstant } from "./core/time.ts";
 import { DetectionAcross } from "./detect/across.ts";
 import { Desk } from "./incidents/desk.ts";
 import { pastIncidentsIn } from "./incidents/past/past.ts";
@@ -23,12 +22,14 @@ import { type Archive, ownArchive } from "./incidents/past/similar.ts";
 import { pastExpectations, signalsSince } from "./incidents/store.ts";
 import { Lookups } from "./investigate/lookups/lookups.ts";
 import { type Models, openModels } from "./investigate/model/models.ts";
+import { keysIn } from "./investigate/model/providers.ts";
 import type { Environment } from "./investigate/model/settings.ts";
 import { type Notifier, openNotifier } from "./notify/notifier.ts";
 import { otlpEndpoint, ownStore } from "./observe/destinations.ts";
 import { startObserver } from "./observe/observer.ts";
 import { withoutOwnTelemetry } from "./observe/unseen.ts";
 import { Maintenance } from "./policy/maintenance.ts";
+import { startPulse } from "./pulse.ts";
 import { combine, impatient } from "./sources/combined.ts";
 import type { Source } from "./sources/source.ts";
 import { countersIn } from "./state/cursors.ts";
@@ -75,118 +76,91 @@ export interface Nightdesk {
   close(): Promise<void>;
 }
 
-const PULSE_MS = SECOND / 2;
-
 /** The one place where the parts are put together. */
-export async function startNightdesk({
-  dataDir,
-  config,
-  tokens,
-  environment = {},
-  clock,
-  log,
-}: NightdeskOptions): Promise<Nightdesk> {
-  const secrets = [...config.secrets, ...Object.values(tokens).filter((token) => token !== undefined)];
-  const redact = createRedactor(secrets);
+export async function startNightdesk(options: NightdeskOptions): Promise<Nightdesk> {
+  const { dataDir, tokens, environment = {}, clock, log } = options;
+  const given = [...Object.values(tokens).filter((token) => token !== undefined), ...keysIn(environment)];
+  const config = { ...options.config, secrets: [...options.config.secrets, ...given] };
+  const redact = createRedactor(config.secrets);
   const onError = (error: unknown): void => log(redact(messageOf(error)));
-  const models = await openModels({ environment, config: { ...config, secrets }, clock });
+  const basics = { config, environment, clock, redact, onError };
+  const models = await openModels(basics);
+
+  // Stores. Telemetry opens first: its lock keeps a second server from touching the journal.
   await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error) => {
     throw new Refusal("invalid", `Cannot use ${dataDir} as the data folder: ${messageOf(error)}`);
   });
-
-  // Telemetry opens first: its lock keeps a second server from touching the journal.
   const { bucket: bucketMs, lateness: latenessMs } = config.detection;
-  const telemetry = await openTelemetryStore({
-    directory: dataDir,
-    bucketMs,
-    latenessMs,
-    retention: config.retention,
-    clock,
-  });
+  const { retention } = config;
+  const telemetry = await openTelemetryStore({ directory: dataDir, bucketMs, latenessMs, retention, clock });
   try {
     const db = await openState(join(dataDir, "state.sqlite"));
-    const credentials = new Credentials(db, tokens, clock);
     const journal = new Journal(db);
-    const integrations = await openIntegrations({ config, environment, clock, redact, counters: countersIn(journal) });
+    const credentials = new Credentials(db, tokens, clock);
+    const common = { ...basics, journal, telemetry, newId: randomId };
+
+    // Sources.
+    const integrations = await openIntegrations({ ...basics, counters: countersIn(journal) });
     const together = (outside: typeof integrations.sources): Source =>
       withAgents(withoutOwnTelemetry(combine(telemetry, outside, bucketMs)), db);
     const source = together(integrations.sources);
-    const filler = new Filler({ journal, telemetry, config, clock });
-    const expectations = await pastExpectations(db);
+
+    // Agents.
+    const filler = new Filler(common);
     const conduct = new ConductWatch({ db, bucketMs });
-    const guard = new Guard({ journal, config, fleet: conduct.fleet, clock, newId: randomId });
-    const past = await signalsSince(db, toInstant(clock() - DAY));
+    const guard = new Guard({ ...common, fleet: conduct.fleet });
+
+    // Detection.
     const maintenance = await Maintenance.load(journal, config.detection.maintenance);
-    const inMaintenance = maintenance.covers;
     const detection = new DetectionAcross(
       {
         source: withoutAgentWork(withoutOwnTelemetry(telemetry)),
         settings: config.detection,
-        expectations,
-        past,
-        inMaintenance,
+        expectations: await pastExpectations(db),
+        past: await signalsSince(db, toInstant(clock() - DAY)),
+        inMaintenance: maintenance.covers,
       },
       integrations.sources,
     );
+
+    // Incidents.
     const lookups = new Lookups(config.lookups, redact, pastIncidentsIn(db), integrations.advisers);
+    const workers = { source, models, guard, detection, conduct };
     const desk = new Desk({
-      models,
+      ...common,
+      ...workers,
       lookups,
-      journal,
-      source,
       lagMs: lagOf(integrations),
       atHand: together(integrations.sources.map(impatient)),
-      guard,
-      detection,
-      conduct,
-      inMaintenance,
-      config: { ...config, secrets },
-      clock,
-      newId: randomId,
-      onError,
+      inMaintenance: maintenance.covers,
     });
-    const notifier = await openNotifier(integrations.outlets[0], { journal, desk, clock, onError });
-    const ticks = new EventEmitter<{ tick: [] }>().setMaxListeners(0);
-
-    // Steps read how far detection has got, so it catches up before any of them runs.
-    await desk.watch();
-    const watch = async (): Promise<void> => {
-      const before = detection.through();
-      await desk.watch();
-      if (detection.through() === before) return;
-      await desk.wake();
-      ticks.emit("tick");
+    const notifier = await openNotifier(integrations.outlets[0], { ...common, desk });
+    const parts = {
+      ...common,
+      ...workers,
+      credentials,
+      filler,
+      maintenance,
+      desk,
+      notifier,
+      connections: integrations.connections,
+      archives: [ownArchive(db), ...integrations.archives],
+      ticks: new EventEmitter<{ tick: [] }>().setMaxListeners(0),
     };
+
+    // Loops. Steps read how far detection has got, so it catches up before any of them runs.
+    await desk.watch();
     const closing = new AbortController();
-    const feeds = startFeeds(integrations, {
-      journal,
-      config,
-      clock,
-      alerts: desk.alerts,
-      watches: detection.outside,
-      closing,
-      onError,
-    });
+    const feeds = startFeeds(integrations, { ...common, alerts: desk.alerts, watches: detection.outside, closing });
+    const exported = config.export ? [otlpEndpoint(config.export)] : [];
     const loops = [
-      repeat(() => filler.fill(closing), PULSE_MS / 2, onError),
-      repeat(() => guard.sweep(), PULSE_MS, onError),
-      repeat(watch, PULSE_MS, onError),
-      repeat(() => desk.alerts.watchAndRest(), PULSE_MS / 2, onError),
-      repeat(() => desk.watchReports(), PULSE_MS, onError),
-      repeat(() => desk.wake(), PULSE_MS, onError),
+      ...startPulse(parts, closing),
       notifier.start(),
       startObserver({
-        journal,
+        ...common,
         incidents: desk.incidents,
-        destinations: [
-          ownStore(telemetry),
-          ...(config.export ? [otlpEndpoint(config.export)] : []),
-          ...integrations.destinations,
-        ],
+        destinations: [ownStore(telemetry), ...exported, ...integrations.destinations],
         backends: [...integrations.backends, { name: "local", source: telemetry, lagMs: 0 }],
-        redact,
-        clock,
-        onError,
       }),
     ];
 
@@ -204,28 +178,7 @@ export async function startNightdesk({
       await telemetry.close();
       await db.destroy();
     };
-    return {
-      config,
-      clock,
-      redact,
-      telemetry,
-      source,
-      connections: integrations.connections,
-      filler,
-      guard,
-      journal,
-      detection,
-      conduct,
-      maintenance,
-      desk,
-      notifier,
-      archives: [ownArchive(db), ...integrations.archives],
-      models,
-      credentials,
-      ticks,
-      onError,
-      close,
-    };
+    return { ...parts, close };
   } catch (error) {
     await telemetry.close();
     throw error;
