@@ -22,7 +22,7 @@ test.each([
   ["detection:\n  bucket: 5m\n", "incidents.verifyWithin: too short to judge a fix on buckets of 5 min; set it to"],
   ["incidents:\n\n  max_attempts: 2\n", "line 3: incidents.max_attempts: unknown setting; write `maxAttempts`"],
   ["Actions: []\n", "line 1: Actions: unknown setting; write `actions`"],
-  ["detection:\n\tbucket: 30s\n", "line 2: Tabs are not allowed"],
+  ["detection:\n\tbucket: 30s\n", "line 2: indent with spaces"],
   ["just words\n", "line 1: expected object, received string; the file should hold settings"],
   [ACTION.replace("overload", "overlod"), 'line 4: actions[0].suits[0]: expected one of "bad-release"'],
   [ACTION.replace("max: 9, ", ""), "line 6: actions[0].arguments.count.max: missing"],
@@ -69,4 +69,12 @@ test("any damage to a real file gives a configuration or a refusal", () => {
     }
   });
   fc.assert(survives, { seed: 1, numRuns: 100 });
+});
+
+test.each([
+  ["detection:\n  bucket:\u00A030s\n  lateness: 5s", "line 2: this has a no-break space"],
+  ["detection:\r  bucket: 30s\r  lateness: 5s", "bare carriage return"],
+  ["```yaml\ndetection:\n  bucket: 30s\n```", "line 1: remove the ``` lines"],
+])("a character that cannot be seen is named: %j", (text, cause) => {
+  expect(() => parseConfig(text, "nightdesk.yaml", {})).toThrow(cause);
 });

@@ -4,7 +4,7 @@ import { dirname, resolve } from "node:path";
 import { isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { createRedactor, SECRET_NAME } from "../core/redact.ts";
-import { type Problem, problemsOf } from "./problems.ts";
+import { type Problem, problemsOf, unseenCauseIn } from "./problems.ts";
 import { type Config, configSchema } from "./schema.ts";
 
 export const DEFAULT_CONFIG_FILE = "nightdesk.yaml";
@@ -36,8 +36,7 @@ export function parseConfig(text: string, file: string, environment: Environment
   const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const secrets: string[] = [];
   const problems: Problem[] = document.errors.map(({ pos, message }) => ({ offset: pos[0], message }));
-  if (text.includes("\0"))
-    problems.splice(0, Infinity, { offset: 0, message: "this is not UTF-8 text; save it as UTF-8" });
+  if (problems.length > 0 || text.includes("\0")) problems.splice(0, Infinity, ...(unseenCauseIn(text) ?? problems));
 
   function secretIn(path: string, offset: number): string {
     try {

@@ -56,3 +56,17 @@ function offsetOf(document: Document, path: readonly PropertyKey[]): number {
     : document.getIn(path, true);
   return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
 }
+
+const UNSEEN_CAUSES: readonly (readonly [RegExp, string])[] = [
+  [/\0/, "this is not UTF-8 text; save it as UTF-8"],
+  [/\r(?!\n)/, "its lines end in a bare carriage return; save it with LF or CRLF"],
+  [/^```/m, "remove the ``` lines that were copied with it"],
+  [/^ *\t/m, "indent with spaces, not tabs"],
+  [/(?:^ *|:)\u00A0/m, "this has a no-break space, as text from a web page may; type a plain one"],
+];
+
+/** For text that does not parse: the parser's own words never name a character that an editor hides. */
+export function unseenCauseIn(text: string): [Problem] | undefined {
+  const [pattern, message] = UNSEEN_CAUSES.find(([one]) => one.test(text)) ?? [];
+  return pattern && message ? [{ offset: text.search(pattern), message }] : undefined;
+}

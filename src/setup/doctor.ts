@@ -1,10 +1,12 @@
 import { z } from "zod";
+import type { Config } from "../config/schema.ts";
 import type { Check, Connection } from "../connections/connection.ts";
 import { type IntegrationContext, openIntegrations } from "../connections/integrations.ts";
 import { messageOf } from "../core/errors.ts";
 import { plural } from "../core/format.ts";
 import { callHttp } from "../core/http.ts";
 import { McpConnection } from "../core/mcp.ts";
+import { refOf, type SubjectRef, sameSubject } from "../core/subject.ts";
 import { SECOND } from "../core/time.ts";
 import { openModels } from "../investigate/model/models.ts";
 import { Probes } from "../investigate/probes.ts";
@@ -23,6 +25,7 @@ export interface Finding extends Check {
   readonly name: string;
 }
 
+type Listed = Omit<SubjectRef, "subject"> & { readonly name: string };
 type Trial = Pick<Connection, "name" | "check">;
 
 const ok = (text: string): Check => ({ outcome: "ok", text });
@@ -54,9 +57,23 @@ async function checkTelemetry({ url, mustRun, connect, config, clock }: DoctorOp
   const health = await callHttp({ method: "GET", url: `${url}/health`, headers: {}, timeout: 10 * SECOND }).catch(
     () => undefined,
   );
-  if (health) return throughServer(await connect(), clock);
+  if (health) {
+    const server = await connect();
+    return [...(await throughServer(server, clock)), ...misaimed(config, await server.all<Listed>("/subjects"))];
+  }
   const text = `No server answers at ${url}. Start \`nightdesk serve\`, or give --url, and run this again.`;
   return [...(await throughScratchStore(config, clock)), { outcome: mustRun ? "failed" : "warning", text }];
+}
+
+/** An action or probe whose target differs from the telemetry in one part would silently never be used. */
+function misaimed({ actions, probes }: Config, listed: readonly Listed[]): Check[] {
+  const known = listed.map((one) => ({ ...one, subject: one.name }));
+  return [...actions, ...probes].flatMap(({ name, target }): Check[] => {
+    const namesakes = known.filter(({ subject }) => subject === target.subject);
+    if (namesakes.length === 0 || namesakes.some((one) => sameSubject(one, target))) return [];
+    const seen = namesakes.map((one) => JSON.stringify(refOf(one))).join(" and ");
+    return [{ outcome: "warning", text: `The target of ${name} matches no telemetry. What there is: ${seen}.` }];
+  });
 }
 
 async function checkModel(options: DoctorOptions): Promise<Check[]> {

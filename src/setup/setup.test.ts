@@ -8,6 +8,7 @@ import { TOKEN } from "../../test/support/api.ts";
 import { nightdesk, scratch } from "../../test/support/cli.ts";
 import { listen } from "../../test/support/loopback.ts";
 import { startModelServer } from "../../test/support/model-servers.ts";
+import { startPayments } from "../../test/support/payments.ts";
 import { openStage } from "../../test/support/stage.ts";
 import { Client } from "../cli/client.ts";
 import { defaultConfig, parseConfig } from "../config/load.ts";
@@ -41,11 +42,17 @@ test("a secret is read from a file beside the configuration, however an editor s
 });
 
 test("doctor tries the server, the model and all that is declared, and names what to mend", async () => {
-  const stage = await openStage({});
+  const stage = await openStage({}, [await startPayments("payments", "prod")]);
+  await stage.pass(90_000);
   const model = await startModelServer("openai", () => ({ calls: [["submit", { ready: true }]] }));
   const others = await listen(({ url }, response) => response.writeHead(url === "/up" ? 200 : 403).end());
   onTestFinished(others.close);
-  const probe = (name: string) => ({ name, kind: "health", target: { subject: "a" }, url: `${others.url}/${name}` });
+  const probe = (name: string) => ({
+    name,
+    kind: "health",
+    target: { subject: name === "up" ? "payments" : "a" },
+    url: `${others.url}/${name}`,
+  });
   const command = [process.execPath, fileURLToPath(new URL("../../test/support/mcp-server.js", import.meta.url))];
   const settings = {
     prometheus: { url: others.url },
@@ -66,13 +73,14 @@ test("doctor tries the server, the model and all that is declared, and names wha
   }
   expect(found).toEqual([
     `ok Telemetry: Sent a test span to ${stage.server.url} and read it back.`,
+    expect.stringMatching(/^warning Telemetry: The target of up matches no telemetry.*"environment":"prod"/),
     expect.stringMatching(/^ok Model: gemini\S+ answered/),
     "failed Prometheus: It answered 403: the credential in prometheus.headers is missing, wrong or expired.",
     "ok Probe up: It answers 200.",
     "failed Probe locked: It answers 403. Check its headers.",
     "failed MCP queues: It has no tool called age. Mend its `tools`.",
   ]);
-  expect((await stage.api.get("/subjects")).items).toEqual([]);
+  expect((await stage.api.get("/subjects")).items).toMatchObject([{ name: "payments" }, { name: "payments-web" }]);
 });
 
 test("with no server, doctor tests the store, and exits 1", async () => {

@@ -44,7 +44,7 @@ async function check(source: PrometheusSource, options: PrometheusOptions): Prom
       const text = `${name} gave nothing for the last 15 min that names a subject. See subjects.labels and prometheus.scrapeInterval.`;
       checks.push({ outcome: "warning", text });
     } catch (error) {
-      checks.push({ outcome: "failed", text: `The query for ${name} failed: ${messageOf(error)}` });
+      checks.push({ outcome: "failed", text: `The query failed ${messageOf(error)}` });
     }
   }
   const some = subjects.size > 0 ? `, such as ${[...subjects].sort().slice(0, 3).join(", ")}` : "";

@@ -56,7 +56,9 @@ export class PrometheusSource implements Pick<Source, "series" | "subjects" | "c
         });
         const measured = await Promise.all(
           queries.map(async ([measure, text]) => {
-            const answer = await this.#ask(text, first, through, stepMs);
+            const answer = await this.#ask(text, first, through, stepMs).catch((error) => {
+              throw new Error(`for ${metric.name}`, { cause: error });
+            });
             const rows = this.#place(answer.rows, metric, query.subjects);
             answers.push({ ...answer, rows });
             return rows.map((row) => ({ measure, row, about: row.about }));
