@@ -1,3 +1,4 @@
+import { messageOf } from "../../core/errors.ts";
 import { entryOf } from "../../core/maps.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import { type Clock, ceilTo, floorTo, SECOND, type Window } from "../../core/time.ts";
@@ -57,7 +58,7 @@ export class PrometheusSource implements Pick<Source, "series" | "subjects" | "c
         const measured = await Promise.all(
           queries.map(async ([measure, text]) => {
             const answer = await this.#ask(text, first, through, stepMs).catch((error) => {
-              throw new Error(`for ${metric.name}`, { cause: error });
+              throw new Error(`for ${metric.name}, ${messageOf(error)}`);
             });
             const rows = this.#place(answer.rows, metric, query.subjects);
             answers.push({ ...answer, rows });
