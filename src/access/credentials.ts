@@ -8,7 +8,11 @@ import type { Tables } from "../state/tables.ts";
 import { deleteToken, findToken, type Grant, type NamedToken, storeToken } from "./tokens.ts";
 
 /** Who a request comes from. */
-export type Principal = Grant & { readonly actor: string };
+export type Principal = Grant & {
+  readonly actor: string;
+  /** The named token that it is, or that its sign-in link came from. Revoking that ends it. */
+  readonly issuer?: string;
+};
 
 /** Tokens that the operator set in the environment. */
 export interface FixedTokens {
@@ -58,18 +62,18 @@ export class Credentials {
     if (known) return known;
     const named = await findToken(this.#db, hash);
     if (named) {
-      const principal = { ...named, actor: named.name };
+      const principal = { ...named, actor: named.name, issuer: named.name };
       this.#named.set(hash, principal);
       return principal;
     }
     const session = await this.#db
       .selectFrom("credentials")
-      .select("actor")
+      .select(["actor", "issuer"])
       .where((where) => where.and({ hash, kind: "session" }))
       .where("expires_at", ">", toInstant(this.#clock()))
       .executeTakeFirst();
     if (!session) throw new Refusal("unauthenticated", "The token is wrong or has expired.");
-    return { actor: session.actor, role: "administrator" };
+    return { actor: session.actor, issuer: session.issuer ?? undefined, role: "administrator" };
   }
 
   async createToken(
@@ -83,14 +87,17 @@ export class Credentials {
   }
 
   async revokeToken(journal: Journal, name: string, stamp: Stamp): Promise<NamedToken> {
-    const token = await journal.transact((db) => deleteToken(db, name, stamp));
+    const token = await journal.transact(async (db) => {
+      await db.deleteFrom("credentials").where("issuer", "=", name).execute();
+      return deleteToken(db, name, stamp);
+    });
     this.#named.clear();
     return token;
   }
 
   /** A code that signs one person in, once. */
-  issueLink(actor: string): Promise<Issued> {
-    return this.#issue("link", actor);
+  issueLink(actor: string, issuer?: string): Promise<Issued> {
+    return this.#issue("link", { actor, issuer: issuer ?? null });
   }
 
   async redeem(code: string): Promise<{ token: string; actor: string }> {
@@ -98,27 +105,30 @@ export class Credentials {
       .deleteFrom("credentials")
       .where((where) => where.and({ hash: hashOf(code), kind: "link" }))
       .where("expires_at", ">", toInstant(this.#clock()))
-      .returning("actor")
+      .returning(["actor", "issuer"])
       .executeTakeFirst();
     if (!link) {
       const mend = "Get a new one from the console's menu or `nightdesk link`, or restart the server.";
       throw new Refusal("unauthenticated", `This sign-in link was already used or has expired. ${mend}`);
     }
-    return { token: (await this.#issue("session", link.actor)).secret, actor: link.actor };
+    return { token: (await this.#issue("session", link)).secret, actor: link.actor };
   }
 
   async revoke(token: string): Promise<void> {
     await this.#db.deleteFrom("credentials").where("hash", "=", hashOf(token)).execute();
   }
 
-  async #issue(kind: Tables["credentials"]["kind"], actor: string): Promise<Issued> {
+  async #issue(
+    kind: Tables["credentials"]["kind"],
+    holder: Pick<Tables["credentials"], "actor" | "issuer">,
+  ): Promise<Issued> {
     const now = this.#clock();
     const issued = {
       secret: newSecret(),
       expiresAt: toInstant(now + LIFETIMES[kind]),
     };
     await this.#db.deleteFrom("credentials").where("expires_at", "<=", toInstant(now)).execute();
-    const row = { hash: hashOf(issued.secret), kind, actor, expires_at: issued.expiresAt };
+    const row = { hash: hashOf(issued.secret), kind, ...holder, expires_at: issued.expiresAt };
     await this.#db.insertInto("credentials").values(row).execute();
     return issued;
   }

@@ -43,6 +43,15 @@ test("a sign-in link works once, and signing out ends its session", async () => 
   const { token } = await apiAt(server.url, null).post("/sessions", { code });
   await expect(apiAt(server.url, null).post("/sessions", { code })).rejects.toThrow("already used");
 
+  await expect(api.post("/sign-in-links", { name: "Nightdesk" })).rejects.toThrow("reserved");
+  const signIn = async (secret) => {
+    const { url } = await apiAt(server.url, secret).post("/sign-in-links", { name: "someone" });
+    return (await apiAt(server.url, null).post("/sessions", { code: url.split("#code=")[1] })).token;
+  };
+  const derived = await signIn(await signIn((await api.post("/tokens", { name: "ci", role: "administrator" })).secret));
+  await api.send("DELETE", "/tokens/ci");
+  await expect(apiAt(server.url, derived).get("/session")).rejects.toThrow("401");
+
   const session = apiAt(server.url, token);
   expect(await session.get("/session")).toMatchObject({ actor: "on-call" });
   await session.send("DELETE", "/session");

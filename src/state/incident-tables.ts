@@ -57,6 +57,7 @@ export async function createIncidentTables({ schema }: Kysely<unknown>): Promise
       .addColumn("hash", "text", key)
       .addColumn("kind", "text", required)
       .addColumn("actor", "text", required)
+      .addColumn("issuer", "text")
       .addColumn("expires_at", "text", required),
   ];
   for (const statement of statements) await statement.execute();

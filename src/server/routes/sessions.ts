@@ -1,15 +1,24 @@
 import { z } from "zod";
 import { VERSION } from "../../core/version.ts";
+import { NIGHTDESK } from "../../incidents/events.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { type Api, optionalBody, personName } from "../api.ts";
 import { tokenIn } from "../auth.ts";
 import type { SessionView, SignInLink } from "../views.ts";
 
 /** The code is in the fragment, which reaches no server's log and is not spent by a chat's link preview. */
-export async function signInLink({ credentials }: Nightdesk, origin: string, actor: string): Promise<SignInLink> {
-  const { secret, expiresAt } = await credentials.issueLink(actor);
+export async function signInLink(
+  { credentials }: Nightdesk,
+  origin: string,
+  actor: string,
+  issuer?: string,
+): Promise<SignInLink> {
+  const { secret, expiresAt } = await credentials.issueLink(actor, issuer);
   return { url: `${origin}/#code=${secret}`, expiresAt };
 }
+
+/** The audit list would take that person's deeds for Nightdesk's own. */
+const signer = personName.refine((name) => name.toLowerCase() !== NIGHTDESK, "that name is reserved");
 
 export function sessionRoutes(api: Api, nightdesk: Nightdesk): void {
   const { credentials } = nightdesk;
@@ -39,8 +48,8 @@ export function sessionRoutes(api: Api, nightdesk: Nightdesk): void {
 
   api.post(
     "/sign-in-links",
-    { schema: { summary: "Make a one-time sign-in link", body: optionalBody({ name: personName.optional() }) } },
+    { schema: { summary: "Make a one-time sign-in link", body: optionalBody({ name: signer.optional() }) } },
     ({ body, principal, headers, protocol, host }) =>
-      signInLink(nightdesk, headers.origin ?? `${protocol}://${host}`, body.name ?? principal.actor),
+      signInLink(nightdesk, headers.origin ?? `${protocol}://${host}`, body.name ?? principal.actor, principal.issuer),
   );
 }
