@@ -1,6 +1,7 @@
 import "@fontsource-variable/inter";
 import "./ui/theme.css";
 import "./ui/ui.css";
+import "./ui/records.css";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
 import { cache } from "./api/cache.ts";

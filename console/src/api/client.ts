@@ -16,12 +16,13 @@ interface Call {
   readonly method?: "GET" | "POST" | "DELETE";
   readonly body?: object;
   readonly credential?: string;
+  readonly signal?: AbortSignal | null;
 }
 
-export async function call(path: string, { method, body, credential = token.get() }: Call = {}): Promise<Response> {
+export async function call(path: string, options: Call = {}): Promise<Response> {
+  const { method, body, credential = token.get(), signal = AbortSignal.timeout(TIMEOUT_MS) } = options;
   const headers = new Headers(body && { "content-type": "application/json" });
   if (credential) headers.set("authorization", `Bearer ${credential}`);
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
   const response = await fetch(API + path, { method, headers, signal, body: JSON.stringify(body) }).catch(() => {
     throw new Error("Nightdesk did not answer. Check that it is running and that you can reach it.");
   });
@@ -31,19 +32,34 @@ export async function call(path: string, { method, body, credential = token.get(
   throw new ApiError(refusal.error ?? `Nightdesk answered with status ${response.status}.`);
 }
 
-export async function get<Result>(path: string, query?: Record<string, string>): Promise<Result> {
-  return (await call(query ? `${path}?${new URLSearchParams(query)}` : path)).json();
+export type Query = Readonly<Record<string, string | undefined>>;
+
+/** Empty values are left out. */
+export function withQuery(path: string, query: Query): string {
+  const search = new URLSearchParams(Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : [])));
+  return search.size > 0 ? `${path}?${search}` : path;
+}
+
+export async function get<Result>(path: string, query: Query = {}): Promise<Result> {
+  return (await call(withQuery(path, query))).json();
+}
+
+/** With no time limit, as an export may be large. */
+export async function download(path: string, fileName: string): Promise<void> {
+  const href = URL.createObjectURL(await (await call(path, { signal: null })).blob());
+  Object.assign(document.createElement("a"), { href, download: fileName }).click();
+  URL.revokeObjectURL(href);
 }
 
 export async function post<Result>(path: string, body: object): Promise<Result> {
   return (await call(path, { method: "POST", body })).json();
 }
 
-export async function getAll<Item>(path: string, query: Record<string, string> = {}): Promise<Item[]> {
+export async function getAll<Item>(path: string, query: Query = {}): Promise<Item[]> {
   const items: Item[] = [];
   let cursor: string | undefined;
   do {
-    const page: Page<Item> = await get(path, { ...query, limit: LARGEST_PAGE, ...(cursor && { cursor }) });
+    const page: Page<Item> = await get(path, { ...query, limit: LARGEST_PAGE, cursor });
     items.push(...page.items);
     cursor = page.nextCursor;
   } while (cursor);

@@ -1,15 +1,42 @@
-import { type UseMutationResult, type UseQueryResult, useMutation, useQuery } from "@tanstack/react-query";
+import {
+  type InfiniteData,
+  keepPreviousData,
+  type UseInfiniteQueryResult,
+  type UseMutationResult,
+  type UseQueryResult,
+  useInfiniteQuery,
+  useMutation,
+  useQuery,
+} from "@tanstack/react-query";
 import type { InboxApproval } from "../../../src/approvals/approval.ts";
+import { MINUTE, SECOND } from "../../../src/core/time.ts";
 import type { Incident, IncidentSummary } from "../../../src/incidents/incident.ts";
 import type { Evidence, Outcome } from "../../../src/investigate/evidence.ts";
 import type { ReadInput, ReadName, ReadResult } from "../../../src/investigate/reads.ts";
+import type { OwnSpan } from "../../../src/observe/records.ts";
+import type { Freeze } from "../../../src/policy/freeze.ts";
+import type { WindowView } from "../../../src/policy/maintenance.ts";
 import type { FeedEntry } from "../../../src/reports/feed.ts";
-import type { DrillView, SessionView, Similar, SubjectView, TimelineEntry } from "../../../src/server/views.ts";
+import type { IntegrationView } from "../../../src/server/routes/integrations.ts";
+import type {
+  AgentView,
+  DrillView,
+  Insights,
+  Page,
+  RunView,
+  SessionView,
+  Similar,
+  SubjectView,
+  TimelineEntry,
+} from "../../../src/server/views.ts";
 import type { Edge } from "../../../src/sources/source.ts";
 import { useStore } from "../ui/store.ts";
 import { FIXED, JOURNAL, refreshJournal, TELEMETRY } from "./cache.ts";
-import { call, get, getAll, post, route } from "./client.ts";
+import { call, get, getAll, post, type Query, route } from "./client.ts";
 import { connection } from "./stream.ts";
+
+const PAGE_SIZE = "50";
+const POLL_MS = 10 * SECOND;
 
 function useFixed<Result>(path: string, load: (path: string) => Promise<Result>): UseQueryResult<Result> {
   return useQuery({ queryKey: [FIXED, path], queryFn: () => load(path), staleTime: Number.POSITIVE_INFINITY });
@@ -17,6 +44,72 @@ function useFixed<Result>(path: string, load: (path: string) => Promise<Result>)
 
 function useJournal<Result>(path: string, load: (path: string) => Promise<Result>): UseQueryResult<Result> {
   return useQuery({ queryKey: [JOURNAL, path], queryFn: () => load(path) });
+}
+
+/** For what changes both with the journal and with no event at all, as agents' calls do. */
+function usePolled<Result>(path: string, load: (path: string) => Promise<Result>): UseQueryResult<Result> {
+  return useQuery({ queryKey: [JOURNAL, path], queryFn: () => load(path), refetchInterval: POLL_MS });
+}
+
+export type Pages<One> = UseInfiniteQueryResult<InfiniteData<One>>;
+
+/** A list that is read a page at a time. */
+export function usePages<One extends Page<unknown>>(staleWith: string, path: string, query: Query): Pages<One> {
+  return useInfiniteQuery({
+    queryKey: [staleWith, path, query],
+    queryFn: ({ pageParam: cursor }) => get<One>(path, { ...query, limit: PAGE_SIZE, cursor }),
+    initialPageParam: "",
+    getNextPageParam: (page) => page.nextCursor,
+    // Coming back to a list would otherwise refetch every page that was ever opened.
+    gcTime: 0,
+  });
+}
+
+export function useAgents(over: string): UseQueryResult<AgentView[]> {
+  return useQuery({
+    queryKey: [JOURNAL, "/agents", over],
+    queryFn: () => getAll<AgentView>("/agents", { over }),
+    refetchInterval: POLL_MS,
+    placeholderData: keepPreviousData,
+  });
+}
+
+export function useShadowForAll(): UseQueryResult<{ on: boolean }> {
+  return useJournal("/guard/shadow", get<{ on: boolean }>);
+}
+
+export function useRun(id: string): UseQueryResult<RunView> {
+  return usePolled(route`/runs/${id}`, get<RunView>);
+}
+
+/** It reads every incident of the period, which is too much to do for each event. */
+export function useInsights(over: string): UseQueryResult<Insights> {
+  return useQuery({
+    queryKey: [FIXED, "/insights", over],
+    queryFn: () => get<Insights>("/insights", { over }),
+    refetchInterval: MINUTE,
+  });
+}
+
+export interface OwnTrace {
+  readonly traceId: string;
+  readonly items: readonly OwnSpan[];
+}
+
+export function useOwnTrace(id: string): UseQueryResult<OwnTrace> {
+  return useJournal(route`/incidents/${id}/trace`, get<OwnTrace>);
+}
+
+export function useFreeze(): UseQueryResult<Freeze> {
+  return useJournal("/freeze", get<Freeze>);
+}
+
+export function useMaintenance(): UseQueryResult<WindowView[]> {
+  return usePolled("/maintenance", getAll<WindowView>);
+}
+
+export function useIntegrations(): UseQueryResult<IntegrationView[]> {
+  return useQuery({ queryKey: [TELEMETRY, "/integrations"], queryFn: () => getAll<IntegrationView>("/integrations") });
 }
 
 export function useSession(): UseQueryResult<SessionView> {
@@ -86,13 +179,14 @@ export async function read<Name extends ReadName>(name: Name, input: ReadInput<N
 
 export interface Command {
   readonly path: string;
-  readonly body: object;
+  readonly method?: "DELETE";
+  readonly body?: object;
 }
 
 /** Stays pending until the page shows the effect. A refusal refreshes too, as it often means that the page was behind. */
 export function useCommand(): UseMutationResult<Response, Error, Command> {
   return useMutation({
-    mutationFn: ({ path, body }: Command) => call(path, { method: "POST", body }),
+    mutationFn: ({ path, method, body }: Command) => call(path, { method: method ?? "POST", body }),
     onSettled: refreshJournal,
   });
 }

@@ -2,9 +2,9 @@ import { Undo2 } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Proposal } from "../../../src/actions/proposal.ts";
 import type { HeldCall } from "../../../src/agents/guard/held-call.ts";
-import type { Citation } from "../../../src/agents/reason.ts";
 import type { InboxApproval } from "../../../src/approvals/approval.ts";
 import { formatMoney } from "../../../src/core/money.ts";
+import { Reasons } from "../agents/reasons.tsx";
 import { useApprovalQuestion } from "../api/queries.ts";
 import { Claims, EvidenceLink } from "../evidence/evidence-link.tsx";
 import { SubjectName } from "../ui/badges.tsx";
@@ -119,27 +119,10 @@ function CallBody({ call: { agent, tool, args, value, userRequest, reasons } }: 
         <Fact name="Value">{value ? formatMoney(value) : "Unknown"}</Fact>
         {userRequest && <Fact name="Asked for">{userRequest}</Fact>}
         <Fact name="Why held">
-          <ul className="stack">
-            {reasons.map(({ check, message, source }) => (
-              <li key={check + message}>
-                {message}
-                {source && <Excerpt source={source} />}
-              </li>
-            ))}
-          </ul>
+          <Reasons reasons={reasons} />
         </Fact>
       </dl>
     </>
-  );
-}
-
-function Excerpt({ source: { excerpt, start, end } }: { source: Citation }): ReactNode {
-  return (
-    <pre>
-      {excerpt.slice(0, start)}
-      <mark>{excerpt.slice(start, end)}</mark>
-      {excerpt.slice(end)}
-    </pre>
   );
 }
 

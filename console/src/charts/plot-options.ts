@@ -1,8 +1,8 @@
 import uPlot from "uplot";
 import { DAY, HOUR, MINUTE, SECOND, type Window } from "../../../src/core/time.ts";
 import type { Tone } from "../ui/badges.tsx";
-import { formatClock } from "../ui/time.tsx";
-import { formatValue } from "./lines.ts";
+import { formatClock, formatDay } from "../ui/time.tsx";
+import { formatValue } from "../../../src/reports/display/lines.ts";
 
 /** As many as theme.css has colours for. */
 export const MAX_LINES = 4;
@@ -38,10 +38,8 @@ const TICK_STEPS = [
   ...[1, 2, 7, 14].map((days) => days * DAY),
 ];
 
-const day = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
-
 function formatTick(time: number, stepMs: number): string {
-  if (stepMs >= DAY) return day.format(time);
+  if (stepMs >= DAY) return formatDay(time);
   return stepMs < MINUTE ? formatClock(time) : formatClock(time).slice(0, -":00".length);
 }
 

@@ -6,7 +6,7 @@ import uPlot from "uplot";
 import { useStore } from "../ui/store.ts";
 import { theme } from "../ui/theme.ts";
 import { formatClock } from "../ui/time.tsx";
-import { formatValue, type Line } from "./lines.ts";
+import { formatValue, type Line } from "../../../src/reports/display/lines.ts";
 import { type Mark, plotOptions, type Scene } from "./plot-options.ts";
 
 interface TimeChartProps extends Scene {
@@ -19,11 +19,13 @@ interface TimeChartProps extends Scene {
   readonly height: number;
   /** Off for a chart that is stacked on another with the same time axis. */
   readonly timeAxis?: boolean;
+  /** Names the step under the cursor. */
+  readonly formatStep?: (time: number) => string;
 }
 
 /** The legend shows the values under the cursor, and otherwise the latest. */
 export function TimeChart(props: TimeChartProps): ReactNode {
-  const { title, unit, steps, lines, height, timeAxis = true } = props;
+  const { title, unit, steps, lines, height, timeAxis = true, formatStep = formatClock } = props;
   const host = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(undefined);
   const [cursor, setCursor] = useState<number | null>(null);
@@ -55,7 +57,7 @@ export function TimeChart(props: TimeChartProps): ReactNode {
     <figure className="chart">
       <figcaption>
         <strong>{title}</strong>
-        {cursorTime !== undefined && <span className="muted figure">{formatClock(cursorTime)}</span>}
+        {cursorTime !== undefined && <span className="muted figure">{formatStep(cursorTime)}</span>}
         <span className="legend">
           {lines.map(({ label, values }, index) => {
             const value = values.at(cursor ?? -1) ?? null;

@@ -2,7 +2,7 @@ import { ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Claim } from "../../../src/investigate/diagnosis.ts";
-import { formatValue } from "../charts/lines.ts";
+import { formatValue } from "../../../src/reports/display/lines.ts";
 
 function evidenceSearch(ids: readonly string[], measure?: string): string {
   return `?${new URLSearchParams({ evidence: ids.join(","), ...(measure && { measure }) })}`;

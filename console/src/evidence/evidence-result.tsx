@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { Claim } from "../../../src/investigate/diagnosis.ts";
 import type { Evidence } from "../../../src/investigate/evidence.ts";
 import type { ReadName, ReadResult } from "../../../src/investigate/reads.ts";
+import { Calls, ModelCalls } from "../agents/calls.tsx";
 import type { Mark } from "../charts/plot-options.ts";
 import { Notice } from "../ui/layout.tsx";
 import { Changes, Edges, LogLines, ProbeAnswer } from "./records.tsx";
@@ -30,6 +31,8 @@ const PRESENTERS: { readonly [Name in ReadName]?: Presenter<ReadResult<Name>> } 
   logs: { title: "Log lines", show: ({ items }) => <LogLines lines={items} /> },
   changes: { title: "Changes", show: ({ items }) => <Changes changes={items} /> },
   topology: { title: "Who calls whom", show: ({ items }) => <Edges edges={items} /> },
+  ledger: { title: "Tool calls", show: ({ items }) => <Calls entries={items} /> },
+  usage: { title: "Model calls", show: ({ items }) => <ModelCalls calls={items} /> },
   probe: { title: "Probe", show: (result) => <ProbeAnswer result={result} /> },
 };
 

@@ -1,20 +1,12 @@
 import type { ReactNode } from "react";
 import { toMs } from "../../../src/core/time.ts";
 import { type Plot, plotOf } from "../../../src/investigate/shift.ts";
-import type { Reading, Series, SeriesFamily } from "../../../src/sources/source.ts";
-import { combine, formatValue, type Line, measureName, REQUEST_MEASURES, stepsOf, unitOf } from "../charts/lines.ts";
+import type { Reading, Series } from "../../../src/sources/source.ts";
+import { combine, formatValue, type Line, measureName, stepsOf, USUAL_MEASURES, unitOf } from "../../../src/reports/display/lines.ts";
 import { MAX_LINES, type Scene } from "../charts/plot-options.ts";
 import { MarkLegend, TimeChart } from "../charts/time-chart.tsx";
 import { Badge } from "../ui/badges.tsx";
 import type { ResultProps } from "./evidence-result.tsx";
-
-const USUAL_MEASURES: Record<SeriesFamily, readonly string[]> = {
-  requests: REQUEST_MEASURES,
-  calls: REQUEST_MEASURES,
-  steps: ["count"],
-  logs: ["count"],
-  metrics: ["value"],
-};
 
 function linesOf(plots: readonly Plot[], steps: readonly number[]): Line[] {
   if (plots.length > MAX_LINES) return [{ label: `All ${plots.length} series`, values: combine(plots, steps) }];

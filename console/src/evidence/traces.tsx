@@ -9,7 +9,7 @@ import { read } from "../api/queries.ts";
 import { Badge } from "../ui/badges.tsx";
 import { Loaded } from "../ui/layout.tsx";
 import { Time } from "../ui/time.tsx";
-import { waterfall } from "./waterfall.ts";
+import { type Timed, waterfall } from "../../../src/reports/display/waterfall.ts";
 
 const MAX_INDENT = 8;
 const TRACE_MARGIN_MS = 10 * MINUTE;
@@ -56,7 +56,10 @@ function Sample({ span, first }: { span: Span; first: boolean }): ReactNode {
   );
 }
 
-function Waterfall({ spans }: { spans: readonly Span[] }): ReactNode {
+/** `subject` is the bold part of its label, and `name` the rest. */
+export type Bar = Timed & Pick<Span, "subject" | "name" | "failed" | "error">;
+
+export function Waterfall({ spans }: { spans: readonly Bar[] }): ReactNode {
   return (
     <ol className="waterfall" aria-label="Trace waterfall">
       {waterfall(spans).map(({ span, depth, offset, width }) => (

@@ -1,12 +1,14 @@
 import { Bot, Play } from "lucide-react";
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import { type AccusedAgent, type Containment, isPaused } from "../../../src/agents/containment/containment.ts";
 import { exposureLines } from "../../../src/agents/containment/exposure.ts";
 import { subjectKey } from "../../../src/core/subject.ts";
-import { route } from "../api/client.ts";
+import { agentCommand } from "../agents/standing.tsx";
 import { useCommand } from "../api/queries.ts";
 import { Button } from "../ui/controls.tsx";
 import { Card, Failure } from "../ui/layout.tsx";
+import { agentHref } from "../ui/url.ts";
 
 /** Where each accused agent stands, and what its calls have cost. */
 export function Contained({ containment }: { containment: Containment }): ReactNode {
@@ -29,13 +31,18 @@ export function Contained({ containment }: { containment: Containment }): ReactN
 }
 
 function Agent({ agent }: { agent: AccusedAgent }): ReactNode {
-  const { subject, environment, namespace, summary } = agent;
+  const { subject, summary } = agent;
   const command = useCommand();
-  const resume = { path: route`/agents/${subject}/resume`, body: { environment, namespace } };
+  const resume = agentCommand(agent, "resume");
   return (
     <>
       <div className="spread">
-        <p>{summary}</p>
+        <p>
+          {summary}{" "}
+          <Link className="small" href={agentHref(agent)}>
+            Its ledger
+          </Link>
+        </p>
         {isPaused(agent) && (
           <Button icon={Play} disabled={command.isPending} onClick={() => command.mutate(resume)}>
             Resume {subject}

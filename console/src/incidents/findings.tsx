@@ -5,6 +5,7 @@ import { SEVERITIES } from "../../../src/detect/signal.ts";
 import type { Incident } from "../../../src/incidents/incident.ts";
 import { type Claim, FAULT_CLASSES } from "../../../src/investigate/diagnosis.ts";
 import { describeChecks } from "../../../src/investigate/model/review.ts";
+import { Sparklines } from "../charts/sparklines.tsx";
 import { Claims, EvidenceLink } from "../evidence/evidence-link.tsx";
 import { Badge, SubjectName } from "../ui/badges.tsx";
 import { Card, Folded, Notice } from "../ui/layout.tsx";
@@ -88,6 +89,7 @@ export function Alternatives({ incident }: { incident: Incident }): ReactNode {
                 <SubjectName of={cleared} />
               </p>
               {cleared.reason} <EvidenceLink ids={cleared.evidence} />
+              <Sparklines ids={cleared.evidence} onsetAt={incident.onsetAt} />
             </li>
           ))}
         </Group>

@@ -8,7 +8,7 @@ import type { Claim } from "../../../src/investigate/diagnosis.ts";
 import type { Change, Reading, Series } from "../../../src/sources/source.ts";
 import { FIXED, TELEMETRY } from "../api/cache.ts";
 import { read, useEvidence } from "../api/queries.ts";
-import { combine, measureName, REQUEST_MEASURES, stepsOf, unitOf } from "../charts/lines.ts";
+import { combine, measureName, REQUEST_MEASURES, stepsOf, unitOf } from "../../../src/reports/display/lines.ts";
 import { MAX_LINES, type Mark } from "../charts/plot-options.ts";
 import { MarkLegend, TimeChart } from "../charts/time-chart.tsx";
 import { EvidenceResult } from "../evidence/evidence-result.tsx";

@@ -14,6 +14,7 @@ import { HealthCharts, useHealth } from "./health-charts.tsx";
 import { marksOf } from "./history.ts";
 import { Particulars, Severity } from "./incident-rows.tsx";
 import { NextStep } from "./next-step.tsx";
+import { SelfChecks } from "./self-checks.tsx";
 import { SimilarIncidents } from "./similar.tsx";
 import { Questions, Reported } from "./steering.tsx";
 
@@ -47,14 +48,13 @@ function WarRoom({ incident }: { incident: Incident }): ReactNode {
         <span role="status" aria-label="Phase">
           <Badge {...statusOf(incident)} dot />
         </span>
-        <span className="small muted">{incident.id}</span>
       </div>
       <header className="answer">
         <h1>{incident.title}</h1>
         <p className="lead">{diagnosis?.summary ?? incident.signals[0]?.summary}</p>
         <Impact incident={incident} />
         <Reported incident={incident} />
-        <Particulars incident={incident} />
+        <Particulars incident={incident}>{incident.id}</Particulars>
       </header>
       <NextStep incident={incident} />
       {!resolvedAt && <Controls incident={incident} />}
@@ -66,6 +66,7 @@ function WarRoom({ incident }: { incident: Incident }): ReactNode {
       <Feed incident={incident} />
       <div className="whole stack">
         <Alternatives incident={incident} />
+        <SelfChecks id={incident.id} />
         <SimilarIncidents id={incident.id} />
         <Questions incident={incident} />
         <Suspense>{resolvedAt && <Postmortem id={incident.id} />}</Suspense>

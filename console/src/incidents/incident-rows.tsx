@@ -38,7 +38,7 @@ export function useSnoozed({ snoozedUntil, resolvedAt }: IncidentSummary): numbe
   return snoozedUntil && !resolvedAt && toMs(snoozedUntil) > now ? toMs(snoozedUntil) : undefined;
 }
 
-export function Particulars({ incident }: { incident: IncidentSummary }): ReactNode {
+export function Particulars({ incident, children }: { incident: IncidentSummary; children?: ReactNode }): ReactNode {
   const { onsetAt, resolvedAt, acknowledgedBy, assignee } = incident;
   const snoozedUntil = useSnoozed(incident);
   return (
@@ -51,6 +51,7 @@ export function Particulars({ incident }: { incident: IncidentSummary }): ReactN
       {acknowledgedBy && <span>Acknowledged by {acknowledgedBy}</span>}
       {assignee && <span>Assigned to {assignee}</span>}
       {snoozedUntil && <span>Snoozed until {formatTime(snoozedUntil)}</span>}
+      {children && <span>{children}</span>}
     </span>
   );
 }

@@ -1,12 +1,12 @@
-import { useInfiniteQuery } from "@tanstack/react-query";
 import { Moon } from "lucide-react";
 import type { ReactNode } from "react";
 import type { IncidentSummary } from "../../../src/incidents/incident.ts";
 import type { Page } from "../../../src/server/views.ts";
 import { JOURNAL } from "../api/cache.ts";
-import { get } from "../api/client.ts";
-import { Button, Segments } from "../ui/controls.tsx";
-import { Empty, Loaded, PageHeader } from "../ui/layout.tsx";
+import { usePages } from "../api/queries.ts";
+import { Segments } from "../ui/controls.tsx";
+import { Empty, PageHeader } from "../ui/layout.tsx";
+import { Paged } from "../ui/records.tsx";
 import { useUrlState } from "../ui/url.ts";
 import { IncidentRows } from "./incident-rows.tsx";
 import { Investigate } from "./steering.tsx";
@@ -15,14 +15,7 @@ const STATUSES = { "": "All", open: "Open", resolved: "Resolved" };
 
 export function ListPage(): ReactNode {
   const [status, setStatus] = useUrlState("status");
-  const list = useInfiniteQuery({
-    queryKey: [JOURNAL, "incident-list", status],
-    queryFn: ({ pageParam: cursor }) =>
-      get<Page<IncidentSummary>>("/incidents", { limit: "50", ...(status && { status }), ...(cursor && { cursor }) }),
-    initialPageParam: "",
-    getNextPageParam: (page) => page.nextCursor,
-    select: ({ pages }) => pages.flatMap((page) => page.items),
-  });
+  const list = usePages<Page<IncidentSummary>>(JOURNAL, "/incidents", { status });
   return (
     <>
       <PageHeader title="Incidents">
@@ -31,7 +24,7 @@ export function ListPage(): ReactNode {
           <Segments label="Status" options={STATUSES} value={status} onChange={setStatus} />
         </div>
       </PageHeader>
-      <Loaded query={list}>
+      <Paged list={list} more="Show older incidents">
         {(incidents) =>
           incidents.length > 0 ? (
             <div className="card">
@@ -43,12 +36,7 @@ export function ListPage(): ReactNode {
             </Empty>
           )
         }
-      </Loaded>
-      {list.hasNextPage && (
-        <Button disabled={list.isFetchingNextPage} onClick={() => list.fetchNextPage()}>
-          Show older incidents
-        </Button>
-      )}
+      </Paged>
     </>
   );
 }

@@ -3,7 +3,7 @@ import { Download, FileText } from "lucide-react";
 import type { ReactNode } from "react";
 import Markdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
-import { call, route } from "../api/client.ts";
+import { download, route } from "../api/client.ts";
 import { usePostmortem } from "../api/queries.ts";
 import { Button } from "../ui/controls.tsx";
 import { Card, Failure, Loaded } from "../ui/layout.tsx";
@@ -14,15 +14,12 @@ const UNDER_THE_CARD: Components = { h1: "h3", h2: "h4", h3: "h5" };
 
 const FORMATS = { md: "Markdown", html: "HTML", json: "JSON" };
 
-async function download(id: string, format: string): Promise<void> {
-  const href = URL.createObjectURL(await (await call(route`/incidents/${id}/postmortem?format=${format}`)).blob());
-  Object.assign(document.createElement("a"), { href, download: `${id}-postmortem.${format}` }).click();
-  URL.revokeObjectURL(href);
-}
-
 export default function Postmortem({ id }: { id: string }): ReactNode {
   const postmortem = usePostmortem(id);
-  const saving = useMutation({ mutationFn: (format: string) => download(id, format) });
+  const saving = useMutation({
+    mutationFn: (format: string) =>
+      download(route`/incidents/${id}/postmortem?format=${format}`, `${id}-postmortem.${format}`),
+  });
   const save = Object.entries(FORMATS).map(([format, name]) => (
     <Button key={format} icon={Download} aria-label={`Download as ${name}`} onClick={() => saving.mutate(format)}>
       {name}

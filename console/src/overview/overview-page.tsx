@@ -9,7 +9,7 @@ import { Card, Failure, Loaded, useTitle } from "../ui/layout.tsx";
 import { useStore } from "../ui/store.ts";
 import { Connect } from "./connect.tsx";
 import { DrillNotice, Drills } from "./drills.tsx";
-import { headline } from "./headline.ts";
+import { headline } from "../../../src/reports/display/headline.ts";
 import { SystemHealth } from "./system-health.tsx";
 
 export function OverviewPage(): ReactNode {

@@ -3,7 +3,7 @@ import { type ReactNode, useMemo } from "react";
 import { Link as Anchor } from "wouter";
 import { describeSubject } from "../../../src/core/subject.ts";
 import type { SubjectView, Traffic } from "../../../src/server/views.ts";
-import { formatValue } from "../charts/lines.ts";
+import { formatValue } from "../../../src/reports/display/lines.ts";
 import { HEALTH } from "../ui/badges.tsx";
 import { mediaStore, useStore } from "../ui/store.ts";
 import { incidentHref } from "../ui/url.ts";

@@ -5,7 +5,7 @@ import { describeSubject, subjectKey } from "../../../src/core/subject.ts";
 import type { IncidentSummary } from "../../../src/incidents/incident.ts";
 import type { SubjectView } from "../../../src/server/views.ts";
 import { useEdges } from "../api/queries.ts";
-import { formatValue } from "../charts/lines.ts";
+import { formatValue } from "../../../src/reports/display/lines.ts";
 import { Badge, HEALTH, SubjectName } from "../ui/badges.tsx";
 import { Card, Failure, Table } from "../ui/layout.tsx";
 import { Elapsed } from "../ui/time.tsx";

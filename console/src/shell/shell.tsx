@@ -3,6 +3,7 @@ import type { LucideIcon } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
 import { Link, useLocation } from "wouter";
 import { connection, followStream } from "../api/stream.ts";
+import { FreezeNotice } from "../settings/freeze.tsx";
 import { Badge, type Label } from "../ui/badges.tsx";
 import { Notice } from "../ui/layout.tsx";
 import { useStore } from "../ui/store.ts";
@@ -75,6 +76,7 @@ export function Shell({ destinations, children }: { destinations: Destination[];
             <strong>The connection to Nightdesk is lost.</strong> What you see may be out of date. Reconnecting…
           </Notice>
         )}
+        <FreezeNotice />
         {children}
       </main>
     </div>

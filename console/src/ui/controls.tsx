@@ -76,6 +76,38 @@ export function Segments({ label, options, value, onChange }: ChoiceProps): Reac
   );
 }
 
+export function Select({ label, options, value, onChange }: ChoiceProps): ReactNode {
+  return (
+    <select aria-label={label} value={value} onChange={(event) => onChange(event.target.value)}>
+      {Object.entries(value in options ? options : { ...options, [value]: value }).map(([option, text]) => (
+        <option key={option} value={option}>
+          {text}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+/** Reports its text on Enter or when it is emptied, as each search costs the server a scan. */
+export function Search({ label, value, onChange }: Omit<ChoiceProps, "options">): ReactNode {
+  const [draft, setDraft] = useState({ of: value, text: value });
+  const text = draft.of === value ? draft.text : value;
+  return (
+    <input
+      type="search"
+      aria-label={label}
+      placeholder={label}
+      maxLength={200}
+      value={text}
+      onChange={({ target }) => {
+        setDraft({ of: value, text: target.value });
+        if (!target.value) onChange("");
+      }}
+      onKeyDown={({ key }) => key === "Enter" && onChange(text.trim())}
+    />
+  );
+}
+
 export function Copyable({ text }: { text: string }): ReactNode {
   const [copied, setCopied] = useState("");
   return (

@@ -2,9 +2,17 @@ import { formatDuration, formatNumber, formatPercent } from "../../core/format.t
 import { floorTo, type Window } from "../../core/time.ts";
 import { type Plot, type Point, pointsOf } from "../../investigate/shift.ts";
 import { sum, weightedMean } from "../../investigate/statistics.ts";
-import type { Column, Series } from "../../sources/source.ts";
+import type { Column, Series, SeriesFamily } from "../../sources/source.ts";
 
 export const REQUEST_MEASURES = ["errorRate", "p95Ms", "perSecond"];
+
+export const USUAL_MEASURES: Record<SeriesFamily, readonly string[]> = {
+  requests: REQUEST_MEASURES,
+  calls: REQUEST_MEASURES,
+  steps: ["count"],
+  logs: ["count"],
+  metrics: ["value"],
+};
 
 export interface Line {
   readonly label: string;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Series } from "../../../src/sources/source.ts";
+import type { Series } from "../../sources/source.ts";
 import { combine, formatValue, stepsOf } from "./lines.ts";
 
 const steps = stepsOf({ from: 500, to: 7000 }, 2000);

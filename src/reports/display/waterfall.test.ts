@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import type { Span } from "../../../src/sources/source.ts";
+import type { Span } from "../../sources/source.ts";
 import { waterfall } from "./waterfall.ts";
 
 function span(spanId, parentId, start, durationMs) {

@@ -1,0 +1,90 @@
+import { Bot, EyeOff, Shield } from "lucide-react";
+import type { ReactNode } from "react";
+import { formatNumber, plural } from "../../../src/core/format.ts";
+import { formatTotals } from "../../../src/core/money.ts";
+import { subjectKey } from "../../../src/core/subject.ts";
+import type { AgentView } from "../../../src/server/views.ts";
+import { useAgents, useCommand, useShadowForAll } from "../api/queries.ts";
+import { Button } from "../ui/controls.tsx";
+import { Card, Empty, Failure, Loaded, Notice, PageHeader } from "../ui/layout.tsx";
+import { usePeriod } from "../ui/period.tsx";
+import { type Column, Records } from "../ui/records.tsx";
+import { Ledger } from "./ledger.tsx";
+import { AgentLink, costOf, PauseButton, refOfAgent, Standing } from "./standing.tsx";
+import { undeclared } from "./tools.tsx";
+
+export const AGENT_FIGURES: readonly Column<AgentView>[] = [
+  { name: "Calls", kind: "figure", cell: ({ totals }) => formatNumber(totals.calls) },
+  { name: "Failed", kind: "figure", cell: ({ totals }) => formatNumber(totals.failed) },
+  { name: "Tripped", kind: "figure", cell: ({ totals }) => formatNumber(totals.tripped) },
+  { name: "Value", kind: "figure", cell: ({ totals }) => formatTotals(totals.value, totals.unvalued) },
+  { name: "Model cost", kind: "figure", cell: ({ model }) => costOf(model) },
+];
+
+const COLUMNS: readonly Column<AgentView>[] = [
+  { name: "Agent", kind: "title", cell: (agent) => <Name agent={agent} /> },
+  { name: "State", cell: (agent) => <Standing agent={agent} /> },
+  ...AGENT_FIGURES,
+  { name: "Control", kind: "control", cell: (agent) => <PauseButton agent={agent} /> },
+];
+
+export function AgentsPage(): ReactNode {
+  const [over, period] = usePeriod("24h");
+  return (
+    <>
+      <PageHeader title="Agents">{period}</PageHeader>
+      <Loaded query={useAgents(over)}>
+        {(agents) =>
+          agents.length > 0 ? (
+            <>
+              <Fleet agents={agents} />
+              <Ledger />
+            </>
+          ) : (
+            <Empty icon={Bot} title="No agent has been seen yet">
+              One appears when it sends a trace with GenAI spans, or first asks the guard.
+            </Empty>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}
+
+function Fleet({ agents }: { agents: readonly AgentView[] }): ReactNode {
+  const shadowed = useShadowForAll().data?.on;
+  const command = useCommand();
+  const shadow = shadowed !== undefined && (
+    <Button
+      icon={shadowed ? Shield : EyeOff}
+      onClick={() => command.mutate({ path: "/guard/shadow", body: { on: !shadowed } })}
+    >
+      {shadowed ? "End shadow mode" : "Shadow all"}
+    </Button>
+  );
+  return (
+    <Card title={plural(agents.length, "agent")} icon={Bot} aside={shadow}>
+      <Failure error={command.error} />
+      {shadowed && (
+        <Notice tone="warn" icon={EyeOff}>
+          <strong>All agents are in shadow mode.</strong> The guard records what it would do, and stops no call.
+        </Notice>
+      )}
+      <Records items={agents} columns={COLUMNS} keyOf={(agent) => subjectKey(refOfAgent(agent))} />
+      <p className="small muted">
+        Tripped calls were held or denied, or in shadow mode would have been. Value is that of the side effects that
+        ran.
+      </p>
+    </Card>
+  );
+}
+
+function Name({ agent }: { agent: AgentView }): ReactNode {
+  const guessed = undeclared(agent).length;
+  return (
+    <>
+      <AgentLink agent={agent} />
+      {guessed > 0 && <p className="small muted">{plural(guessed, "undeclared tool")}</p>}
+    </>
+  );
+}

@@ -1,1 +1,0 @@
-export * from "../../../src/reports/display/waterfall.ts";

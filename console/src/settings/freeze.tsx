@@ -1,0 +1,67 @@
+import { Snowflake, Sun } from "lucide-react";
+import type { ReactNode } from "react";
+import { useFreeze } from "../api/queries.ts";
+import { Button } from "../ui/controls.tsx";
+import { type Question, useQuestion } from "../ui/dialog.tsx";
+import { Card, Loaded, Notice } from "../ui/layout.tsx";
+import { Time } from "../ui/time.tsx";
+
+const EFFECT = "No fix and no undo is approved or sent. Detection goes on, and agents are still guarded.";
+
+function questionOf(on: boolean): Question {
+  return {
+    title: on ? "Freeze all actions" : "Lift the freeze",
+    explanation: on ? EFFECT : "Fixes and undos can be approved again, by people and by policy.",
+    label: "Reason",
+    required: false,
+    submit: on ? "Freeze" : "Lift",
+    command: (reason) => ({ path: "/freeze", body: { on, reason: reason || undefined } }),
+  };
+}
+
+function Switch({ on }: { on: boolean }): ReactNode {
+  const [dialog, ask] = useQuestion();
+  const question = questionOf(!on);
+  return (
+    <div>
+      <Button icon={on ? Sun : Snowflake} onClick={() => ask(question)}>
+        {question.title}
+      </Button>
+      {dialog}
+    </div>
+  );
+}
+
+/** For the top of every page. */
+export function FreezeNotice(): ReactNode {
+  const { on, actor, at, reason } = useFreeze().data ?? {};
+  return (
+    on && (
+      <Notice tone="warn" icon={Snowflake}>
+        <div className="spread">
+          <p>
+            <strong>Fixes and undos are frozen,</strong> by {actor} {at && "at"} {at && <Time at={at} />}
+            {reason ? `: ${reason}` : "."}
+          </p>
+          <Switch on />
+        </div>
+      </Notice>
+    )
+  );
+}
+
+export function FreezeCard(): ReactNode {
+  return (
+    <Card title="Freeze" icon={Snowflake}>
+      <Loaded query={useFreeze()}>
+        {({ on }) => (
+          <>
+            <p className="headline">{on ? "Actions are frozen" : "Approved actions run"}</p>
+            <p className="muted">In a freeze, {EFFECT.replace("No", "no")}</p>
+            <Switch on={on} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
