@@ -1,8 +1,8 @@
 import uPlot from "uplot";
 import { DAY, HOUR, MINUTE, SECOND, type Window } from "../../../src/core/time.ts";
+import { formatValue } from "../../../src/reports/display/lines.ts";
 import type { Tone } from "../ui/badges.tsx";
 import { formatClock, formatDay } from "../ui/time.tsx";
-import { formatValue } from "../../../src/reports/display/lines.ts";
 
 /** As many as theme.css has colours for. */
 export const MAX_LINES = 4;

@@ -2,9 +2,16 @@ import "./charts.css";
 import type { ReactNode } from "react";
 import { toMs } from "../../../src/core/time.ts";
 import type { Evidence } from "../../../src/investigate/evidence.ts";
+import {
+  combine,
+  formatValue,
+  measureName,
+  stepsOf,
+  USUAL_MEASURES,
+  unitOf,
+} from "../../../src/reports/display/lines.ts";
 import type { Column, Reading, Series } from "../../../src/sources/source.ts";
 import { useEvidence } from "../api/queries.ts";
-import { combine, formatValue, measureName, stepsOf, USUAL_MEASURES, unitOf } from "../../../src/reports/display/lines.ts";
 
 const [WIDTH, HEIGHT, MOST] = [96, 22, 2];
 

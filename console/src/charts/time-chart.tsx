@@ -2,11 +2,10 @@ import "uplot/dist/uPlot.min.css";
 import "./charts.css";
 import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from "react";
 import uPlot from "uplot";
-
+import { formatValue, type Line } from "../../../src/reports/display/lines.ts";
 import { useStore } from "../ui/store.ts";
 import { theme } from "../ui/theme.ts";
 import { formatClock } from "../ui/time.tsx";
-import { formatValue, type Line } from "../../../src/reports/display/lines.ts";
 import { type Mark, plotOptions, type Scene } from "./plot-options.ts";
 
 interface TimeChartProps extends Scene {

@@ -1,8 +1,16 @@
 import type { ReactNode } from "react";
 import { toMs } from "../../../src/core/time.ts";
 import { type Plot, plotOf } from "../../../src/investigate/shift.ts";
+import {
+  combine,
+  formatValue,
+  type Line,
+  measureName,
+  stepsOf,
+  USUAL_MEASURES,
+  unitOf,
+} from "../../../src/reports/display/lines.ts";
 import type { Reading, Series } from "../../../src/sources/source.ts";
-import { combine, formatValue, type Line, measureName, stepsOf, USUAL_MEASURES, unitOf } from "../../../src/reports/display/lines.ts";
 import { MAX_LINES, type Scene } from "../charts/plot-options.ts";
 import { MarkLegend, TimeChart } from "../charts/time-chart.tsx";
 import { Badge } from "../ui/badges.tsx";

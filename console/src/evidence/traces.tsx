@@ -3,13 +3,13 @@ import { type ReactNode, useState } from "react";
 import { formatDuration } from "../../../src/core/format.ts";
 import type { JsonObject } from "../../../src/core/json.ts";
 import { MINUTE, toInstant } from "../../../src/core/time.ts";
+import { type Timed, waterfall } from "../../../src/reports/display/waterfall.ts";
 import type { Span } from "../../../src/sources/source.ts";
 import { FIXED } from "../api/cache.ts";
 import { read } from "../api/queries.ts";
 import { Badge } from "../ui/badges.tsx";
 import { Loaded } from "../ui/layout.tsx";
 import { Time } from "../ui/time.tsx";
-import { type Timed, waterfall } from "../../../src/reports/display/waterfall.ts";
 
 const MAX_INDENT = 8;
 const TRACE_MARGIN_MS = 10 * MINUTE;

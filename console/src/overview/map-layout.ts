@@ -1,8 +1,8 @@
 import { Graph, layout } from "@dagrejs/dagre";
 import { subjectKey } from "../../../src/core/subject.ts";
+import { WORST_FIRST } from "../../../src/reports/display/headline.ts";
 import type { SubjectView } from "../../../src/server/views.ts";
 import type { Edge } from "../../../src/sources/source.ts";
-import { WORST_FIRST } from "../../../src/reports/display/headline.ts";
 
 export const NODE = { width: 176, height: 58 };
 export const MAP_LIMIT = 16;

@@ -1,6 +1,7 @@
 import "./overview.css";
 import { Siren } from "lucide-react";
 import type { ReactNode } from "react";
+import { headline } from "../../../src/reports/display/headline.ts";
 import { useOpenIncidents, usePendingApprovals, useSubjects } from "../api/queries.ts";
 import { connection } from "../api/stream.ts";
 import { PendingApprovals } from "../approvals/inbox-page.tsx";
@@ -9,7 +10,6 @@ import { Card, Failure, Loaded, useTitle } from "../ui/layout.tsx";
 import { useStore } from "../ui/store.ts";
 import { Connect } from "./connect.tsx";
 import { DrillNotice, Drills } from "./drills.tsx";
-import { headline } from "../../../src/reports/display/headline.ts";
 import { SystemHealth } from "./system-health.tsx";
 
 export function OverviewPage(): ReactNode {

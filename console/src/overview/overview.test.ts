@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import type { SubjectView } from "../../../src/server/views.ts";
 import { headline } from "../../../src/reports/display/headline.ts";
+import type { SubjectView } from "../../../src/server/views.ts";
 import { chooseVisible, keyOf, layOut, MAP_LIMIT, NODE } from "./map-layout.ts";
 
 const scope = { environment: "", namespace: "" };

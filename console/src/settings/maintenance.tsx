@@ -72,8 +72,8 @@ function Window({ window }: { window: WindowView }): ReactNode {
         )}
       </div>
       <p className="small muted">
-        {from && <Time at={from} />} {to && "until"} {to && <Time at={to} />}
-        {" "}{repeat && describeRepeat(repeat)} · {id ? `Opened by ${actor}` : "From the configuration"}
+        {from && <Time at={from} />} {to && "until"} {to && <Time at={to} />} {repeat && describeRepeat(repeat)} ·{" "}
+        {id ? `Opened by ${actor}` : "From the configuration"}
         {reason && `: ${reason}`}
       </p>
       <Failure error={command.error} />
