@@ -26,6 +26,8 @@ export interface ConnectionState {
   readonly problem?: string;
 }
 
+export type IntegrationView = Pick<Connection, "name" | "role"> & ConnectionState;
+
 /** Keeps a connection's state from the calls that are made through it. */
 export class Vitals {
   readonly #clock: Clock;

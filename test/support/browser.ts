@@ -1,6 +1,6 @@
 import axe from "axe-core";
-import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
-import { expect, type TestContext } from "vitest";
+import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { afterAll, expect, type TestContext } from "vitest";
 import { findProgram } from "./programs.ts";
 
 /** Long enough for a starved machine. A passing test never waits it out. */
@@ -8,17 +8,20 @@ const PATIENCE_MS = 120_000;
 
 export const PHONE = { viewport: { width: 390, height: 844 }, colorScheme: "dark" } as const;
 
-/** A page in a Chromium of its own. The test fails if it logs an error. */
+let launched: Promise<Browser> | undefined;
+afterAll(async () => (await launched)?.close());
+
+/** A page with storage of its own, in the test file's one Chromium. The test fails if it logs an error. */
 export async function openPage({ onTestFinished }: TestContext, options: BrowserContextOptions = {}): Promise<Page> {
-  const browser = await chromium.launch({ executablePath: findProgram("chromium") });
-  const page = await browser.newPage({ reducedMotion: "reduce", ...options });
+  launched ??= chromium.launch({ executablePath: findProgram("chromium") });
+  const page = await (await launched).newPage({ reducedMotion: "reduce", ...options });
   const errors: string[] = [];
   page.setDefaultTimeout(PATIENCE_MS);
   page.on("pageerror", (error) => errors.push(String(error)));
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
   onTestFinished(async ({ task }) => {
     if (task.result?.state === "fail") console.error(await page.locator("body").innerText());
-    await browser.close();
+    await page.close();
     expect(errors).toEqual([]);
   });
   return page;
@@ -45,4 +48,8 @@ export function press(within: Pick<Page, "getByRole">, name: string): Promise<vo
 
 export function phase(page: Page, text: string): Promise<void> {
   return page.getByRole("status", { name: "Phase" }).getByText(text, { exact: true }).waitFor();
+}
+
+export function visit(page: Page, name: string): Promise<void> {
+  return page.getByRole("navigation").getByRole("link", { name }).click();
 }

@@ -9,6 +9,7 @@ import {
   useQuery,
 } from "@tanstack/react-query";
 import type { InboxApproval } from "../../../src/approvals/approval.ts";
+import type { IntegrationView } from "../../../src/connections/connection.ts";
 import { MINUTE, SECOND } from "../../../src/core/time.ts";
 import type { Incident, IncidentSummary } from "../../../src/incidents/incident.ts";
 import type { Evidence, Outcome } from "../../../src/investigate/evidence.ts";
@@ -17,7 +18,6 @@ import type { OwnSpan } from "../../../src/observe/records.ts";
 import type { Freeze } from "../../../src/policy/freeze.ts";
 import type { WindowView } from "../../../src/policy/maintenance.ts";
 import type { FeedEntry } from "../../../src/reports/feed.ts";
-import type { IntegrationView } from "../../../src/server/routes/integrations.ts";
 import type {
   AgentView,
   DrillView,

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { InboxApproval } from "../../../src/approvals/approval.ts";
 import { toMs } from "../../../src/core/time.ts";
 import { route } from "../api/client.ts";
-import { type Command, useCommand } from "../api/queries.ts";
+import { type Command, useCommand, useFreeze } from "../api/queries.ts";
 import { Button } from "../ui/controls.tsx";
 import { type Question, useQuestion } from "../ui/dialog.tsx";
 import { Card, Failure } from "../ui/layout.tsx";
@@ -27,6 +27,7 @@ export function ApprovalCard({ approval, children }: { approval: InboxApproval; 
   const { heading, body, ifRejected, approve = "Approve" } = present(approval, { except, onChange });
   const command = useCommand();
   const [dialog, ask] = useQuestion();
+  const frozen = useFreeze().data?.on && (approval.request.kind === "action" || approval.request.kind === "undo");
   const expired = useNow() >= toMs(approval.expiresAt);
 
   function decision(verb: "approve" | "reject" | "redirect", note?: string): Command {
@@ -58,8 +59,9 @@ export function ApprovalCard({ approval, children }: { approval: InboxApproval; 
       {children}
       {body}
       <Failure error={command.error} />
+      {frozen && <p className="small muted">It can be approved once the freeze is lifted.</p>}
       <fieldset className="decision" aria-label="Decision" disabled={command.isPending}>
-        <Button kind="primary" icon={Check} onClick={() => command.mutate(decision("approve"))}>
+        <Button kind="primary" icon={Check} disabled={frozen} onClick={() => command.mutate(decision("approve"))}>
           {approve}
         </Button>
         <Button icon={X} onClick={() => ask(reject)}>

@@ -1,6 +1,7 @@
 import { CalendarClock, Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { formatDuration, plural } from "../../../src/core/format.ts";
+import { toInstant } from "../../../src/core/time.ts";
 import type { WindowView } from "../../../src/policy/maintenance.ts";
 import { route } from "../api/client.ts";
 import { useCommand, useMaintenance, useSubjects } from "../api/queries.ts";
@@ -48,7 +49,8 @@ export function Maintenance(): ReactNode {
 }
 
 function describeRepeat({ days, at, for: ms, zone }: NonNullable<WindowView["repeat"]>): string {
-  return `Every ${days.join(", ")} at ${at} (${zone}) for ${formatDuration(ms)}`;
+  const [, timeOfDay] = /T(\d+:\d+)/.exec(toInstant(at)) ?? [];
+  return `Every ${days.join(", ")} at ${timeOfDay} (${zone}) for ${formatDuration(ms)}`;
 }
 
 function Window({ window }: { window: WindowView }): ReactNode {

@@ -1,8 +1,8 @@
 import { Plug, ScrollText } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import type { IntegrationView } from "../../../src/connections/connection.ts";
 import type { AuditEntry } from "../../../src/reports/audit.ts";
-import type { IntegrationView } from "../../../src/server/routes/integrations.ts";
 import type { Page } from "../../../src/server/views.ts";
 import { timeColumn } from "../agents/calls.tsx";
 import { JOURNAL } from "../api/cache.ts";

@@ -1,9 +1,7 @@
-import type { Connection, ConnectionState } from "../../connections/connection.ts";
+import type { IntegrationView } from "../../connections/connection.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import type { Api } from "../api.ts";
 import type { Page } from "../views.ts";
-
-export type IntegrationView = Pick<Connection, "name" | "role"> & ConnectionState;
 
 export function integrationRoutes(api: Api, { connections, redact }: Nightdesk): void {
   api.get(
