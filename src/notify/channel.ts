@@ -5,8 +5,8 @@ import type { Topic } from "./topics.ts";
 /** Somewhere that people are told: one Slack channel, one PagerDuty service or one webhook. */
 export interface Channel extends Connection {
   readonly address: string;
-  /** Brings the channel up to date. "unfinished" asks to be called again shortly. */
-  deliver(letter: Letter): Promise<"unfinished" | undefined>;
+  /** Brings the channel up to date. "later" asks for the same again shortly. */
+  deliver(letter: Letter): Promise<"later" | undefined>;
 }
 
 /** All that a channel may say. Every text in it has been redacted. */

@@ -1,14 +1,14 @@
-import type { Selectable } from "kysely";
+import type { Selectable, UpdateQueryBuilder, UpdateResult } from "kysely";
 import type { Json } from "../core/json.ts";
 import { type Redact, redactJson } from "../core/redact.ts";
 import { DAY, MINUTE, SECOND, toInstant } from "../core/time.ts";
+import type { Tables } from "../state/tables.ts";
 import { type Channel, type Letter, Undelivered } from "./channel.ts";
 import type { DispatchContext } from "./dispatch.ts";
 import { addressesOf, approversOf, backupOf, ownerOf } from "./routes.ts";
-import type { NotifyTables } from "./tables.ts";
 import { loadTopic, type Topic, wasEscalated } from "./topics.ts";
 
-type Thread = Selectable<NotifyTables["threads"]>;
+type Thread = Selectable<Tables["threads"]>;
 
 export interface CourierContext extends DispatchContext {
   readonly redact: Redact;
@@ -51,9 +51,9 @@ export class Courier {
 
   async #deliver(thread: Thread): Promise<void> {
     const letter = await this.#letterOf(thread);
-    const outcome = await this.#channel.deliver(letter);
-    const told = letter.news.at(-1)?.position ?? thread.told;
-    const due_at = outcome === "unfinished" ? toInstant(this.#context.clock() + SECOND) : null;
+    const isEarly = (await this.#channel.deliver(letter)) === "later";
+    const told = (isEarly ? undefined : letter.news.at(-1)?.position) ?? thread.told;
+    const due_at = isEarly ? toInstant(this.#context.clock() + SECOND) : null;
     await this.#context.journal.transact(async (db) => {
       await this.#update(thread, db).set({ told, failures: 0 }).execute();
       // If more came in meanwhile, it stays due.
@@ -111,7 +111,10 @@ export class Courier {
     };
   }
 
-  #update({ topic, address }: Thread, db = this.#context.journal.db) {
+  #update(
+    { topic, address }: Thread,
+    db = this.#context.journal.db,
+  ): UpdateQueryBuilder<Tables, "threads", "threads", UpdateResult> {
     return db.updateTable("threads").where("topic", "=", topic).where("address", "=", address);
   }
 }

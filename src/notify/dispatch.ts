@@ -71,12 +71,14 @@ async function owe(
   }
 }
 
-/** A new incident waits for its diagnosis, and for the rest of its storm. Later, only what nobody awaits does. */
+/** A new incident waits for its diagnosis and the rest of its storm, unless an agent is paused. So does routine news. */
 function dueOf(topic: Topic, news: readonly News[], now: number, gatherMs: number): number {
-  if (topic.kind !== "incident" || news.some(({ type }) => type === "containment.paused")) return now;
+  if (topic.kind !== "incident") return now;
+  const hasPaused = topic.news.some(({ type }) => type === "containment.paused");
+  const earliest = hasPaused ? now : toMs(topic.openedAt) + gatherMs;
   const isAwaited = ({ urgent, actor, type }: News): boolean =>
     urgent || actor !== NIGHTDESK || /^(approval|action)\.|\.resolved$/.test(type);
-  return news.some(isAwaited) ? Math.max(now, toMs(topic.openedAt) + gatherMs) : now + gatherMs;
+  return news.some(isAwaited) ? Math.max(now, earliest) : now + gatherMs;
 }
 
 /** Records each approval that has waited too long. A finding lets nothing run, so it can wait. */

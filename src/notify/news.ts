@@ -63,7 +63,7 @@ export function sift(incident: Incident, events: readonly Recorded[]): { news: N
     severity = worst;
     if (event.type === "incident.snoozed") isSnoozed = event.until !== null;
     const mayWake = severity > 0 && !isSnoozed;
-    const rouses = event.type === "containment.paused" || (mayWake && (hasWorsened || isSetback(event)));
+    const rouses = event.type === "containment.paused" || (mayWake && (!alarm || hasWorsened || isSetback(event)));
 
     if (rouses && (!alarm || alarm.answeredAt)) alarm = { key: alarm ? `${incident.id}/${event.seq}` : incident.id };
     else if (alarm && isAnswer(event)) alarm = { ...alarm, answeredAt: event.position };
@@ -94,7 +94,7 @@ function isAnswer({ type, actor }: Recorded): boolean {
 
 /** Whoever answered may have gone back to bed believing otherwise. */
 function isSetback(event: Recorded): boolean {
-  if (event.type === "incident.snoozed") return event.until === null;
+  if (event.type === "incident.snoozed") return event.actor === NIGHTDESK;
   if (event.type === "action.finished") return event.outcome.kind !== "done";
   return event.type === "verification.finished" && event.verification.verdict === "still-failing";
 }

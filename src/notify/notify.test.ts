@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { guardedAgent, REFUND_TOOLS } from "../../test/support/agents.ts";
 import { alertOf, messageOf } from "../../test/support/alerts.ts";
+import { traces } from "../../test/support/otlp.ts";
 import { BAD, GOOD, startPayments } from "../../test/support/payments.ts";
 import { startPagerDuty, startWebhook } from "../../test/support/receivers.ts";
 import { CHANNEL, ON_CALL, SIGNING_SECRET, startSlack } from "../../test/support/slack.ts";
@@ -244,4 +245,100 @@ test("delivery outlasts a restart and a dead channel, waits as it is asked, and 
   await pass(5 * SECOND);
   expect(pagerDuty.attempts).toHaveLength(attempts);
   expect(stage.errors.splice(0)).toEqual([expect.stringContaining("Check the integration key")]);
+});
+
+test("an incident follows its first suspect to another team, and a hanging webhook delays nobody", async () => {
+  const [slack, pagerDuty, webhook] = [
+    await startSlack([CHANNEL, "C0PAY"]),
+    await startPagerDuty(),
+    await startWebhook(),
+  ];
+  const notifications = slack.notifications({
+    pagerduty: { url: pagerDuty.url },
+    default: { slack: CHANNEL, pagerduty: KEY, webhook: { ...webhook.settings, timeout: "5m" } },
+    teams: [
+      { name: "payments", owns: [{ subject: "ledger", environment: "prod" }], slack: "C0PAY", pagerduty: PAYMENTS_KEY },
+    ],
+  });
+  const stage = await openStage({ notifications });
+  const { pass, fire, alert } = helpersOf(stage);
+  const lesser = (service) => alert(service, { env: "prod", severity: "error" });
+  let answer = () => {};
+  webhook.gate = new Promise((resolve) => {
+    answer = resolve;
+  });
+  await stage.api.post("/alerts/alertmanager", messageOf([lesser("web")]));
+  await eventually(() =>
+    expect([slack.threads().length, pagerDuty.pages.length, webhook.attempts.length]).toEqual([1, 1, 1]),
+  );
+  answer();
+  await slack.press("Acknowledge");
+  await pass();
+  expect(pagerDuty.pages).toMatchObject([{ routing_key: KEY, status: "acknowledged" }]);
+
+  await fire(alert("ledger", { env: "prod" }), ...[..."abcdefghij"].map(lesser));
+  await pass(MINUTE);
+  await pass(SECOND);
+  expect((await stage.incident()).subject).toBe("ledger");
+  const [before, after] = slack.threads();
+  expect(after).toMatchObject({ channel: "C0PAY", shown: expect.stringContaining("team payments") });
+  expect(slack.repliesTo(before).at(-1)).toMatchObject({
+    shown: expect.stringContaining("another team has this now"),
+    markup: [expect.stringContaining("/C0PAY/")],
+  });
+  expect(pagerDuty.pages.map(({ routing_key, status }) => [routing_key, status]).sort()).toEqual([
+    [KEY, "resolved"],
+    [PAYMENTS_KEY, "triggered"],
+  ]);
+
+  const checks = () => Promise.all(stage.server.nightdesk.connections.map((one) => one.check()));
+  expect(new Set((await checks()).flat().map(({ outcome }) => outcome))).toEqual(new Set(["ok"]));
+  slack.channels.pop();
+  await expect(checks()).rejects.toThrow("channel_not_found. Check the channel's id, and invite the app");
+  slack.channels.push("C0PAY");
+  expect(pagerDuty.pages).toHaveLength(2);
+});
+
+test("an agent that the policy pauses pages at once, and its calls are undone and reviewed from Slack", async () => {
+  const [slack, pagerDuty, shop] = [await startSlack(), await startPagerDuty(), await startPayments()];
+  const tool = { value: "args.units", currency: "USD", limits: { arguments: { units: { max: 100 } } } };
+  const undo = { arguments: { id: "args.id" }, http: { url: `${shop.url}/cancel`, body: { id: "{id}" } } };
+  const stage = await openStage({
+    agents: [{ name: "stock", tools: { order_stock: { ...tool, undo }, send_parcel: tool } }],
+    notifications: slack.notifications({
+      gather: "30m",
+      pagerduty: { url: pagerDuty.url },
+      default: { slack: CHANNEL, pagerduty: KEY },
+    }),
+  });
+  const { pass } = helpersOf(stage);
+  const agent = await guardedAgent(stage, "stock");
+  await agent.report(await agent.ask("order_stock", { id: "fine", units: 1 }));
+  const spans = ["order_stock", "order_stock", "order_stock", "send_parcel"].map((name, index) => ({
+    ...{ service: "stock", trace: index + 1, id: 1, kind: "internal", start: stage.now() + index * SECOND, ms: 5 },
+    name: `execute_tool ${name}`,
+    attributes: {
+      "gen_ai.operation.name": "execute_tool",
+      "gen_ai.agent.name": "stock",
+      "gen_ai.tool.name": name,
+      "gen_ai.tool.call.arguments": JSON.stringify({ id: `order-${index}`, units: 200 }),
+    },
+  }));
+  await stage.server.nightdesk.telemetry.ingest({ ...traces(...spans), authenticated: true });
+  await stage.server.nightdesk.filler.fill();
+  await pass(6 * SECOND);
+  expect([slack.threads().length, pagerDuty.pages.length]).toEqual([1, 1]);
+
+  await pass(MINUTE);
+  expect(slack.threads()[0].shown).toContain("Undo 3 calls worth 600 USD by stock");
+  for (const _ of ["undo", "review"]) {
+    await slack.press("Approve");
+    await pass();
+  }
+  expect(shop.releases).toHaveLength(3);
+  const { approvals } = (await stage.incident()).containment;
+  expect(approvals.map(({ request, settledBy }) => [request.kind, settledBy]).sort()).toEqual([
+    ["review", "on-call"],
+    ["undo", "on-call"],
+  ]);
 });

@@ -32,7 +32,11 @@ const routingKey = z
 const routeFields = {
   slack: slackChannel.or(z.literal(false)).optional().describe("The id of a Slack channel"),
   pagerduty: routingKey.or(z.literal(false)).optional().describe("A PagerDuty service's integration key"),
-  webhook: webhookSchema.or(z.literal(false)).optional(),
+  webhook: z
+    .union([webhookSchema, z.literal(false)], {
+      error: "expected a url and a secret, and optionally headers and a timeout",
+    })
+    .optional(),
   approvers: z.array(name).optional().describe("Who may decide from Slack. Default: everyone in slack.users"),
   escalateTo: name.optional().describe("The team that also hears of an approval that nobody answers"),
 };
@@ -58,7 +62,9 @@ const slackSchema = z
     appToken: z.string().trim().min(1).optional().describe("For Socket Mode, which needs no public URL"),
     signingSecret: z.string().trim().min(1).optional().describe("For presses that arrive over HTTP"),
     users: z
-      .record(z.string().regex(/^[UW][A-Z\d]{2,}$/, "expected a member id, such as U0123ABCD"), name)
+      .record(z.string().regex(/^[UW][A-Z\d]{2,}$/), name, {
+        error: "expected a member id and a name, such as U0123ABCD: on-call",
+      })
       .default({})
       .describe("Member ids, and the names that their decisions are recorded under. Nobody else can decide"),
     apiUrl: plainUrl.default("https://slack.com/api/"),

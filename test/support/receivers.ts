@@ -9,13 +9,13 @@ interface Fault {
   headers?: Record<string, string>;
 }
 
-/** A server that answers with its `faults` first. While `hangs` is set it does not answer. */
+/** A server that answers with its `faults` first. It answers nothing until `gate` resolves. */
 async function startReceiver(accept: (body: string, headers) => number) {
-  const state = { faults: [] as Fault[], hangs: false, attempts: [] as { body: string; headers }[] };
+  const state = { faults: [] as Fault[], gate: Promise.resolve(), attempts: [] as { body: string; headers }[] };
   const { url, close } = await listen(async (request, response) => {
     const body = await text(request);
     state.attempts.push({ body, headers: request.headers });
-    if (state.hangs) return;
+    await state.gate;
     const fault = state.faults.shift();
     response.writeHead(fault?.status ?? accept(body, request.headers), fault?.headers).end("{}");
   });

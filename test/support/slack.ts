@@ -32,7 +32,7 @@ const buttons = z
   .min(1)
   .max(25)
   .refine((all) => new Set(all.map(({ action_id }) => action_id)).size === all.length);
-const messageBlocks = z
+export const messageBlocks = z
   .array(
     z.discriminatedUnion("type", [
       z.strictObject({ type: z.literal("header"), text: plain(150) }),
@@ -42,7 +42,8 @@ const messageBlocks = z
       z.strictObject({ type: z.literal("divider") }),
     ]),
   )
-  .max(50);
+  .max(50)
+  .refine((blocks) => JSON.stringify(blocks).length <= 13_000, "msg_blocks_too_long");
 const modal = z.object({
   type: z.literal("modal"),
   title: plain(24),
@@ -67,7 +68,7 @@ export async function startSlack(channels = [CHANNEL]) {
   const contentOf = (form) => {
     const blocks = JSON.parse(form.blocks ?? "[]");
     const { error } = messageBlocks.safeParse(blocks);
-    if (error || !form.text || form.text.length > 4000) {
+    if (error || !form.text || Buffer.byteLength(form.text) > 4000) {
       malformed.push(error?.message ?? "text is missing or too long");
       throw "invalid_blocks";
     }

@@ -60,18 +60,20 @@ export class SlackChannel implements Channel {
     return [signedIn, membership];
   }
 
-  async deliver(letter: Letter): Promise<"unfinished" | undefined> {
+  async deliver(letter: Letter): Promise<"later" | undefined> {
     const { topic } = letter;
     const before = letter.memory as Memory;
     const isOurs = letter.isOwner || letter.isBackup;
     const audible = letter.news.filter(({ type }) => !topic.snoozedUntil || type === "containment.paused");
     const isMoot = !isOurs || topic.mergedInto || (topic.kind === "held-call" && topic.isOver);
-    if (!before.ts && (isMoot || (topic.snoozedUntil && audible.length === 0))) return undefined;
+    const isSilent = topic.snoozedUntil && audible.length === 0;
+    if (!before.ts && (isMoot || isSilent)) return undefined;
 
     const elsewhere = topic.mergedInto || !isOurs ? await this.#otherThread(letter) : undefined;
-    if (elsewhere === "coming") return "unfinished";
+    if (elsewhere === "coming") return "later";
     const memory = await this.#show(firstMessage(letter, elsewhere), before);
     if (memory !== before) await letter.save(memory);
+    if (isSilent) return undefined;
 
     const isNew = memory.ts !== before.ts;
     // A first message that is new, or that is all there is to its topic, has said the rest.

@@ -13,7 +13,8 @@ export interface Message {
   readonly blocks: types.KnownBlock[];
 }
 
-const LIMITS = { section: 3000, header: 150, confirm: 300, fallback: 300, asks: 4, newsLines: 8 };
+/** Slack refuses blocks of over about 13,000 characters in all, though it does not document that. */
+const LIMITS = { section: 3000, header: 150, short: 300, prose: 1500, parts: 8, whole: 11_000 };
 const CUT = "… [cut to fit Slack; the console has it all]";
 /** These can hide text, or turn it around. */
 const INVISIBLE = /[\p{Cc}\u2028\u2029\u202A-\u202E\u2066-\u2069]+/gu;
@@ -29,7 +30,6 @@ export function firstMessage(letter: Letter, elsewhere?: string): Message {
     topic.id,
   ];
   const asks = isOwner || isBackup ? topic.asks : [];
-  const hidden = asks.length - LIMITS.asks;
   const canAcknowledge = topic.kind === "incident" && !topic.isOver && !topic.acknowledgedBy;
   const footer = [
     `Opened ${dateOf(topic.openedAt)}`,
@@ -38,29 +38,40 @@ export function firstMessage(letter: Letter, elsewhere?: string): Message {
     elsewhere && linkTo(elsewhere, "Continued in this thread"),
   ];
   const title = `${topic.kind === "incident" && topic.isOver ? "Resolved: " : ""}${topic.title}`;
+  const head: types.KnownBlock[] = [
+    { type: "header", text: plain([title], LIMITS.header, "… [cut]") },
+    { type: "context", elements: [plain([facts.filter(Boolean).join(" · ")], LIMITS.short)] },
+    ...(topic.summary.length > 0 ? [section(topic.summary, LIMITS.prose)] : []),
+  ];
+  const shown = asManyAsFit(asks.map(askBlocks), head);
+  const hidden = asks.length - shown.length;
   return {
     text: fallbackOf(title),
     blocks: [
-      { type: "header", text: plain([title], LIMITS.header, "… [cut]") },
-      { type: "context", elements: [plain([facts.filter(Boolean).join(" · ")])] },
-      ...(topic.summary.length > 0 ? [section(topic.summary)] : []),
-      ...asks.slice(0, LIMITS.asks).flatMap(askBlocks),
-      ...(hidden > 0 ? [section([`${plural(hidden, "more approval")} will show here once these are decided.`])] : []),
+      ...head,
+      ...shown.flat(),
+      ...(hidden > 0 ? [ours(`No room here for ${plural(hidden, "more approval")}, which the console has.`)] : []),
       ...(canAcknowledge ? [actions([button("acknowledge", "Acknowledge", topic.id)])] : []),
       ours(footer.filter(Boolean).join(" · ")),
     ],
   };
 }
 
+function asManyAsFit<Part>(parts: readonly Part[], beside: readonly types.KnownBlock[] = []): Part[] {
+  const few = parts.slice(0, LIMITS.parts);
+  return few.filter((_, index) => JSON.stringify([beside, few.slice(0, index + 1)]).length <= LIMITS.whole);
+}
+
 function askBlocks({ id, digest, kind, title, details, expiresAt }: Ask): types.KnownBlock[] {
   const lines = [title, ...details.map(({ label, text }) => (label ? `${label}: ${text}` : `    ${text}`))];
   const shown = section(lines);
-  // A title sums up a list of calls, but nothing stands in for arguments that were cut off.
-  const isHidden = (kind === "call" || kind === "action") && shown.text?.text.endsWith(CUT);
+  // A title sums up a list of calls, but nothing stands in for arguments or a caution that were cut off.
+  const mustBeWhole = kind === "call" || kind === "action" || details.some(({ tone }) => tone === "caution");
+  const isHidden = mustBeWhole && shown.text?.text.endsWith(CUT);
   const value = `${id} ${digest}`;
   const confirm = {
     title: plain(["Approve this?"]),
-    text: plain([title], LIMITS.confirm),
+    text: plain([title], LIMITS.short),
     confirm: plain(["Approve"]),
     deny: plain(["Cancel"]),
   };
@@ -78,15 +89,19 @@ function askBlocks({ id, digest, kind, title, details, expiresAt }: Ask): types.
 
 /** However much has happened, it is one reply. */
 export function reply(news: readonly News[], footer: readonly string[]): Message {
-  const latest = news.slice(-LIMITS.newsLines);
-  const shown = news.filter((one) => one.urgent || latest.includes(one)).slice(-2 * LIMITS.newsLines);
+  const ranked = news
+    .toReversed()
+    .sort((a, b) => Number(b.urgent) - Number(a.urgent))
+    .slice(0, LIMITS.parts)
+    .map(({ position, text }) => ({ position, block: section([text], LIMITS.prose) }));
+  const shown = asManyAsFit(ranked).sort((a, b) => a.position - b.position);
   const left = news.length - shown.length;
   const headline = news.findLast(({ urgent }) => urgent) ?? news.at(-1);
   return {
     text: fallbackOf(headline?.text ?? ""),
     blocks: [
-      ...(left > 0 ? [ours(`Left out: ${plural(left, "earlier event")}, which the console has.`)] : []),
-      ...shown.map(({ text }) => section([text])),
+      ...(left > 0 ? [ours(`Left out: ${plural(left, "other event")}, which the console has.`)] : []),
+      ...shown.map(({ block }) => block),
       ...footer.map((text) => ({ type: "section" as const, text: markdown(text) })),
     ],
   };
@@ -117,8 +132,8 @@ function plain(lines: readonly string[], limit = LIMITS.section, mark = CUT): ty
   return { type: "plain_text", text: cut(text, limit, mark) || " ", emoji: false };
 }
 
-function section(lines: readonly string[]): types.SectionBlock {
-  return { type: "section", text: plain(lines) };
+function section(lines: readonly string[], limit = LIMITS.section): types.SectionBlock {
+  return { type: "section", text: plain(lines, limit) };
 }
 
 function markdown(text: string): types.MrkdwnElement {
@@ -144,7 +159,7 @@ function dateOf(at: Instant): string {
 
 /** What a phone's notification shows. Slack parses it. */
 function fallbackOf(text: string): string {
-  return escaped(cut(text.replace(INVISIBLE, " "), LIMITS.fallback));
+  return escaped(cut(text.replace(INVISIBLE, " "), LIMITS.short));
 }
 
 function escaped(text: string): string {
