@@ -57,7 +57,8 @@ test("a fix is redirected, escalated and approved from Slack, by the owning team
   const { pass } = helpersOf(stage);
   await stage.pass(10 * MINUTE);
   payments.release(BAD);
-  await pass(3 * MINUTE, MINUTE);
+  await stage.pass(3 * MINUTE, MINUTE);
+  await pass(10 * SECOND);
   const { id } = await stage.incident();
   const [first] = slack.threads();
   expect(slack.threads()).toMatchObject([
