@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
-import { quantile } from "../../src/investigate/statistics.ts";
-import { compare, DqlError, duration, isNumeric, msOf, Tagged, uid, type Value } from "./values.ts";
+import { firstOfEach, quantile } from "../../src/investigate/statistics.ts";
+import { compare, DqlError, duration, isNumeric, keyOf, msOf, Tagged, uid, type Value } from "./values.ts";
 
 type Options = Readonly<Record<string, Value>>;
 
@@ -126,5 +126,6 @@ export const AGGREGATIONS: Readonly<Record<string, Aggregation>> = {
   min: extreme(-1),
   max: extreme(1),
   takeAny: (values) => values[0] ?? null,
+  collectDistinct: (values) => firstOfEach(values, (one) => keyOf([one])),
   collectArray: (values) => (values.length > 0 ? values : null),
 };

@@ -8,7 +8,7 @@ import { checkDynatrace } from "./checks.ts";
 import { DqlPort } from "./port.ts";
 import { Problems, VENDOR } from "./problems.ts";
 import type { DynatraceSettings } from "./settings.ts";
-import { DynatraceSource, FAMILIES } from "./source.ts";
+import { DynatraceSource, FAMILIES, WATCHED } from "./source.ts";
 
 /** `nightdesk doctor` has no state to keep them in. */
 const FORGETFUL: Counters = { get: async () => 0, set: async () => {} };
@@ -31,7 +31,7 @@ export function openDynatrace(
         state: () => port.vitals.state(),
       },
     ],
-    sources: [{ name: VENDOR, reads: source, families: FAMILIES, lagMs: settings.lag }],
+    sources: [{ name: VENDOR, reads: source, families: FAMILIES, watched: WATCHED, lagMs: settings.lag }],
     agentFeeds: [{ name: VENDOR, agentSpans: (after, limit) => feed.agentSpans(after, limit) }],
     alertPolls: problems && [{ name: VENDOR, poll: () => problems.poll() }],
     archives: problems && [problemArchive(port, settings, config.subjects, clock)],

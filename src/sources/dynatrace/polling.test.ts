@@ -5,7 +5,7 @@ import { DAY, HOUR, MINUTE, SECOND } from "../../core/time.ts";
 import { AgentSpanFeed } from "./agent-spans.ts";
 import { DqlPort } from "./port.ts";
 import { dynatraceSchema } from "./settings.ts";
-import { DynatraceSource } from "./source.ts";
+import { DynatraceSource, WATCHED } from "./source.ts";
 
 const T0 = Date.parse("2027-03-01T12:00:00Z");
 
@@ -28,7 +28,7 @@ const counted = ({ items }) => items.flatMap(({ values }) => values.count).lengt
 
 test("each closed bucket is fetched once, however it is asked for, and none before the lag has passed", async () => {
   const { source, tenant, time } = await connect(eachMinute());
-  const sofar = () => ({ from: T0, to: time.now });
+  const sofar = () => ({ from: T0, to: time.now, families: WATCHED });
   const [reading] = await Promise.all([source.series(sofar()), source.edges(sofar()), source.subjects(sofar())]);
   expect([counted(reading), reading.completeThrough]).toEqual([10, T0 + 10 * MINUTE]);
   for (; time.now < T0 + 13 * MINUTE; time.now += SECOND / 2) await source.series({ ...sofar(), stepMs: MINUTE });

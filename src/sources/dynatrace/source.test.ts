@@ -17,7 +17,7 @@ function asDelta(point: TestPoint, index: number, all: readonly TestPoint[]): Te
 
 for (const via of ["api", "remote-mcp"]) {
   sourceContract(`Dynatrace by ${via}`, {
-    has: EVERYTHING.filter((part) => part !== "steps"),
+    has: EVERYTHING,
     async load(telemetry) {
       const tenant = await startTenant();
       await tenant.send(traces(...telemetry.spans));

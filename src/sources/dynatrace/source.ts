@@ -24,14 +24,16 @@ import { Metrics } from "./metrics.ts";
 import type { DqlPort } from "./port.ts";
 import { logSearch, type Search, spanSearch } from "./samples.ts";
 import type { DynatraceSettings } from "./settings.ts";
+import { stepCells, stepsTable } from "./steps.ts";
 import { fetchTable, type Group, statementOf } from "./table.ts";
 import { callsTable, requestCells, requestsTable, Switchboard } from "./traffic.ts";
 
-/** The steps inside a request would take a third scan of every span, so they are not read. */
-export const FAMILIES = ["requests", "calls", "logs", "metrics"] as const;
+/** The steps inside a request take one more scan of every span, so only a diagnosis reads them. */
+export const WATCHED = ["requests", "calls", "logs", "metrics"] as const;
+export const FAMILIES = [...WATCHED, "steps"] as const;
 type Family = (typeof FAMILIES)[number];
 
-const TABLES = { requests: requestsTable, calls: callsTable, logs: logsTable };
+const TABLES = { requests: requestsTable, calls: callsTable, steps: stepsTable, logs: logsTable };
 /** A longer read gets this much of its end, and is marked as truncated. */
 const LONGEST_READ = DAY;
 /** A longer list of subjects is of those that have been read anyway. */
@@ -63,6 +65,7 @@ export class DynatraceSource implements Source {
     this.#histories = {
       requests: history("requests", (groups) => groups.flatMap(requestCells)),
       calls: history("calls", (groups) => switchboard.cells(groups)),
+      steps: history("steps", (groups) => groups.flatMap(stepCells)),
       logs: history("logs", (groups) => groups.flatMap(logCells)),
       metrics: new History(bucketMs, (window) => this.#metrics.fetch(window, bucketMs)),
     };
@@ -91,7 +94,7 @@ export class DynatraceSource implements Source {
       if (series.family === "metrics") return { ...series, query: this.#metrics.statement(series.name, window) };
       if (series.family === "requests" && !served.has(subjectKey(series)))
         return { ...series, query: statementFor("calls") };
-      return { ...series, query: narrowed(statementFor(series.family as keyof typeof TABLES), series) };
+      return { ...series, query: narrowed(statementFor(series.family), series) };
     });
     const tables = needed.filter((family) => family !== "metrics");
     const queries = items.length === 0 && window.from < window.to ? tables.map(statementFor) : [];
@@ -103,7 +106,7 @@ export class DynatraceSource implements Source {
       window.to - window.from > LONGEST_ROLL_CALL
         ? undefined
         : await this.#read(["requests", "calls"], window, witnesses);
-    const held = FAMILIES.flatMap((family) => this.#histories[family].peek(window, witnesses).rows);
+    const held = WATCHED.flatMap((family) => this.#histories[family].peek(window, witnesses).rows);
     return this.#reading(new Roll(held, this.#bucketMs).subjects(window.to), fetched?.truncated ?? false);
   }
 

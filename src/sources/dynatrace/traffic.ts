@@ -21,16 +21,22 @@ const MARGIN_MS = 5 * SECOND;
 const SUBJECT = Object.keys(IDENTITY);
 const MOST_ROUTES = 20_000;
 
-function spansAround({ from, to }: Window, scope: Scope, bucketMs: number): string {
+export const STARTED = "unixMillisFromTimestamp(start_time)";
+
+export function spansAround({ from, to }: Window, scope: Scope, bucketMs: number): string {
   const margin = Math.min(MARGIN_MS, bucketMs);
+  return fetchFrom("spans", { from: from - margin, to: to + margin }, scope);
+}
+
+function crossings(window: Window, scope: Scope, bucketMs: number): string {
   return pipe(
-    fetchFrom("spans", { from: from - margin, to: to + margin }, scope),
+    spansAround(window, scope, bucketMs),
     `filter ${among("span.kind", ["server", "consumer", "client", "producer"])}`,
-    `fieldsAdd ${assign({ ...SPAN_FIELDS, started: "unixMillisFromTimestamp(start_time)", ms: "duration / 1ms" })}`,
+    `fieldsAdd ${assign({ ...SPAN_FIELDS, started: STARTED, ms: "duration / 1ms" })}`,
   );
 }
 
-function inBuckets(started: string, { from, to }: Window, bucketMs: number): string {
+export function inBuckets(started: string, { from, to }: Window, bucketMs: number): string {
   return pipe(`filter ${started} >= ${from} and ${started} < ${to}`, `fieldsAdd bucket = bin(${started}, ${bucketMs})`);
 }
 
@@ -73,7 +79,7 @@ export function requestsTable(window: Window, scope: Scope, bucketMs: number): T
   const served = Object.fromEntries(["operation", "version", "ms", "failed"].map((name) => [name, `served[${name}]`]));
   return {
     rows: pipe(
-      spansAround(window, scope, bucketMs),
+      crossings(window, scope, bucketMs),
       `summarize {${assign(visit)}}, by: {trace.id, ${SUBJECT.join(", ")}}`,
       "expand served",
       inBuckets("served[started]", window, bucketMs),
@@ -124,7 +130,7 @@ export function callsTable(window: Window, scope: Scope, bucketMs: number): Tabl
   const { ms: _ms, failed: _failed, gapMs: _gap, ...groups } = fields as Record<string, string>;
   return {
     rows: pipe(
-      spansAround(window, scope, bucketMs),
+      crossings(window, scope, bucketMs),
       `summarize {${assign(pair)}}, by: {trace.id, link = if(calling, span.id, else: span.parent_id)}`,
       inBuckets("call[started]", window, bucketMs),
       `fieldsAdd ${assign(fields)}`,
