@@ -1,29 +1,28 @@
-import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../core/errors.ts";
-import { holds } from "../core/expression.ts";
-import type { JsonObject } from "../core/json.ts";
 import type { Redact } from "../core/redact.ts";
 import { describeSubject, type SubjectRef, sameSubject } from "../core/subject.ts";
 import type { Clock } from "../core/time.ts";
 import type { FaultClass } from "../investigate/diagnosis.ts";
 import type { Reader } from "../investigate/reader.ts";
-import { computeArguments } from "./arguments.ts";
-import { type Action, undoerOf } from "./catalogue.ts";
+import type { Action } from "./catalogue.ts";
+import { declaredTarget } from "./declared.ts";
 import { repeatUnanswered } from "./effect.ts";
-import { type Facts, readFacts } from "./facts.ts";
-import type { ActionOutcome, Arguments, Proposal, Undo } from "./proposal.ts";
-import { fillText } from "./template.ts";
+import { platformTarget } from "./platform.ts";
+import type { ActionOutcome, Proposal } from "./proposal.ts";
+import type { Operations, Plan, Target } from "./target.ts";
 
 /** The operator's catalogue: what may be proposed, and the one way that a proposal is carried out. */
 export class Actions {
   readonly catalogue: readonly Action[];
   readonly #redact: Redact;
   readonly #clock: Clock;
+  readonly #operations: Operations;
 
-  constructor(catalogue: readonly Action[], redact: Redact, clock: Clock) {
+  constructor(catalogue: readonly Action[], redact: Redact, clock: Clock, operations: Operations = {}) {
     this.catalogue = catalogue;
     this.#redact = redact;
     this.#clock = clock;
+    this.#operations = operations;
   }
 
   /** In the catalogue's order. */
@@ -33,43 +32,26 @@ export class Actions {
 
   /** Settles every argument from the live target. Throws, with the reason, when the action could not run. */
   async propose(action: Action, rationale: string, reader: Reader): Promise<Proposal> {
-    const { variables, evidence } = await this.#facts(action, reader);
-    const values = computeArguments(action.arguments, variables);
-    const undo = this.#check(action, { ...variables, args: values });
-    return { ...this.#describe(action, values), purpose: "fix", rationale, undo, evidence };
+    return this.#proposal(action, await this.#targetOf(action).plan(reader), "fix", rationale);
   }
 
   /** The undo was settled when the fix was proposed, so it restores what was there then. */
   proposeUndo(fix: Proposal): Proposal | undefined {
     const action = this.#named(fix.undo?.action);
-    if (!action || !fix.undo || this.#named(fix.action)?.definition !== fix.definition) return undefined;
-    return {
-      ...this.#describe(action, fix.undo.arguments),
-      purpose: "undo",
-      rationale: `This takes back "${fix.title}", which did not help.`,
-      undo: { action: fix.action, title: fix.title, arguments: fix.arguments },
-      evidence: fix.evidence,
-    };
+    if (!action || !fix.undo || !this.#unchanged(fix)) return undefined;
+    const undo = { action: fix.action, title: fix.title, arguments: fix.arguments };
+    const plan = { title: fix.undo.title, arguments: fix.undo.arguments, undo, evidence: fix.evidence };
+    return this.#proposal(action, plan, "undo", `This takes back "${fix.title}", which did not help.`);
   }
 
   /** Why an approved proposal no longer fits the catalogue or the live target, or undefined while it does. */
   async recheck(proposal: Proposal, reader: Reader): Promise<string | undefined> {
     const action = this.#unchanged(proposal);
     if (!action) return `${proposal.action} was changed or removed in the configuration after it was proposed.`;
-    try {
-      if (proposal.purpose === "undo") {
-        const stillApplied = proposal.undo && (await this.#isApplied(proposal.undo, reader));
-        return stillApplied === false
-          ? "The target has changed since the fix, so there is nothing to undo."
-          : undefined;
-      }
-      const { variables } = await this.#facts(action, reader);
-      const undo = this.#check(action, { ...variables, args: proposal.arguments });
-      const same = isDeepStrictEqual(undo?.arguments, proposal.undo?.arguments);
-      return same ? undefined : "The target has changed since this was proposed.";
-    } catch (error) {
-      return this.#redact(`It no longer fits the target: ${messageOf(error)}.`);
-    }
+    const objection = await this.#targetOf(action)
+      .objection(proposal, reader)
+      .catch((error) => `It no longer fits the target: ${messageOf(error)}.`);
+    return objection && this.#redact(objection);
   }
 
   async perform(proposal: Proposal, key: string, reader: Reader): Promise<ActionOutcome> {
@@ -86,50 +68,39 @@ export class Actions {
   ): Promise<ActionOutcome> {
     const action = this.#unchanged(proposal);
     if (!action) return { kind: "unknown", detail };
-    if (await this.#isApplied(proposal, reader).catch(() => undefined)) {
-      return { kind: "done", detail: `${detail} The target shows that it took effect.` };
-    }
-    if (!action.idempotent || !mayRepeat) return { kind: "unknown", detail };
-    return repeatUnanswered(() => this.#apply(proposal, key), detail);
+    const applied = await this.#targetOf(action)
+      .isApplied(proposal.arguments, reader)
+      .catch(() => undefined);
+    if (applied) return { kind: "done", detail: `${detail} The target shows that it took effect.` };
+    if (action.idempotent && mayRepeat) return repeatUnanswered(() => this.#apply(proposal, key), detail);
+    return { kind: "unknown", detail: applied === false ? `${detail} The target does not show it so far.` : detail };
   }
 
   async #apply(proposal: Proposal, key: string): Promise<ActionOutcome> {
-    const outcome = await this.#unchanged(proposal)?.effect.apply(proposal.arguments, key);
-    if (!outcome) return { kind: "refused", detail: `${proposal.action} is not in the catalogue as it was approved.` };
+    const action = this.#unchanged(proposal);
+    if (!action) return { kind: "refused", detail: `${proposal.action} is not in the catalogue as it was approved.` };
+    const outcome = await this.#targetOf(action).apply(proposal.arguments, key);
     return { ...outcome, detail: this.#redact(outcome.detail) };
   }
 
-  /** Throws unless the action would change something and its precondition holds. Returns its way back. */
-  #check(action: Action, variables: JsonObject): Undo | null {
-    if (action.when && !holds(action.when, variables)) throw new Error(`\`${action.when.text}\` does not hold`);
-    if (action.applied && holds(action.applied, variables)) throw new Error("it is already in effect");
-    const undoer = undoerOf(action, this.catalogue);
-    if (!undoer) return null;
-    const values = computeArguments(undoer.arguments, variables, action.undo?.arguments);
-    undoer.effect.preview(values);
-    return { action: undoer.name, title: fillText(undoer.title, values), arguments: values };
-  }
-
-  async #isApplied(call: Pick<Proposal, "action" | "arguments">, reader: Reader): Promise<boolean | undefined> {
-    const action = this.#named(call.action);
-    if (!action?.applied) return undefined;
-    return holds(action.applied, { ...(await this.#facts(action, reader)).variables, args: call.arguments });
-  }
-
-  #describe(action: Action, values: Arguments): Omit<Proposal, "purpose" | "rationale" | "undo" | "evidence"> {
+  #proposal(action: Action, plan: Plan, purpose: Proposal["purpose"], rationale: string): Proposal {
     return {
       ...action.target,
+      ...plan,
       action: action.name,
-      title: fillText(action.title, values),
-      arguments: values,
-      preview: this.#redact(action.effect.preview(values)),
+      purpose,
+      rationale,
+      preview: this.#redact(this.#targetOf(action).preview(plan.arguments)),
       exposure: action.exposure ?? `${describeSubject(action.target)} and whatever calls it.`,
       definition: action.definition,
     };
   }
 
-  #facts(action: Action, reader: Reader): Promise<Facts> {
-    return readFacts(action, this.catalogue, reader, this.#clock());
+  #targetOf(action: Action): Target {
+    if (action.effect) return declaredTarget(action, action.effect, this.catalogue, this.#clock);
+    const operation = this.#operations[action.name];
+    if (!operation) throw new Error("its platform is not connected");
+    return platformTarget(action, operation, this.#clock);
   }
 
   #named(name: string | undefined): Action | undefined {

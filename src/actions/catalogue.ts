@@ -9,9 +9,14 @@ import {
   dynatraceWorkflow,
   dynatraceWorkflowSchema,
 } from "../sources/dynatrace/effects.ts";
+import { kubernetesActionSchema } from "../sources/kubernetes/settings.ts";
 import { argumentSchema } from "./arguments.ts";
+import { cloudRunActionSchema, SERVICE_NAME } from "./cloud-run/settings.ts";
+import { commandEffect, commandSchema } from "./command.ts";
 import type { Effect } from "./effect.ts";
 import { httpEffect, httpSchema } from "./http.ts";
+import { mcpToolEffect, mcpToolSchema } from "./mcp-tool.ts";
+import { SUITS } from "./scaling.ts";
 import { placeholdersIn } from "./template.ts";
 
 export const entryName = z.string().regex(/^[a-z0-9][\w-]{0,63}$/i, "use letters, digits, hyphens and underscores");
@@ -20,13 +25,17 @@ const declaration = z.strictObject({
   name: entryName,
   title: z.string().min(1).optional(),
   target: z.strictObject(subjectFields),
-  /** Empty for an action that is only another's undo. */
-  suits: z.array(z.enum(Object.keys(FAULT_CLASSES) as FaultClass[])),
+  /** Empty for an action that is only another's undo. A platform's operations have their own default. */
+  suits: z.array(z.enum(Object.keys(FAULT_CLASSES) as FaultClass[])).optional(),
   exposure: z.string().optional(),
   /** Must hold when it is proposed, and again just before it runs. */
   when: expression.optional(),
   arguments: z.record(z.string().regex(/^[A-Za-z_]\w*$/), argumentSchema).default({}),
   http: httpSchema.optional(),
+  command: commandSchema.optional(),
+  mcp: mcpToolSchema.optional(),
+  kubernetes: kubernetesActionSchema.optional(),
+  cloudRun: cloudRunActionSchema.optional(),
   dynatraceEvent: dynatraceEventSchema.optional(),
   dynatraceWorkflow: dynatraceWorkflowSchema.optional(),
   /** True once it has taken effect. It settles an outcome that a crash or a timeout left unknown. */
@@ -38,30 +47,66 @@ const declaration = z.strictObject({
     .optional(),
 });
 
-export type Action = Omit<z.output<typeof declaration>, "http" | "dynatraceEvent" | "dynatraceWorkflow" | "title"> & {
+type Declaration = z.output<typeof declaration>;
+type EffectKind = "http" | "command" | "mcp" | "dynatraceEvent" | "dynatraceWorkflow";
+
+export type Action = Omit<Declaration, "title" | "suits"> & {
   readonly title: string;
-  readonly effect: Effect;
+  readonly suits: readonly FaultClass[];
+  /** An operation on a platform has none: it comes with the connection. */
+  readonly effect?: Effect;
   readonly definition: string;
 };
 
-export const actionSchema = declaration.transform((declared, context): Action => {
-  const { http, dynatraceEvent: event, dynatraceWorkflow: workflow, title = declared.name, ...rest } = declared;
-  const effects = {
+function effectsOf(declared: Declaration): Record<EffectKind, Effect | undefined> {
+  const { http, command, mcp, dynatraceEvent: event, dynatraceWorkflow: workflow } = declared;
+  return {
     http: http && httpEffect(http),
+    command: command && commandEffect(command),
+    mcp: mcp && mcpToolEffect(mcp),
     dynatraceEvent: event && dynatraceEvent(event),
     dynatraceWorkflow: workflow && dynatraceWorkflow(workflow),
   };
-  const [[kind, effect] = [], second] = Object.entries(effects).filter(([, given]) => given);
-  if (!kind || !effect || second) {
-    context.addIssue(`give exactly one of ${Object.keys(effects).join(", ")}`);
+}
+
+export const actionSchema = declaration.transform((declared, context): Action => {
+  const complain = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
+  const effects = effectsOf(declared);
+  const { kubernetes, cloudRun, target } = declared;
+  const kinds = { ...effects, kubernetes, cloudRun };
+  const [kind, second] = Object.entries(kinds).flatMap(([name, given]) => (given ? [name] : []));
+  if (!kind || second) {
+    context.addIssue(`give exactly one of ${Object.keys(kinds).join(", ")}`);
     return z.NEVER;
   }
-  for (const [path, names] of Object.entries({ [kind]: effect.placeholders, title: placeholdersIn(title) })) {
-    for (const name of names.filter((used) => !Object.hasOwn(rest.arguments, used))) {
-      context.addIssue({ code: "custom", path: [path], message: `{${name}} is not declared under \`arguments\`` });
+  const { name, title = name, arguments: specs } = declared;
+  const common = { ...declared, title, definition: digestOf(declared) };
+
+  if (cloudRun && !SERVICE_NAME.test(cloudRun.service ?? target.subject)) {
+    complain(kind, `"${target.subject}" cannot be a service's name; set \`service\``);
+  }
+  const operation = (kubernetes ?? cloudRun)?.do;
+  if (operation) {
+    const derived = {
+      title: declared.title,
+      arguments: Object.keys(specs)[0],
+      applied: declared.applied,
+      undo: declared.undo,
+    };
+    for (const [key, given] of Object.entries(derived)) {
+      if (given) complain(key, `a \`${kind}\` action works this out from the live target; remove it`);
+    }
+    return { ...common, title: `${name} (${operation})`, suits: declared.suits ?? SUITS[operation] };
+  }
+
+  const effect = effects[kind as EffectKind];
+  if (!declared.suits) complain("suits", "missing; list the fault classes that it mends, or [] for an undo");
+  for (const [key, names] of Object.entries({ [kind]: effect?.placeholders ?? [], title: placeholdersIn(title) })) {
+    for (const used of names.filter((one) => !Object.hasOwn(specs, one))) {
+      complain(key, `{${used}} is not declared under \`arguments\``);
     }
   }
-  return { ...rest, title, effect, definition: digestOf(declared) };
+  return { ...common, suits: declared.suits ?? [], effect };
 });
 
 /** The action that takes this one back: itself with other arguments, unless it names another. */
@@ -76,12 +121,18 @@ function expressionsOf(action: Action): Expression[] {
   );
 }
 
-/** What the expressions of these actions read: the names of probes, and whether the latest change. */
-export function needsOf(actions: readonly Action[]): { probes: string[]; change: boolean } {
+/** What the expressions of these actions read: the names of probes and checks, and whether the latest change. */
+export function needsOf(actions: readonly Action[]): { probes: string[]; checks: string[]; change: boolean } {
   const text = actions
     .flatMap(expressionsOf)
     .map((one) => one.text)
     .join("\n");
-  const probes = [...text.matchAll(/(?<![\w.])probes\.(\w+)/g)].map(([, name]) => name ?? "");
-  return { probes: [...new Set(probes)], change: /(?<![\w.])change\./.test(text) };
+  const namesAfter = (pattern: RegExp): string[] => [
+    ...new Set([...text.matchAll(pattern)].map(([, name]) => name ?? "")),
+  ];
+  return {
+    probes: namesAfter(/(?<![\w.])probes\.(\w+)/g),
+    checks: namesAfter(/(?<![\w.])checks\.(\w+)/g),
+    change: /(?<![\w.])change\./.test(text),
+  };
 }

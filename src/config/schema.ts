@@ -3,6 +3,7 @@ import { actionSchema, needsOf, undoerOf } from "../actions/catalogue.ts";
 import { drillSchema } from "../actions/drills.ts";
 import { agentsSchema, guardSchema } from "../agents/settings.ts";
 import { grafanaSchema } from "../alerts/grafana-signature.ts";
+import { messageOf } from "../core/errors.ts";
 import { formatDuration } from "../core/format.ts";
 import { priceSchema } from "../core/prices.ts";
 import { SECOND } from "../core/time.ts";
@@ -15,6 +16,7 @@ import { notificationsSchema } from "../notify/settings.ts";
 import { exportSchema } from "../observe/destinations.ts";
 import { cloudLoggingSchema } from "../sources/cloud-logging/settings.ts";
 import { dynatraceSchema } from "../sources/dynatrace/settings.ts";
+import { clusterSchema, placeOf } from "../sources/kubernetes/settings.ts";
 import { namingSchema } from "../sources/naming.ts";
 import { prometheusSchema } from "../sources/prometheus/settings.ts";
 import { retentionSchema } from "../telemetry/settings.ts";
@@ -26,6 +28,7 @@ const sections = z.strictObject({
   dynatrace: dynatraceSchema.optional(),
   prometheus: prometheusSchema.optional(),
   cloudLogging: cloudLoggingSchema.optional(),
+  kubernetes: z.array(clusterSchema).default([]),
   retention: retentionSchema.prefault({}),
   incidents: incidentSettingsSchema.prefault({}),
   probes: z.array(probeSchema).default([]),
@@ -47,6 +50,7 @@ export const configSchema = sections.transform((config, context) => {
   const complain: Complain = (path, message) => context.addIssue({ code: "custom", path, message });
   checkNames(config, complain);
   checkReferences(config, complain);
+  checkPlaces(config, complain);
   checkTimes(config, complain);
   return config;
 });
@@ -78,17 +82,32 @@ function checkNames(config: Sections, complain: Complain): void {
   }
 }
 
-function checkReferences({ actions, probes }: Sections, complain: Complain): void {
+function checkPlaces({ actions, kubernetes: clusters }: Sections, complain: Complain): void {
+  for (const [index, { kubernetes, target }] of actions.entries()) {
+    try {
+      if (kubernetes) placeOf(kubernetes, target, clusters);
+    } catch (error) {
+      complain(["actions", index, "kubernetes"], messageOf(error));
+    }
+  }
+}
+
+function checkReferences({ actions, probes, lookups }: Sections, complain: Complain): void {
   for (const [index, action] of actions.entries()) {
     for (const name of needsOf([action]).probes) {
       if (probes.some((probe) => probe.name === name && probe.kind === "state")) continue;
       complain(["actions", index], `it reads probes.${name}; declare a probe of that name, with \`kind: state\``);
+    }
+    for (const name of needsOf([action]).checks) {
+      if (lookups.checks.some((check) => check.name === name && Object.keys(check.arguments).length === 0)) continue;
+      complain(["actions", index], `it reads checks.${name}; declare it under \`lookups.checks\`, with no arguments`);
     }
     if (!action.undo) continue;
     const path = ["actions", index, "undo"];
     const undoer = undoerOf(action, actions);
     const given = Object.keys(action.undo.arguments);
     if (!undoer) complain([...path, "action"], `no action is called "${action.undo.action}"`);
+    else if (!undoer.effect) complain([...path, "action"], `"${undoer.name}" takes no arguments, so it is no undo`);
     else if (undoer.target.environment !== action.target.environment) {
       complain([...path, "action"], `"${undoer.name}" acts on another environment`);
     } else if (undoer === action && given.length === 0) {

@@ -1,3 +1,6 @@
+import { openCloudRun } from "../actions/cloud-run/open.ts";
+import { openRunbooks } from "../actions/runbooks.ts";
+import type { Operations } from "../actions/target.ts";
 import type { Alert } from "../alerts/alert.ts";
 import type { Config } from "../config/schema.ts";
 import type { Redact } from "../core/redact.ts";
@@ -42,6 +45,7 @@ export interface Integration {
   readonly destinations?: readonly Destination[];
   readonly backends?: readonly Backend[];
   readonly outlets?: readonly Outlets[];
+  readonly operations?: Operations;
   close?(): Promise<void>;
 }
 
@@ -53,6 +57,12 @@ const OPENERS: readonly ((context: IntegrationContext) => Promise<Integration | 
   },
   openPrometheus,
   openCloudLogging,
+  openCloudRun,
+  openRunbooks,
+  async (context) =>
+    context.config.kubernetes.length > 0
+      ? (await import("../sources/kubernetes/open.ts")).openKubernetes(context)
+      : undefined,
   async (context) => {
     const { notifications } = context.config;
     return notifications && (await import("../notify/integration.ts")).openNotifications(notifications, context);
@@ -72,6 +82,7 @@ export async function openIntegrations(context: IntegrationContext): Promise<Req
     destinations: all.flatMap(({ destinations }) => destinations ?? []),
     backends: all.flatMap(({ backends }) => backends ?? []),
     outlets: all.flatMap(({ outlets }) => outlets ?? []),
+    operations: Object.assign({}, ...all.map(({ operations }) => operations)),
     close: async () => void (await Promise.all(all.map((one) => one.close?.()))),
   };
 }

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { messageOf } from "./errors.ts";
 
 /** Headers for Google's APIs from Application Default Credentials, renewed as they expire. The SDK loads on first use. */
@@ -21,5 +22,18 @@ export function googleCredential(
     } catch (error) {
       throw new Error(`there is no usable Google credential; see GOOGLE_APPLICATION_CREDENTIALS (${messageOf(error)})`);
     }
+  };
+}
+
+const refusal = z.object({ error: z.object({ message: z.string() }) });
+
+/** Gives Google's reason for a refusal, followed by the remedy for its status. */
+export function explainGoogle(
+  remedies: Readonly<Record<number, string>>,
+): (status: number, body: unknown) => string | undefined {
+  const all: typeof remedies = { 401: " The credential is wrong, revoked or expired.", ...remedies };
+  return (status, body) => {
+    const message = refusal.safeParse(body).data?.error.message;
+    return message && message + (all[status] ?? "");
   };
 }

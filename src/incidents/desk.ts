@@ -1,4 +1,5 @@
 import { Actions } from "../actions/actions.ts";
+import type { Operations } from "../actions/target.ts";
 import type { ConductWatch } from "../agents/conduct/watch.ts";
 import type { Guard } from "../agents/guard/guard.ts";
 import { AlertIntake, type AlertIntakeOptions } from "../alerts/intake.ts";
@@ -39,6 +40,7 @@ export interface DeskOptions {
   readonly lagMs?: { readonly series: number; readonly agents: number };
   readonly models?: Models;
   readonly lookups?: Lookups;
+  readonly operations?: Operations;
   readonly inMaintenance?: AlertIntakeOptions["inMaintenance"];
   readonly config: Config;
   readonly clock: Clock;
@@ -80,7 +82,7 @@ export class Desk {
       db: journal.db,
       incidents: this.incidents,
       detection,
-      actions: new Actions(config.actions, redact, clock),
+      actions: new Actions(config.actions, redact, clock, options.operations),
       redact,
       probes: this.#probes,
       models: options.models,

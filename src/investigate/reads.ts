@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Operations } from "../actions/target.ts";
 import type { JsonObject } from "../core/json.ts";
 import { duration, instant, jsonSchemaOf, subjectFields } from "../core/schemas.ts";
 import { refOf, type SubjectRef } from "../core/subject.ts";
@@ -13,6 +14,7 @@ export interface ReadContext {
   readonly source: Source;
   readonly probes: Probes;
   readonly lookups?: Lookups;
+  readonly operations?: Operations;
 }
 
 export interface Read<Input extends z.ZodType = z.ZodType, Result = unknown> {
@@ -108,7 +110,7 @@ export const READS = {
     run: (input, { source }) => source.logs({ ...input, ...windowOf(input), subject: subjectOf(input) }),
   }),
   changes: defineRead({
-    description: "New versions, deployments and configuration changes.",
+    description: "New versions, deployments, configuration changes, and a platform's restarts and warnings.",
     input: z.strictObject({ ...window, ...anySubject }),
     run: (input, { source }) => {
       const subject = subjectOf(input);
@@ -150,6 +152,16 @@ export const READS = {
         parameters: { type: "object", properties: {} },
         input: () => ({ name }),
       })),
+  }),
+  target: defineRead({
+    description: "The present state of what a Kubernetes or Cloud Run action would change.",
+    input: z.strictObject({ action: z.string() }),
+    async run({ action }, { operations = {} }) {
+      const operation = Object.hasOwn(operations, action) ? operations[action] : undefined;
+      if (!operation) throw new Error(`no action on a platform is called "${action}"`);
+      return { live: (await operation.look()).facts };
+    },
+    offers: async () => [],
   }),
   runbooks: defineRead({
     description: "Passages of the team's runbooks that match some words.",

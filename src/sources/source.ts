@@ -170,9 +170,9 @@ export interface ChangeQuery extends Window {
   readonly subjects?: readonly SubjectRef[];
 }
 
-/** A "version" is a change of `service.version` seen in telemetry; the others are posted. */
+/** A "version" is a change of `service.version` seen in telemetry. An "event" is a restart or a warning, never a release. */
 export interface Change extends SubjectRef {
-  readonly kind: "version" | "deployment" | "config";
+  readonly kind: "version" | "deployment" | "config" | "event";
   readonly time: number;
   /** Empty when unknown. */
   readonly version: string;

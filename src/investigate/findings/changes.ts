@@ -17,7 +17,7 @@ export function changes(scene: Scene): Finding[] {
   const halfLife = Math.min(HALF_LIFE_STEPS * Math.max(stepMs, sampleMs), LONGEST_HALF_LIFE);
   // What came before the baseline belongs to an earlier outage, and what came after the onset is a response.
   return scene.survey.changes
-    .filter(({ time }) => time >= periods.baseline.from + stepMs && time <= latest)
+    .filter(({ kind, time }) => kind !== "event" && time >= periods.baseline.from + stepMs && time <= latest)
     .map((change) => {
       const lead = Math.max(0, onset - change.time);
       const when = lead < stepMs ? "as the trouble began" : `${formatDuration(lead)} before the trouble began`;

@@ -1,15 +1,11 @@
-import { execFile } from "node:child_process";
-import { basename } from "node:path";
 import { z } from "zod";
 import { PLAIN_WORD, pattern } from "../../actions/arguments.ts";
 import { entryName } from "../../actions/catalogue.ts";
+import { commandLine, fillCommand, runProgram } from "../../actions/program.ts";
 import type { Arguments } from "../../actions/proposal.ts";
-import { fillText, placeholdersIn } from "../../actions/template.ts";
+import { placeholdersIn } from "../../actions/template.ts";
 import { formatDuration } from "../../core/format.ts";
 import { parseInput, positiveDuration } from "../../core/schemas.ts";
-
-const MOST_OUTPUT_BYTES = 64 * 1024;
-const SHELL = /^(?:(?:ba|da|z|k|c|tc|fi|a)?sh|cmd|powershell|pwsh|ssh)(?:\.exe)?$/i;
 
 const described = { description: z.string().default("") };
 const parameterSchema = z.discriminatedUnion("type", [
@@ -27,7 +23,7 @@ export const checkSchema = z
   .strictObject({
     name: entryName,
     description: z.string().min(1),
-    command: z.array(z.string(), "expected a list: the program, then each argument").min(1),
+    command: commandLine,
     arguments: z.record(z.string().regex(/^[A-Za-z_]\w*$/), parameterSchema).default({}),
     env: z.record(z.string(), z.string()).default({}),
     /** Those that are an answer. Any other is a failed query. */
@@ -35,14 +31,8 @@ export const checkSchema = z
     timeout: positiveDuration.prefault("10s"),
   })
   .superRefine(({ command, arguments: declared }, context) => {
-    const complain = (message: string): void => context.addIssue({ code: "custom", path: ["command"], message });
-    const used = placeholdersIn(command);
-    for (const name of used.filter((one) => !Object.hasOwn(declared, one))) {
-      complain(`{${name}} is not declared under \`arguments\``);
-    }
-    if (placeholdersIn(command.slice(0, 1)).length > 0) complain("the program itself must be fixed");
-    if (used.length > 0 && command.some((word) => SHELL.test(basename(word)))) {
-      complain("a shell would read the arguments as code; run the program or a script directly");
+    for (const name of placeholdersIn(command).filter((one) => !Object.hasOwn(declared, one))) {
+      context.addIssue({ code: "custom", path: ["command"], message: `{${name}} is not declared under \`arguments\`` });
     }
   });
 
@@ -72,23 +62,16 @@ function valuesOf(spec: z.output<typeof parameterSchema>): z.ZodType {
     .refine((text) => !text.startsWith("-"), "must not begin with a hyphen, as an option does");
 }
 
-/** Each value fills one word of the command, and no shell sees it. Nightdesk's own environment stays behind. */
-export function runCheck(check: Check, given: unknown): Promise<CheckResult> {
-  const values = parseInput(argumentsOf(check), given);
-  const [program = "", ...args] = check.command.map((word) => fillText(word, values));
-  const env = { PATH: process.env.PATH, HOME: process.env.HOME, ...check.env };
-  const options = { env, timeout: check.timeout, killSignal: "SIGKILL", maxBuffer: MOST_OUTPUT_BYTES } as const;
-  return new Promise((resolve, reject) => {
-    const child = execFile(program, args, options, (error, stdout, stderr) => {
-      const output = (stdout + stderr).trim();
-      const exitCode = error ? error.code : 0;
-      if (exitCode === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") resolve({ exitCode: 0, output, truncated: true });
-      else if (error?.killed) reject(new Error(`${check.name} took more than ${formatDuration(check.timeout)}`));
-      else if (typeof exitCode !== "number")
-        reject(new Error(`${check.name} could not run (${exitCode ?? error?.signal})`));
-      else if (check.exitCodes.includes(exitCode)) resolve({ exitCode, output, truncated: false });
-      else reject(new Error(`${check.name} exited with ${exitCode}: ${output.slice(-500)}`));
-    });
-    child.stdin?.end();
+export async function runCheck(check: Check, given: unknown): Promise<CheckResult> {
+  const words = fillCommand(check.command, parseInput(argumentsOf(check), given));
+  const ran = runProgram(words, { ...check, stopWhenFull: true });
+  const { exitCode, timedOut, output, truncated } = await ran.catch(({ code }: NodeJS.ErrnoException) => {
+    throw new Error(`${check.name} could not run (${code})`);
   });
+  if (truncated) return { exitCode: 0, output, truncated };
+  if (timedOut) throw new Error(`${check.name} took more than ${formatDuration(check.timeout)}`);
+  if (exitCode === null) throw new Error(`${check.name} was killed`);
+  if (!check.exitCodes.includes(exitCode))
+    throw new Error(`${check.name} exited with ${exitCode}: ${output.slice(-500)}`);
+  return { exitCode, output, truncated };
 }

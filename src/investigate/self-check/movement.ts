@@ -55,7 +55,7 @@ export function changesCited(claim: Claim, evidence: readonly Evidence[]): Chang
         ? (outcome.result as Reading<Change>).items
         : [],
     )
-    .filter(({ subject }) => subject === claim.subject);
+    .filter(({ kind, subject }) => kind !== "event" && subject === claim.subject);
 }
 
 /** When the move or the change in a claim began. Undefined for a claim that holds neither. */

@@ -1,7 +1,6 @@
-import { z } from "zod";
 import type { Check } from "../../connections/connection.ts";
 import type { Integration, IntegrationContext } from "../../connections/integrations.ts";
-import { googleCredential } from "../../core/google.ts";
+import { explainGoogle, googleCredential } from "../../core/google.ts";
 import { describeSubject } from "../../core/subject.ts";
 import { HOUR } from "../../core/time.ts";
 import { VendorApi } from "../vendor-api.ts";
@@ -10,23 +9,16 @@ import { CloudLoggingSource } from "./source.ts";
 const NAME = "Cloud Logging";
 const SCOPE = "https://www.googleapis.com/auth/logging.read";
 
-const refusal = z.object({ error: z.object({ message: z.string() }) });
-const REMEDIES: Readonly<Record<number, string>> = {
-  401: " The credential is wrong, revoked or expired.",
+const REMEDIES = {
   403: " It needs roles/logging.viewer on cloudLogging.project.",
   404: " Check cloudLogging.project.",
 };
-
-function explain(status: number, body: unknown): string | undefined {
-  const message = refusal.safeParse(body).data?.error.message;
-  return message && message + (REMEDIES[status] ?? "");
-}
 
 export async function openCloudLogging(context: IntegrationContext): Promise<Integration | undefined> {
   const { config, environment, clock } = context;
   const settings = config.cloudLogging;
   if (!settings) return undefined;
-  const api = new VendorApi(clock, explain);
+  const api = new VendorApi(clock, explainGoogle(REMEDIES));
   const credential = googleCredential(settings.project, SCOPE, environment.GOOGLE_APPLICATION_CREDENTIALS);
   const reads = new CloudLoggingSource({ api, settings, naming: config.subjects, clock, credential });
 
