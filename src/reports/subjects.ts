@@ -4,7 +4,7 @@ import type { DetectionAcross } from "../detect/across.ts";
 import type { Health, SubjectHealth } from "../detect/signal.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { involvedIn } from "../incidents/status.ts";
-import { groupBy } from "../investigate/statistics.ts";
+import { firstOfEach, groupBy } from "../investigate/statistics.ts";
 import type { Reading, RequestSeries, Series, Source, SubjectInfo } from "../sources/source.ts";
 
 export interface SubjectView {
@@ -54,7 +54,13 @@ export async function describeSubjects(
   const health = new Map(judged.map((one) => [subjectKey(one), one.health]));
   const incidents = new Map(open.flatMap((one) => involvedIn(one).map((ref) => [subjectKey(ref), one.id] as const)));
   const requests = new Map(recent.flatMap(({ items }) => [...groupBy(items as readonly RequestSeries[], subjectKey)]));
-  const views = subjects.items.map((info): SubjectView => {
+  // The subjects of a source that is down stay in the list, as of when it was last read.
+  const unread = (subjects.failures ? behind : []).flatMap((fold) =>
+    fold
+      .health()
+      .map((one): SubjectInfo => ({ ...one, kind: "service", version: "", firstSeen: 0, lastSeen: fold.through() })),
+  );
+  const views = firstOfEach([...subjects.items, ...unread], subjectKey).map((info): SubjectView => {
     const { subject: name, environment, namespace, kind, version } = info;
     const key = subjectKey(info);
     const traffic = trafficOf(requests.get(key) ?? [], recentMs);

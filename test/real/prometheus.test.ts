@@ -86,6 +86,12 @@ test.each([
 
   await stage.pass(16 * MINUTE, 2 * MINUTE);
   expect(await stage.incident()).toMatchObject({ resolution: "healed" });
+
+  await prometheus.close();
+  await stage.pass(4 * MINUTE);
+  expect((await stage.api.get("/subjects")).items).toMatchObject([{ health: "stale" }, { health: "stale" }]);
+  await stage.restart({});
+  for (const error of stage.errors.splice(0)) expect(error).toContain("Prometheus could not be read");
 });
 
 test("a restart while Prometheus is down neither clears its signals nor raises old ones again", async () => {

@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
 import { entryOf } from "../../core/maps.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
-import { type Clock, ceilTo, floorTo, SECOND, type Window } from "../../core/time.ts";
+import { type Clock, ceilTo, DAY, floorTo, SECOND, type Window } from "../../core/time.ts";
 import { type Naming, subjectLabelOf, subjectNamed } from "../naming.ts";
 import type { Change, ChangeQuery, Reading, Series, SeriesQuery, Source, SubjectInfo } from "../source.ts";
 import type { PrometheusClient, Row, Table } from "./client.ts";
@@ -76,8 +76,10 @@ export class PrometheusSource implements Pick<Source, "series" | "subjects" | "c
     return this.#reading(wanted, answers, query, stepMs);
   }
 
-  async subjects(window: Window): Promise<Reading<SubjectInfo>> {
+  /** Of a long window only the last day is searched, since Prometheus would have to open all that it keeps. */
+  async subjects({ from, to }: Window): Promise<Reading<SubjectInfo>> {
     const { settings } = this.#options;
+    const window = { from: Math.max(from, this.#through({ from, to }) - DAY), to: this.#through({ from, to }) };
     const metrics = await this.metricsIn(window);
     const [first, last, stepMs] = this.#looksAt(window, LOOKS.subjects);
     const scope = { naming: this.#labels, matchers: [], stepMs, scrapeMs: settings.scrapeInterval };
