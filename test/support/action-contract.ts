@@ -4,6 +4,7 @@ import { parseConfig } from "../../src/config/load.ts";
 import { openIntegrations } from "../../src/connections/integrations.ts";
 import { randomId } from "../../src/core/digest.ts";
 import { createRedactor } from "../../src/core/redact.ts";
+import { Lookups } from "../../src/investigate/lookups/lookups.ts";
 import { Probes } from "../../src/investigate/probes.ts";
 import { Reader } from "../../src/investigate/reader.ts";
 import type { Source } from "../../src/sources/source.ts";
@@ -16,7 +17,8 @@ export async function openRunner(settings: object, environment: Record<string, s
   onTestFinished(() => integrations.close());
   const { operations } = integrations;
   const probes = new Probes(config.probes);
-  const reader = new Reader({ source: {} as Source, probes, operations, clock, newId: randomId });
+  const lookups = new Lookups(config.lookups, redact);
+  const reader = new Reader({ source: {} as Source, probes, lookups, operations, clock, newId: randomId });
   const actions = new Actions(config.actions, redact, clock, operations);
   const propose = () => actions.propose(config.actions[0] as never, "It suits.", reader);
   /** As the workflow does after an approval. */
