@@ -130,6 +130,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
       ...common,
       ...workers,
       lookups,
+      operations: integrations.operations,
       lagMs: lagOf(integrations),
       atHand: together(integrations.sources.map(impatient)),
       inMaintenance: maintenance.covers,
