@@ -5,12 +5,11 @@ import { formatNumber, plural } from "../core/format.ts";
 import { formatMoney, formatTotals } from "../core/money.ts";
 import { describeSubject } from "../core/subject.ts";
 import type { AgentView, LedgerEntry, RunView } from "../server/views.ts";
-import { bold, dim, green, red, table, yellow } from "./output.ts";
+import { bold, dim, green, headedTable, oneLine, red, yellow } from "./output.ts";
+import { localTime } from "./time-text.ts";
 
 const ARGUMENTS_IN_A_LIST = 60;
 
-/** Agents' text stays on its own line, so that it cannot pass for a row of ours. */
-const oneLine = (text: string): string => text.replace(/\s+/g, " ");
 const nameOf = (agent: AgentView): string => oneLine(describeSubject({ ...agent, subject: agent.name }));
 
 const CONTROLS = { enforced: "guarded", shadow: "in shadow mode", observed: "only observed" };
@@ -42,8 +41,8 @@ export function agentsText(agents: readonly AgentView[], over: string): string {
   ]);
   const guessed = agents.flatMap(({ tools }) => tools).filter(({ basis }) => basis !== "declared").length;
   const hint = guessed > 0 ? ` To confirm ${plural(guessed, "undeclared tool")}, run: nightdesk agents NAME` : "";
-  const heading = ["AGENT", "STATE", "CALLS", "FAILED", "TRIPPED", "VALUE", "MODEL COST"].map(dim);
-  return `${table([heading, ...rows])}\n${dim(`Over the last ${over}.${hint}`)}`;
+  const heading = ["AGENT", "STATE", "CALLS", "FAILED", "TRIPPED", "VALUE", "MODEL COST"];
+  return `${headedTable(heading, rows)}\n${dim(`Over the last ${over}.${hint}`)}`;
 }
 
 export function agentText(agent: AgentView): string {
@@ -60,9 +59,9 @@ export function agentText(agent: AgentView): string {
     .map(({ tool, effect }) => `  ${JSON.stringify(tool)}: { sideEffect: ${effect === "side-effect"} }`);
   return [
     `${bold(nameOf(agent))}  ${stateText(agent)}`,
-    pause && `Paused by ${pause.actor} at ${pause.at}: ${oneLine(pause.reason)}`,
+    pause && `Paused by ${pause.actor} at ${localTime(pause.at)}: ${oneLine(pause.reason)}`,
     `Value ${valueText(totals)}; prevented ${formatTotals(totals.prevented)}; undone ${formatTotals(totals.undone)}; model cost ${costText(model)}`,
-    rows.length > 0 && table([["TOOL", "CLASS", "WHY", "CALLS", "VALUE"].map(dim), ...rows]),
+    rows.length > 0 && headedTable(["TOOL", "CLASS", "WHY", "CALLS", "VALUE"], rows),
     guesses.length > 0 &&
       ["To confirm or correct the guesses, add these under the agent's `tools`:", ...guesses].join("\n"),
   ]
@@ -88,11 +87,18 @@ export function ledgerTable(entries: readonly LedgerEntry[]): string {
     const args = argumentsText(entry);
     const shown = args.length > ARGUMENTS_IN_A_LIST ? `${args.slice(0, ARGUMENTS_IN_A_LIST)}…` : args;
     const { at, agent, runId, tool } = entry;
-    return [at, describeSubject(agent), tool, outcomeText(entry), guardText(entry), worth(entry), runId, shown].map(
-      oneLine,
-    );
+    return [
+      localTime(at),
+      describeSubject(agent),
+      tool,
+      outcomeText(entry),
+      guardText(entry),
+      worth(entry),
+      runId,
+      shown,
+    ];
   });
-  return table([["AT", "AGENT", "TOOL", "OUTCOME", "GUARD", "VALUE", "RUN", "ARGUMENTS"].map(dim), ...rows]);
+  return headedTable(["AT", "AGENT", "TOOL", "OUTCOME", "GUARD", "VALUE", "RUN", "ARGUMENTS"], rows);
 }
 
 function reasonLines(reasons: readonly Reason[]): string[] {
@@ -107,7 +113,7 @@ function reasonLines(reasons: readonly Reason[]): string[] {
 export function runText({ steps, totals, model, truncated }: RunView): string {
   const lines = steps.flatMap((step) => [
     [
-      dim(step.at),
+      dim(localTime(step.at)),
       bold(step.tool),
       argumentsText(step),
       outcomeText(step),

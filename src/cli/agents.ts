@@ -5,19 +5,9 @@ import { describeSubject, type SubjectRef } from "../core/subject.ts";
 import type { AgentView } from "../server/views.ts";
 import { agentsText, agentText, stateText } from "./agent-text.ts";
 import { Client } from "./client.ts";
-import { print, printJson } from "./output.ts";
-import { type RemoteOptions, remoteCommand } from "./remote.ts";
+import { choice, type PlaceOptions, type RemoteOptions, remoteCommand, show, withPlace } from "./remote.ts";
 
-export interface PlaceOptions extends RemoteOptions {
-  readonly environment?: string;
-  readonly namespace?: string;
-}
-
-export function withPlace(command: Command): Command {
-  return command
-    .option("--environment <name>", "the agent's environment")
-    .option("--namespace <name>", "the agent's namespace");
-}
+const MODES = { on: "shadow", off: "enforce", default: null };
 
 export function register(program: Command): void {
   remoteCommand(program, "agents [name]", "list agents with their state, value and spend, or show one's tools")
@@ -27,9 +17,11 @@ export function register(program: Command): void {
         `/agents?over=${encodeURIComponent(options.over)}`,
       );
       const items = all.filter((agent) => agent.name === (name ?? agent.name));
-      if (name !== undefined && items.length === 0) throw new Refusal("not-found", `There is no agent called ${name}.`);
-      if (options.json) printJson({ items });
-      else print(name === undefined ? agentsText(items, options.over) : items.map(agentText).join("\n\n"));
+      if (name !== undefined && items.length === 0)
+        throw new Refusal("not-found", `There is no agent called ${name}. \`nightdesk agents\` lists them.`);
+      show(options, { items }, () =>
+        name === undefined ? agentsText(items, options.over) : items.map(agentText).join("\n\n"),
+      );
     });
 
   withPlace(
@@ -43,32 +35,26 @@ export function register(program: Command): void {
   );
 
   withPlace(
-    remoteCommand(program, "shadow <setting> [agent]", "record without enforcing, for one agent or all: on or off"),
+    remoteCommand(program, "shadow [setting] [agent]", "show shadow mode, or turn it on or off, for one agent or all"),
   )
     .addHelpText("after", '\nFor one agent, "default" leaves it to the configuration again.')
-    .action(async (given: string, name: string | undefined, options: PlaceOptions) => {
-      const setting = given.toLowerCase();
-      const modes = new Map<string, string | null>([
-        ["on", "shadow"],
-        ["off", "enforce"],
-      ]);
-      if (name !== undefined) modes.set("default", null);
-      if (!modes.has(setting)) throw new Refusal("invalid", `"${given}": expected ${[...modes.keys()].join(" or ")}.`);
-      if (name !== undefined) return change(name, "mode", { mode: modes.get(setting) }, options);
+    .action(async (setting: string | undefined, name: string | undefined, options: PlaceOptions) => {
+      if (setting !== undefined && name !== undefined)
+        return change(name, "mode", { mode: choice(setting, MODES) }, options);
       if ((options.environment ?? options.namespace) !== undefined) {
         throw new Refusal(
           "invalid",
           "The switch for all agents covers every environment. Name an agent, or leave that out.",
         );
       }
-      const result = await (await Client.connect(options)).post("/guard/shadow", { on: setting === "on" });
-      if (options.json) printJson(result);
-      else
-        print(
-          setting === "on"
-            ? "All agents are in shadow mode: no call is held or denied."
-            : "Each agent is back in its own mode.",
-        );
+      const body = setting !== undefined && { on: choice(setting, { on: true, off: false }) };
+      const client = await Client.connect(options);
+      const state = await (body
+        ? client.post<typeof body>("/guard/shadow", body)
+        : client.get<{ on: boolean }>("/guard/shadow"));
+      show(options, state, ({ on }) =>
+        on ? "All agents are in shadow mode: no call is held or denied." : "Each agent is in its own mode.",
+      );
     });
 }
 
@@ -80,6 +66,5 @@ async function change(name: string, verb: string, body: object, options: PlaceOp
     environment,
     namespace,
   });
-  if (options.json) printJson(state);
-  else print(`${describeSubject(state)}: ${stateText(state)}`);
+  show(options, state, () => `${describeSubject(state)}: ${stateText(state)}`);
 }

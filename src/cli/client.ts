@@ -1,8 +1,22 @@
-import { messageOf, Refusal } from "../core/errors.ts";
+import type { IncomingMessage } from "node:http";
+import { text } from "node:stream/consumers";
+import { messageOf, Refusal, type RefusalKind, STATUSES } from "../core/errors.ts";
 import type { ErrorBody, Page } from "../server/views.ts";
 import { savedLogin } from "./login-file.ts";
 
 const DEFAULT_URL = "http://127.0.0.1:4318";
+const LARGEST_PAGE = 1000;
+/** Longer than any route waits, and than the gap between a stream's ticks. */
+const SILENCE_SECONDS = 90;
+
+type Query = Readonly<Record<string, string | number | boolean | undefined>>;
+
+export function withQuery(path: string, query: Query): string {
+  const given = Object.entries(query).flatMap<[string, string]>(([name, value]) =>
+    value === undefined ? [] : [[name, `${value}`]],
+  );
+  return `${path}${path.includes("?") ? "&" : "?"}${new URLSearchParams(given)}`;
+}
 
 /** The API, as the commands use it. Whatever the server refuses is thrown as a `Refusal` in its own words. */
 export class Client {
@@ -12,6 +26,9 @@ export class Client {
   constructor(url: string, token?: string) {
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
       throw new Refusal("invalid", `"${url}" is not a server's address, such as ${DEFAULT_URL}.`);
+    }
+    if (token && !/^[!-~]+$/.test(token)) {
+      throw new Refusal("unauthenticated", "The token holds a space or an odd character. Check NIGHTDESK_TOKEN.");
     }
     this.url = new URL(url).origin;
     this.#token = token;
@@ -38,48 +55,80 @@ export class Client {
     return this.#token ? { authorization: `Bearer ${this.#token}` } : {};
   }
 
-  async get<Result>(path: string): Promise<Result> {
-    return (await this.send("GET", path)).json() as Promise<Result>;
+  get<Result>(path: string): Promise<Result> {
+    return this.#json("GET", path);
   }
 
-  async post<Result>(path: string, body: object = {}): Promise<Result> {
-    return (await this.send("POST", path, body)).json() as Promise<Result>;
+  post<Result>(path: string, body: object = {}): Promise<Result> {
+    return this.#json("POST", path, body);
+  }
+
+  delete<Result>(path: string): Promise<Result> {
+    return this.#json("DELETE", path);
   }
 
   async text(path: string): Promise<string> {
-    return (await this.send("GET", path)).text();
+    return this.#read(await this.send("GET", path));
   }
 
   /** Every page of a list. */
   async all<Item>(path: string): Promise<Item[]> {
-    const items: Item[] = [];
-    for (let cursor: string | undefined = ""; cursor !== undefined; ) {
-      const query = `${path.includes("?") ? "&" : "?"}limit=1000${cursor && `&cursor=${cursor}`}`;
-      const page: Page<Item> = await this.get(path + query);
-      items.push(...page.items);
-      cursor = page.nextCursor;
-    }
-    return items;
+    return [...(await this.first<Item>(path, Infinity)).items];
   }
 
-  /** `path` is below /api/v1. */
-  async send(method: string, path: string, body?: object): Promise<Response> {
-    const headers = {
-      ...this.headers,
-      ...(body && { "content-type": "application/json" }),
-    };
-    const request = { method, headers, body: body && JSON.stringify(body), redirect: "error" } as const;
-    const response = await fetch(`${this.url}/api/v1${path}`, request).catch((error) => {
-      throw new Refusal(
-        "busy",
-        `Cannot reach ${this.url} (${messageOf(error)}). Is \`nightdesk serve\` running there?`,
-      );
+  /** The start of a list, however many pages it takes. */
+  async first<Item>(path: string, count: number): Promise<Page<Item>> {
+    const items: Item[] = [];
+    for (let cursor: string | undefined; ; ) {
+      const limit = Math.min(count - items.length, LARGEST_PAGE);
+      const page: Page<Item> = await this.get(withQuery(path, { limit, cursor }));
+      items.push(...page.items);
+      cursor = page.nextCursor;
+      if (cursor === undefined || items.length >= count) return { items, nextCursor: cursor };
+    }
+  }
+
+  /** `path` is below /api/v1. Loading `fetch` would cost more than all the rest of a command. */
+  async send(method: string, path: string, body?: object): Promise<IncomingMessage> {
+    const { request } = await (this.url.startsWith("https:") ? import("node:https") : import("node:http"));
+    const headers = { ...this.headers, ...(body && { "content-type": "application/json" }) };
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      const options = { method, headers, agent: false, timeout: SILENCE_SECONDS * 1000 };
+      const sent = request(`${this.url}/api/v1${path}`, options, resolve)
+        .on("timeout", () => sent.destroy(new Error(`no answer in ${SILENCE_SECONDS} s`)))
+        .on("error", (error) => reject(this.#unreachable(error)));
+      sent.end(body && JSON.stringify(body));
     });
-    if (response.ok) return response;
-    const refusal = (await response.json().catch(() => undefined)) as ErrorBody | undefined;
-    throw new Refusal(
-      "invalid",
-      refusal?.error ?? `${this.url} answered ${response.status}. Is it a Nightdesk server?`,
-    );
+    const status = response.statusCode ?? 0;
+    if (status < 300) return response;
+    const kind = (Object.keys(STATUSES) as RefusalKind[]).find((one) => STATUSES[one] === status);
+    const { error } = await this.#read(response)
+      .then((answer): ErrorBody => JSON.parse(answer))
+      .catch(() => ({ error: undefined }));
+    if (typeof error !== "string") throw this.#stranger(`answered ${status}`);
+    const mend = status === 401 && this.#token ? " Run `nightdesk login LINK`, or check NIGHTDESK_TOKEN." : "";
+    throw new Refusal(kind ?? (status >= 500 ? "busy" : "invalid"), error + mend);
+  }
+
+  async #json<Result>(method: string, path: string, body?: object): Promise<Result> {
+    const answer = await this.#read(await this.send(method, path, body));
+    try {
+      return JSON.parse(answer);
+    } catch {
+      throw this.#stranger("did not answer in JSON");
+    }
+  }
+
+  #read(response: IncomingMessage): Promise<string> {
+    return text(response).catch((error) => Promise.reject(this.#unreachable(error)));
+  }
+
+  #unreachable(error: NodeJS.ErrnoException): Refusal {
+    const why = messageOf(error).trim() || error.code;
+    return new Refusal("busy", `Cannot reach ${this.url} (${why}). Is \`nightdesk serve\` running there?`);
+  }
+
+  #stranger(what: string): Refusal {
+    return new Refusal("busy", `${this.url} ${what}. Is it a Nightdesk server? Check --url or NIGHTDESK_URL.`);
   }
 }

@@ -4,20 +4,30 @@ import type { InboxApproval } from "../approvals/approval.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { awaited } from "../incidents/status.ts";
-import { approvalText } from "./approval-text.ts";
+import { approvalTable, approvalText, questionText } from "./approval-text.ts";
 import { Client } from "./client.ts";
 import { incidentPath } from "./incidents.ts";
 import { print, printJson } from "./output.ts";
-import { type RemoteOptions, remoteCommand } from "./remote.ts";
+import { idPath, type ListOptions, limitOption, type RemoteOptions, remoteCommand, show, showList } from "./remote.ts";
 
 const isApprovalId = (id: string): boolean => /^\s*apr-/i.test(id);
 
 export function register(program: Command): void {
-  remoteCommand(program, "approvals", "list what is waiting for a person").action(async (options: RemoteOptions) => {
-    const items = await (await Client.connect(options)).all<InboxApproval>("/approvals?status=pending");
-    if (options.json) printJson({ items });
-    else print(items.map(approvalText).join("\n\n") || "Nothing is waiting.");
-  });
+  remoteCommand(program, "approvals", "list what is waiting for a person")
+    .option("--all", "list the latest approvals instead, with who decided them")
+    .addOption(limitOption().implies({ all: true }))
+    .action(async (options: ListOptions & { all?: boolean }) => {
+      const client = await Client.connect(options);
+      if (options.all)
+        return showList(
+          options,
+          await client.first<InboxApproval>("/approvals", options.limit),
+          approvalTable,
+          "No approvals.",
+        );
+      const items = await client.all<InboxApproval>("/approvals?status=pending");
+      showList(options, { items }, () => items.map(questionText).join("\n\n"), "Nothing is waiting.");
+    });
 
   remoteCommand(program, "approve <id> [note]", "approve a held call or a proposal, by its id or its incident's")
     .option("-y, --yes", "do not ask first")
@@ -26,7 +36,7 @@ export function register(program: Command): void {
       async (id: string, note: string | undefined, options: RemoteOptions & { yes?: boolean; except?: string[] }) => {
         const client = await Client.connect(options);
         const approval = await findApproval(client, id);
-        if (!options.json) print(approvalText(approval));
+        if (!options.json && approval.status === "pending") print(approvalText(approval));
         // An incident's proposal may have changed since the person read it; an approval's own id cannot.
         const ask = !options.yes && !options.json && !isApprovalId(id) && process.stdin.isTTY;
         if (ask && !(await confirm("Approve?"))) throw new Refusal("conflict", "Nothing was approved.");
@@ -41,20 +51,19 @@ export function register(program: Command): void {
     },
   );
 
-  remoteCommand(program, "redirect <id> <note...>", "send an incident back to be investigated, with a note")
-    .addHelpText("after", '\nExample:\n  nightdesk redirect inc-3f9a01c2d4e5 "not orders, look at payments"')
-    .action(async (id: string, words: string[], options: RemoteOptions) => {
+  remoteCommand(program, "redirect <id> <note...>", "send an incident back to be investigated, with a note").action(
+    async (id: string, words: string[], options: RemoteOptions) => {
       const client = await Client.connect(options);
       const note = words.join(" ");
       if (isApprovalId(id)) return decide(client, await findApproval(client, id), "redirect", note, options);
       const incident = await client.post<Incident>(`${incidentPath(id)}/redirect`, { note });
-      if (options.json) printJson(incident);
-      else print(`Redirected. Follow it with: nightdesk incidents ${incident.id}`);
-    });
+      show(options, incident, () => `Redirected. Follow it with: nightdesk watch ${incident.id}`);
+    },
+  );
 }
 
 async function findApproval(client: Client, id: string): Promise<InboxApproval> {
-  if (isApprovalId(id)) return client.get(`/approvals/${encodeURIComponent(id.trim().toLowerCase())}`);
+  if (isApprovalId(id)) return client.get(idPath("approvals", id));
   const incident = await client.get<Incident>(incidentPath(id));
   // Approving a fix accepts its finding too, so the finding is meant only when it waits alone.
   const remedies = awaited(incident).filter(({ request }) => request.kind !== "finding");
@@ -81,7 +90,7 @@ async function decide(
   const approval = await client.post<InboxApproval>(`/approvals/${id}/${verb}`, { digest, note, except });
   if (json) printJson(approval);
   else if (approval.request.kind === "call") print(`${approval.id} is ${approval.status}.`);
-  else print(`${approval.id} is ${approval.status}. Follow it with: nightdesk incidents ${approval.owner}`);
+  else print(`${approval.id} is ${approval.status}. Follow it with: nightdesk watch ${approval.owner}`);
 }
 
 export async function confirm(question: string): Promise<boolean> {

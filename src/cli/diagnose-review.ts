@@ -11,7 +11,7 @@ import { openModels } from "../investigate/model/models.ts";
 import { describeObservation } from "../investigate/model/review.ts";
 import { Reader } from "../investigate/reader.ts";
 import { renderDiagnosis, renderReview } from "./diagnose-text.ts";
-import { dim, print } from "./output.ts";
+import { dim, oneLine, print } from "./output.ts";
 
 type Reviewed = Diagnosis & { readonly evidence: readonly Evidence[]; readonly modelCalls: readonly ModelCall[] };
 
@@ -39,7 +39,7 @@ export async function openReviewer(config: Config = defaultConfig()): Promise<Re
         account: { owner: "", spent: async () => ({ owner: modelCalls, today: modelCalls }) },
         async observe(observation) {
           if (observation.type === "model.called") modelCalls.push(observation.call);
-          if (aloud) print(dim(describeObservation(observation).replace(/\s+/g, " ")));
+          if (aloud) print(dim(oneLine(describeObservation(observation))));
         },
       }).finally(() => lookups.close());
 

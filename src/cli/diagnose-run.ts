@@ -6,13 +6,16 @@ import { ceilTo, SECOND, toInstant, toMs } from "../core/time.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
 import type { RecordedConduct } from "../replay/conduct.ts";
 import { renderDiagnosis } from "./diagnose-text.ts";
+import { refuseIfThere, writeNewFile } from "./new-file.ts";
 import { print, printJson } from "./output.ts";
+import { whileShowing } from "./progress.ts";
 import { loadRecording } from "./recording.ts";
 
 export interface DiagnoseOptions {
   readonly at?: string;
   readonly topology?: string;
   readonly config?: string;
+  readonly html?: string;
   readonly json?: boolean;
 }
 
@@ -21,6 +24,7 @@ const BUCKET_MS = 10 * SECOND;
 
 export async function diagnoseFiles(files: readonly string[], options: DiagnoseOptions): Promise<void> {
   const onset = options.at === undefined ? undefined : parseOnset(options.at);
+  if (options.html !== undefined) refuseIfThere(options.html);
   const config = options.config === undefined ? undefined : await configIn(options.config);
   const bucketMs = config?.detection.bucket ?? BUCKET_MS;
   const reviewer = process.env.NIGHTDESK_MODEL?.trim()
@@ -52,12 +56,20 @@ export async function diagnoseFiles(files: readonly string[], options: DiagnoseO
     const computed = isOutside
       ? outsideRecording(onset, first, last)
       : withSelfCheck(
-          await diagnose({ onset, earliest: first, until, signals: agents?.signals }, reader, () => {}),
+          await whileShowing(
+            "Diagnosing…",
+            diagnose({ onset, earliest: first, until, signals: agents?.signals }, reader, () => {}),
+          ),
           reader,
         );
     if (!options.json) print(renderDiagnosis(computed, reader.evidence));
     const reviewed = isOutside ? undefined : await reviewer?.(computed, reader, !options.json);
-    if (options.json) printJson(reviewed ?? { ...computed, evidence: reader.evidence });
+    const result = reviewed ?? { ...computed, evidence: reader.evidence };
+    if (options.json) printJson(result);
+    if (options.html !== undefined) {
+      const { diagnosisHtml } = await import("../reports/diagnosis/html.ts");
+      await writeNewFile(options.html, diagnosisHtml(result, config?.secrets ?? []));
+    }
   } finally {
     await agents?.close();
     await source.close();

@@ -1,22 +1,19 @@
-import { formatDuration } from "../core/format.ts";
 import { describeSubject } from "../core/subject.ts";
 import type { Claim, Diagnosis } from "../investigate/diagnosis.ts";
 import type { Evidence } from "../investigate/evidence.ts";
 import { describeReview, type Review } from "../investigate/model/review.ts";
 import { describeSelfCheck } from "../investigate/self-check/verdict.ts";
-import type { LogLine, Reading, Span } from "../sources/source.ts";
-import { bold, dim, yellow } from "./output.ts";
-
-const QUOTED_CHARACTERS = 160;
+import { examplesOf, outlineOf } from "../reports/diagnosis/outline.ts";
+import { bold, dim, oneLine, yellow } from "./output.ts";
 
 /** The answer first, then what it rests on. */
 export function renderDiagnosis(diagnosis: Diagnosis, evidence: readonly Evidence[]): string {
-  const { confidence, summary, faultClass, onsetAt, suspects, symptoms, ruledOut, gaps, selfCheck } = diagnosis;
-  const cause = confidence === "inconclusive" ? undefined : suspects[0];
-  const claimLines = (claim: Claim): string[] => [bullet(claim.text), ...examplesOf(claim, evidence)];
-  const told = new Set(cause?.claims.map(({ text }) => text));
-  const dismissed = new Set(ruledOut.map(describeSubject));
-  const others = suspects.filter((suspect) => suspect !== cause && !dismissed.has(describeSubject(suspect)));
+  const { confidence, summary, faultClass, onsetAt, ruledOut, gaps, selfCheck } = diagnosis;
+  const { cause, symptoms, others } = outlineOf(diagnosis);
+  const claimLines = (claim: Claim): string[] => [
+    bullet(claim.text),
+    ...examplesOf(claim, evidence).map((text) => dim(`    ${text}`)),
+  ];
 
   const facts = cause
     ? [
@@ -30,7 +27,7 @@ export function renderDiagnosis(diagnosis: Diagnosis, evidence: readonly Evidenc
     [bold(oneLine(summary))],
     facts,
     section("Evidence", cause?.claims.flatMap(claimLines) ?? []),
-    section("Symptoms", symptoms.filter(({ text }) => !told.has(text)).flatMap(claimLines)),
+    section("Symptoms", symptoms.flatMap(claimLines)),
     section(
       cause ? "Other suspects" : `Weak signs, from ${onsetAt}`,
       others.map((suspect) => bullet(`${describeSubject(suspect)}: ${suspect.claims[0]?.text ?? ""}`)),
@@ -59,27 +56,6 @@ function section(title: string, lines: readonly string[]): string[] {
   return lines.length > 0 ? [bold(title), ...lines] : [];
 }
 
-/** A line break in telemetry must not be able to forge a line of the answer. */
-function oneLine(text: string): string {
-  return text.replace(/\s+/g, " ");
-}
-
 function bullet(text: string): string {
   return `  - ${oneLine(text)}`;
-}
-
-function examplesOf(claim: Claim, evidence: readonly Evidence[]): string[] {
-  return evidence.flatMap(({ id, read, outcome }) => {
-    if (!claim.evidence.includes(id) || outcome.kind !== "found" || (read !== "spans" && read !== "logs")) return [];
-    const records = (outcome.result as Reading<Span | LogLine>).items.slice(0, 1);
-    return records.map((record) => dim(`    ${oneLine(describeRecord(record)).slice(0, QUOTED_CHARACTERS)}`));
-  });
-}
-
-function describeRecord(record: Span | LogLine): string {
-  if ("body" in record) return `For example: ${record.body}`;
-  const ending = record.failed
-    ? `failed${record.error && `: ${record.error}`}`
-    : `took ${formatDuration(record.durationMs)}`;
-  return `For example, in trace ${record.traceId}, ${record.name} ${ending}`;
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type PlaceOptions, withPlace } from "./agents.ts";
+import { type PlaceOptions, withPlace } from "./remote.ts";
 import { parsePort } from "./serve.ts";
 
 export interface GatewayFlags extends PlaceOptions {

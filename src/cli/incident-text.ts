@@ -1,62 +1,57 @@
 import { exposureLines } from "../agents/containment/exposure.ts";
-import { formatDuration } from "../core/format.ts";
 import { describeSubject } from "../core/subject.ts";
-import { type Instant, toMs } from "../core/time.ts";
-import type { Incident, IncidentSummary } from "../incidents/incident.ts";
+import type { Incident } from "../incidents/incident.ts";
 import { awaited, causeOf } from "../incidents/status.ts";
 import { describeChecks } from "../investigate/model/review.ts";
+import { isRoutine } from "../reports/timeline.ts";
 import type { Similar, TimelineEntry } from "../server/views.ts";
-import { approvalText, clockTime } from "./approval-text.ts";
-import { bold, dim, green, red, table, yellow } from "./output.ts";
+import { questionText } from "./approval-text.ts";
+import { statusText } from "./incident-table.ts";
+import { bold, dim, oneLine, red, table } from "./output.ts";
 import { similarText } from "./steer-text.ts";
-
-function ago(instant: Instant): string {
-  return `${formatDuration(Math.max(1000, Math.round((Date.now() - toMs(instant)) / 1000) * 1000))} ago`;
-}
-
-function statusOf({ phase, resolution, snoozedUntil }: IncidentSummary): string {
-  if (resolution) return green(resolution);
-  if (snoozedUntil) return dim(`${phase}, snoozed`);
-  return phase === "escalated" ? red(phase) : yellow(phase);
-}
-
-export function incidentTable(incidents: readonly IncidentSummary[]): string {
-  const rows = incidents.map((one) => [
-    one.id,
-    one.severity,
-    statusOf(one),
-    ago(one.openedAt),
-    describeSubject(one),
-    one.title,
-  ]);
-  return table([["ID", "SEVERITY", "PHASE", "OPENED", "SUBJECT", "WHAT"].map(dim), ...rows]);
-}
+import { ago, localTime } from "./time-text.ts";
 
 export function timelineLine({ at, text }: TimelineEntry): string {
-  return `${dim(clockTime.format(toMs(at)))}  ${text}`;
+  return `${dim(localTime(at))}  ${oneLine(text)}`;
 }
 
-export function incidentText(incident: Incident, timeline: readonly TimelineEntry[], similar: Similar): string {
+function bullet(text: string, evidence: readonly string[]): string {
+  return `  - ${oneLine(text)} ${dim(evidence.join(" "))}`;
+}
+
+export function incidentText(
+  incident: Incident,
+  timeline: readonly TimelineEntry[],
+  similar: Similar,
+  inFull = false,
+): string {
   const { diagnosis, escalation, assignee, containment } = incident;
   const pending = awaited(incident);
   const facts = [incident.id, incident.severity, describeSubject(incident), `began ${ago(incident.onsetAt)}`];
-  const claims = causeOf(diagnosis)?.claims.map(({ text }) => `  - ${text}`) ?? [];
+  const claims = causeOf(diagnosis)?.claims.map(({ text, evidence }) => bullet(text, evidence)) ?? [];
+  const ruledOut = (inFull && diagnosis?.ruledOut) || [];
   return [
-    `${bold(incident.title)}  ${statusOf(incident)}\n${dim([...facts, ...(assignee ? [`assigned to ${assignee}`] : [])].join(" · "))}`,
+    `${bold(oneLine(incident.title))}  ${statusText(incident)}\n${dim([...facts, ...(assignee ? [`assigned to ${assignee}`] : [])].join(" · "))}`,
     diagnosis &&
       [
-        `${diagnosis.summary} ${dim(`Confidence: ${diagnosis.confidence}.`)}`,
+        `${oneLine(diagnosis.summary)} ${dim(`Confidence: ${diagnosis.confidence}.`)}`,
         ...claims,
         ...describeChecks(diagnosis),
       ].join("\n"),
-    escalation && `${red("Needs a person.")} ${escalation}`,
+    escalation && `${red("Needs a person.")} ${oneLine(escalation)}`,
     containment.agents.map(({ summary }) => summary).join("\n"),
     table(exposureLines(containment)),
-    ...pending.map(
-      (one) => `${approvalText(one)}\n${dim(`nightdesk approve|reject ${one.id}, or redirect ${one.id} "note"`)}`,
-    ),
+    ...pending.map(questionText),
+    ruledOut.length > 0 &&
+      [
+        bold("Ruled out"),
+        ...ruledOut.map((one) => bullet(`${describeSubject(one)}: ${one.reason}`, one.evidence)),
+      ].join("\n"),
     similarText(similar),
-    timeline.map(timelineLine).join("\n"),
+    timeline
+      .filter((entry) => inFull || !isRoutine(entry, timeline))
+      .map(timelineLine)
+      .join("\n"),
   ]
     .filter(Boolean)
     .join("\n\n");

@@ -4,8 +4,8 @@ import { formatDuration, formatNumber, formatPercent, plural } from "../core/for
 import { formatTotals } from "../core/money.ts";
 import type { Insights, Recommendation } from "../server/views.ts";
 import { Client } from "./client.ts";
-import { bold, cyan, dim, print, printJson, table } from "./output.ts";
-import { type RemoteOptions, remoteCommand } from "./remote.ts";
+import { bold, cyan, dim, headedTable, table } from "./output.ts";
+import { type RemoteOptions, remoteCommand, show, showList } from "./remote.ts";
 
 type Options = RemoteOptions & { readonly over: string };
 
@@ -15,8 +15,7 @@ export function register(program: Command): void {
     .action(async (options: Options) => {
       const client = await Client.connect(options);
       const insights = await client.get<Insights>(`/insights?over=${encodeURIComponent(options.over)}`);
-      if (options.json) printJson(insights);
-      else print(insightsText(insights, options.over));
+      show(options, insights, () => insightsText(insights, options.over));
     });
 
   remoteCommand(program, "recommendations", "list what recurring causes suggest; none is ever applied")
@@ -24,8 +23,8 @@ export function register(program: Command): void {
     .action(async (options: Options) => {
       const client = await Client.connect(options);
       const items = await client.all<Recommendation>(`/recommendations?over=${encodeURIComponent(options.over)}`);
-      if (options.json) printJson({ items });
-      else print(items.map(recommendationText).join("\n\n") || `No cause has recurred in the last ${options.over}.`);
+      const none = `No cause has recurred in the last ${options.over}.`;
+      showList(options, { items }, () => items.map(recommendationText).join("\n\n"), none);
     });
 }
 
@@ -57,7 +56,7 @@ function insightsText(insights: Insights, over: string): string {
   ]);
   return [
     `${bold(`${plural(incidents.total, "incident")} in the last ${over}`)}  ${incidents.total > 0 ? counted(incidents.byOutcome) : ""}`,
-    table([["TIME TO", "MEDIAN", "P90", "INCIDENTS"].map(dim), ...stages]),
+    headedTable(["TIME TO", "MEDIAN", "P90", "INCIDENTS"], stages),
     table([
       ["Prevented", describeTally(money.prevented)],
       ["Recovered", describeTally(money.recovered)],

@@ -1,48 +1,7 @@
 #!/usr/bin/env node
-import { Command } from "commander";
-import { Refusal } from "../core/errors.ts";
-import { VERSION } from "../core/version.ts";
-import * as agents from "./agents.ts";
-import * as decide from "./decide.ts";
-import * as demo from "./demo.ts";
-import * as diagnose from "./diagnose.ts";
-import * as evidence from "./evidence.ts";
-import * as gateway from "./gateway.ts";
-import * as incidents from "./incidents.ts";
-import * as insights from "./insights.ts";
-import * as ledger from "./ledger.ts";
-import * as login from "./login.ts";
-import { printError, red } from "./output.ts";
-import * as replay from "./replay.ts";
-import * as serve from "./serve.ts";
-import * as setup from "./setup.ts";
-import * as steer from "./steer.ts";
-import * as tokens from "./tokens.ts";
-
-const COMMANDS = [
-  serve,
-  demo,
-  setup,
-  diagnose,
-  replay,
-  incidents,
-  evidence,
-  decide,
-  steer,
-  insights,
-  agents,
-  ledger,
-  gateway,
-  tokens,
-  login,
-];
-
-const program = new Command("nightdesk")
-  .description("The on-call supervisor for services and AI agents.")
-  .version(VERSION)
-  .showHelpAfterError("Add --help to see how it is used.");
-
-for (const { register } of COMMANDS) register(program);
+import { exitCodeOf, explain } from "./exit.ts";
+import { printError } from "./output.ts";
+import { programFor } from "./program.ts";
 
 // A reader such as `head` may close the pipe early, which is no fault.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
@@ -50,9 +9,8 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  await program.parseAsync();
+  await (await programFor(process.argv[2])).parseAsync();
 } catch (error) {
-  if (!(error instanceof Refusal)) throw error;
-  printError(`${red("error:")} ${error.message}`);
-  process.exitCode = 1;
+  printError(explain(error));
+  process.exitCode = exitCodeOf(error);
 }

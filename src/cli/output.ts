@@ -1,4 +1,5 @@
 import { styleText } from "node:util";
+import type { Label } from "../reports/display/labels.ts";
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -17,6 +18,17 @@ export const red = styler("red");
 export const green = styler("green");
 export const yellow = styler("yellow");
 export const cyan = styler("cyan");
+
+const TONES = { bad: red, warn: yellow, good: green, accent: cyan, neutral: dim };
+
+export function badge({ text, tone }: Label): string {
+  return TONES[tone](text);
+}
+
+/** Outside text stays on its own line, so that it cannot pass for a line of ours. */
+export function oneLine(text: string): string {
+  return text.replace(/\s+/g, " ");
+}
 
 function write(stream: NodeJS.WriteStream, text: string): void {
   const coloured = stream.isTTY && stream.hasColors();
@@ -40,10 +52,17 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value)}\n`);
 }
 
-/** Lines with aligned columns. */
-export function table(rows: readonly (readonly string[])[]): string {
+/** Lines with aligned columns, one for each row whatever its cells hold. */
+export function table(cells: readonly (readonly string[])[]): string {
+  const rows = cells.map((row) => row.map((cell) => cell.replace(/[\t\n\r]+/g, " ")));
   const visible = (cell: string): number => cell.replace(MARKS, "$2").length;
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => visible(row[column] ?? ""))));
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((widest, row) => Math.max(widest, visible(row[column] ?? "")), 0),
+  );
   const pad = (cell: string, column: number): string => cell + " ".repeat((widths[column] ?? 0) - visible(cell));
   return rows.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
+}
+
+export function headedTable(headings: readonly string[], rows: readonly (readonly string[])[]): string {
+  return table([headings.map(dim), ...rows]);
 }

@@ -3,26 +3,7 @@ import { formatNumber } from "../core/format.ts";
 import { openRecording, type Progress, type RecordingOptions } from "../telemetry/recording.ts";
 import type { TelemetryStore } from "../telemetry/store.ts";
 import { printError } from "./output.ts";
-
-const REDRAW_MS = 100;
-const CLEAR_LINE = "\r\x1b[2K";
-
-/** One line on standard error that is rewritten in place, and only on a terminal. */
-export function statusLine(): { show(text: string): void; clear(): void } {
-  const { stderr } = process;
-  let drawnAt = 0;
-  return {
-    show(text) {
-      if (!stderr.isTTY || Date.now() - drawnAt < REDRAW_MS) return;
-      drawnAt = Date.now();
-      // A line that wraps cannot be cleared.
-      stderr.write(CLEAR_LINE + text.slice(0, (stderr.columns || 80) - 1));
-    },
-    clear() {
-      if (stderr.isTTY) stderr.write(CLEAR_LINE);
-    },
-  };
-}
+import { statusLine } from "./progress.ts";
 
 /** `openRecording` for a command, with its progress and warnings on standard error. */
 export async function loadRecording(

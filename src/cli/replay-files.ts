@@ -9,7 +9,8 @@ import { replayIncidents } from "../replay/replay.ts";
 import type { ReplayedIncident } from "../replay/result.ts";
 import type { AgentSpan, TelemetryStore } from "../telemetry/store.ts";
 import { print, printJson } from "./output.ts";
-import { loadRecording, statusLine } from "./recording.ts";
+import { statusLine } from "./progress.ts";
+import { loadRecording } from "./recording.ts";
 import { changesText, incidentsText, progressText } from "./replay-text.ts";
 
 export interface FileReplayOptions {

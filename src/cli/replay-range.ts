@@ -1,16 +1,15 @@
 import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
+import type { Readable } from "node:stream";
 import { parse } from "yaml";
 import { messageOf, Refusal } from "../core/errors.ts";
-import { duration, instant } from "../core/schemas.ts";
-import { type Instant, toInstant } from "../core/time.ts";
 import type { ReplayLine } from "../server/routes/replay.ts";
 import { Client } from "./client.ts";
 import { print, printJson } from "./output.ts";
-import { statusLine } from "./recording.ts";
+import { statusLine } from "./progress.ts";
 import type { RemoteOptions } from "./remote.ts";
 import { changesText, incidentsText, progressText } from "./replay-text.ts";
+import { timeOf } from "./time-option.ts";
 
 export interface RangeReplayOptions extends RemoteOptions {
   readonly from: string;
@@ -20,8 +19,8 @@ export interface RangeReplayOptions extends RemoteOptions {
 
 export async function replayRange(options: RangeReplayOptions): Promise<void> {
   const request = {
-    from: timeOf("--from", options.from),
-    to: options.to === undefined ? undefined : timeOf("--to", options.to),
+    from: await timeOf("--from", options.from),
+    to: await timeOf("--to", options.to),
     detection: options.config === undefined ? undefined : await detectionIn(options.config),
   };
   const lines = await linesOf(await (await Client.connect(options)).send("POST", "/replay", request));
@@ -35,17 +34,6 @@ export async function replayRange(options: RangeReplayOptions): Promise<void> {
   else print(incidentsText(incidents, last) + (options.config ? `\n\n${changesText(changes, options.config)}` : ""));
 }
 
-/** A length of time means that long ago. */
-function timeOf(option: string, text: string): Instant {
-  const ago = duration.safeParse(text);
-  const time = ago.success ? toInstant(Math.max(0, Date.now() - ago.data)) : instant.safeParse(text).data;
-  if (time) return time;
-  throw new Refusal(
-    "invalid",
-    `${option}: expected a time, such as 2027-01-02T14:05:00Z, or how long ago, such as 24h.`,
-  );
-}
-
 /** The section as it is written, for the server to check. The rest of the file, with its secrets, stays here. */
 async function detectionIn(file: string): Promise<unknown> {
   try {
@@ -55,11 +43,11 @@ async function detectionIn(file: string): Promise<unknown> {
   }
 }
 
-async function linesOf({ body }: Response): Promise<ReplayLine[]> {
+async function linesOf(input: Readable): Promise<ReplayLine[]> {
   const status = statusLine();
   const lines: ReplayLine[] = [];
   try {
-    for await (const text of createInterface({ input: Readable.from(body ?? []) })) {
+    for await (const text of createInterface({ input })) {
       const line: ReplayLine = JSON.parse(text);
       if (line.type === "progress") status.show(progressText(line.share));
       else lines.push(line);

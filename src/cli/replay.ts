@@ -5,11 +5,7 @@ import type { FileReplayOptions } from "./replay-files.ts";
 import type { RangeReplayOptions } from "./replay-range.ts";
 
 export function register(program: Command): void {
-  remoteCommand(
-    program,
-    "replay",
-    "Show what would have paged, and what the guard would have stopped. Changes nothing.",
-  )
+  remoteCommand(program, "replay", "show what would have paged, and what the guard would have stopped")
     .argument("[files...]", "OTLP/JSON lines, plain or gzipped")
     .option("--baseline <file>", "learn from this known-good recording alone")
     .option("--topology <file>", 'who calls whom, as {"edges": [["caller", "callee"]]}')

@@ -31,7 +31,7 @@ test("an approval waits through kill -9, and an action cut off by one runs once"
 
   server = await start();
   expect(await pending()).toEqual([approval]);
-  expect((await cli("incidents")).stdout).toMatch(/awaiting-approval .* payments +Bad release of payments/);
+  expect((await cli("incidents")).stdout).toMatch(/Awaiting approval .* payments +Bad release of payments/);
   expect((await cli("incidents", approval.owner)).stdout).toMatch(/Way back +Roll payments back to 2.0.0/);
   payments.onRelease = "hang";
   expect(await cli("approve", approval.owner)).toMatchObject({ code: 0, stdout: expect.stringContaining("approved") });

@@ -1,14 +1,14 @@
-import { writeFile } from "node:fs/promises";
 import { extname } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { type Command, Option } from "commander";
-import { messageOf, Refusal } from "../core/errors.ts";
 import type { Incident } from "../incidents/incident.ts";
 import type { FollowUp } from "../incidents/steering.ts";
 import type { Opened } from "../server/views.ts";
 import { Client } from "./client.ts";
 import { incidentPath, showIncident } from "./incidents.ts";
-import { dim, print, printError, printJson } from "./output.ts";
+import { writeNewFile } from "./new-file.ts";
+import { print, printJson } from "./output.ts";
+import { statusLine, whileShowing } from "./progress.ts";
 import { type RemoteOptions, remoteCommand } from "./remote.ts";
 import { replyText } from "./steer-text.ts";
 
@@ -27,7 +27,6 @@ export function register(program: Command): void {
     .option("--time-zone <zone>", "the zone of the times in the report (default: this host's)")
     .option("--environment <name>", "where a name is in several environments")
     .option("--namespace <name>", "where a name is in several namespaces")
-    .addHelpText("after", '\nExample:\n  nightdesk investigate "checkout slow since 14:05"')
     .action(investigate);
 
   remoteCommand(program, "accept <id>", "accept an incident's finding; this runs nothing").action(
@@ -38,22 +37,21 @@ export function register(program: Command): void {
     },
   );
 
-  remoteCommand(program, "ask <id> <question...>", "ask a follow-up question about an incident")
-    .addHelpText("after", '\nExample:\n  nightdesk ask inc-3f9a01c2d4e5 "was orders affected?"')
-    .action(async (id: string, words: string[], options: RemoteOptions) => {
+  remoteCommand(program, "ask <id> <question...>", "ask a follow-up question about an incident").action(
+    async (id: string, words: string[], options: RemoteOptions) => {
       const client = await Client.connect(options);
       const path = `${incidentPath(id)}/questions`;
       let asked = await client.post<FollowUp>(path, { question: words.join(" "), wait: 1 });
-      if (!asked.reply) printError(dim("Looking into it…"));
-      while (!asked.reply) asked = await client.get(`${path}/${asked.number}`);
+      while (!asked.reply)
+        asked = await whileShowing("Looking into it…", client.get<FollowUp>(`${path}/${asked.number}`));
       if (options.json) printJson(asked);
       else print(replyText(asked.reply));
-    });
+    },
+  );
 
   remoteCommand(program, "postmortem <id>", "print or save an incident's postmortem")
     .addOption(new Option("--format <format>", "default: by the file's name, or md").choices(FORMATS))
     .option("-o, --output <file>", "write it to a new file")
-    .addHelpText("after", "\nExample:\n  nightdesk postmortem inc-3f9a01c2d4e5 -o outage.html")
     .action(postmortem);
 }
 
@@ -61,12 +59,15 @@ async function investigate(words: string[], options: InvestigateOptions): Promis
   const { timeZone = new Intl.DateTimeFormat().resolvedOptions().timeZone, environment, namespace } = options;
   const client = await Client.connect(options);
   const opened = await client.post<Opened>("/incidents", { text: words.join(" "), timeZone, environment, namespace });
-  if (!options.json) print(`${opened.reading.text} ${dim("Investigating…")}\n`);
+  if (!options.json) print(`${opened.reading.text}\n`);
+  const status = statusLine();
+  status.show("Investigating…");
   let { incident } = opened;
   const isWaiting = (): boolean => incident.investigations === 0 && !incident.resolution;
   for (const end = Date.now() + PATIENCE_MS; isWaiting() && Date.now() < end; await delay(POLL_MS)) {
     incident = await client.get(incidentPath(incident.id));
   }
+  status.clear();
   const { id, mergedInto } = incident;
   if (options.json)
     return printJson({ ...opened, incident: mergedInto ? await client.get(incidentPath(mergedInto)) : incident });
@@ -80,8 +81,5 @@ async function postmortem(id: string, options: RemoteOptions & { format?: string
   const format = options.format ?? (json ? "json" : (named ?? "md"));
   const text = await (await Client.connect(options)).text(`${incidentPath(id)}/postmortem?format=${format}`);
   if (output === undefined) return print(text.trimEnd());
-  await writeFile(output, text, { flag: "wx" }).catch((error) => {
-    throw new Refusal("invalid", `Cannot write ${output}: ${messageOf(error)}`);
-  });
-  printError(`Wrote ${output}.`);
+  await writeNewFile(output, text);
 }

@@ -2,10 +2,10 @@ import { type Command, Option } from "commander";
 import { Refusal } from "../core/errors.ts";
 import { describeSubject } from "../core/subject.ts";
 import type { NamedToken } from "../server/views.ts";
-import { type PlaceOptions, withPlace } from "./agents.ts";
 import { Client } from "./client.ts";
-import { dim, print, printError, printJson, table } from "./output.ts";
-import { type RemoteOptions, remoteCommand } from "./remote.ts";
+import { dim, headedTable, print, printError, printJson } from "./output.ts";
+import { type PlaceOptions, type RemoteOptions, remoteCommand, show, showList, withPlace } from "./remote.ts";
+import { localTime } from "./time-text.ts";
 
 interface CreateOptions extends PlaceOptions {
   readonly agent?: string;
@@ -41,16 +41,12 @@ export function register(program: Command): void {
 
   remoteCommand(tokens, "list", "list the tokens, without their secrets").action(async (options: RemoteOptions) => {
     const items = await (await Client.connect(options)).all<NamedToken>("/tokens");
-    if (options.json) return printJson({ items });
-    const rows = items.map((token) => [token.name, holderOf(token), token.createdAt, token.createdBy]);
-    print(rows.length > 0 ? table([["NAME", "FOR", "CREATED", "BY"].map(dim), ...rows]) : "No tokens.");
+    const rows = items.map((token) => [token.name, holderOf(token), localTime(token.createdAt), token.createdBy]);
+    showList(options, { items }, () => headedTable(["NAME", "FOR", "CREATED", "BY"], rows), "No tokens.");
   });
 
   remoteCommand(tokens, "revoke <name>", "end a token at once").action(async (name: string, options: RemoteOptions) => {
-    const token = await (
-      await (await Client.connect(options)).send("DELETE", `/tokens/${encodeURIComponent(name)}`)
-    ).json();
-    if (options.json) printJson(token);
-    else print(`Revoked "${name}".`);
+    const token = await (await Client.connect(options)).delete(`/tokens/${encodeURIComponent(name)}`);
+    show(options, token, () => `Revoked "${name}".`);
   });
 }

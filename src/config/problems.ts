@@ -8,7 +8,11 @@ export interface Problem {
 }
 
 /** Turns the schema's complaints into ones that point at a place in the file and say what would be right. */
-export function problemsOf(issues: readonly z.core.$ZodIssue[], document: Document): Problem[] {
+export function problemsOf(
+  issues: readonly z.core.$ZodIssue[],
+  document: Document,
+  schema: z.ZodType = configSchema,
+): Problem[] {
   return issues.flatMap((issue) => {
     const at = (path: readonly PropertyKey[], text: string): Problem => ({
       offset: offsetOf(document, path),
@@ -18,7 +22,7 @@ export function problemsOf(issues: readonly z.core.$ZodIssue[], document: Docume
           : `${text}; the file should hold settings, as \`name: value\``,
     });
     if (issue.code === "unrecognized_keys") {
-      const known = keysAt(z.toJSONSchema(configSchema, { io: "input", unrepresentable: "any" }), issue.path);
+      const known = keysAt(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }), issue.path);
       return issue.keys.map((key) => {
         const meant = known.find((one) => loosely(one) === loosely(key));
         return at(
@@ -48,7 +52,7 @@ function keysAt(schema: z.core.JSONSchema._JSONSchema | undefined, path: readonl
 }
 
 /** Of the deepest part of the path that is in the file. */
-function offsetOf(document: Document, path: readonly PropertyKey[]): number {
+export function offsetOf(document: Document, path: readonly PropertyKey[]): number {
   if (path.length === 0) return document.contents?.range?.[0] ?? 0;
   const parent = document.getIn(path.slice(0, -1), true);
   const node = isMap(parent)

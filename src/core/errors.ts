@@ -1,5 +1,15 @@
 export type RefusalKind = "invalid" | "unauthenticated" | "forbidden" | "not-found" | "conflict" | "too-large" | "busy";
 
+export const STATUSES: Readonly<Record<RefusalKind, number>> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  "not-found": 404,
+  conflict: 409,
+  "too-large": 413,
+  busy: 503,
+};
+
 /** A failure that the caller can mend. Its message names the cause and is shown as it is, with no stack. */
 export class Refusal extends Error {
   readonly kind: RefusalKind;

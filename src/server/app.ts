@@ -3,14 +3,14 @@ import { dirname, join } from "node:path";
 import fastifyStatic from "@fastify/static";
 import fastifySwagger from "@fastify/swagger";
 import Fastify, { type FastifyInstance } from "fastify";
-import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
+import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { z } from "zod";
 import { Refusal } from "../core/errors.ts";
 import { parseInput } from "../core/schemas.ts";
-import { VERSION } from "../core/version.ts";
 import type { Nightdesk } from "../nightdesk.ts";
 import { authoriseIngest, requireCredential } from "./auth.ts";
 import { errorHandler } from "./errors.ts";
+import { OPENAPI } from "./openapi.ts";
 import { otlpHttp } from "./otlp-http.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { alertRoutes } from "./routes/alerts.ts";
@@ -86,14 +86,7 @@ async function serveApi(api: FastifyInstance, { nightdesk }: { nightdesk: Nightd
   api.decorateRequest("principal");
   api.addHook("onRequest", requireCredential(nightdesk.credentials));
   api.addHook("onRequest", async (_request, reply) => void reply.header("cache-control", "no-store"));
-  await api.register(fastifySwagger, {
-    openapi: {
-      info: { title: "Nightdesk", version: VERSION },
-      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
-      security: [{ token: [] }],
-    },
-    transform: jsonSchemaTransform,
-  });
+  await api.register(fastifySwagger, OPENAPI);
   api.get("/openapi.json", { schema: { summary: "This API, as OpenAPI" } }, () => api.swagger());
   for (const routes of ROUTES) routes(api.withTypeProvider<ZodTypeProvider>(), nightdesk);
 }

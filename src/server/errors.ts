@@ -1,17 +1,7 @@
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
-import { Refusal, type RefusalKind } from "../core/errors.ts";
+import { Refusal, STATUSES } from "../core/errors.ts";
 import type { Nightdesk } from "../nightdesk.ts";
 import type { ErrorBody } from "./views.ts";
-
-export const STATUSES: Readonly<Record<RefusalKind, number>> = {
-  invalid: 400,
-  unauthenticated: 401,
-  forbidden: 403,
-  "not-found": 404,
-  conflict: 409,
-  "too-large": 413,
-  busy: 503,
-};
 
 export function errorHandler({
   redact,

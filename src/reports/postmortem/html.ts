@@ -13,7 +13,7 @@ td:first-child { min-width: 7rem; }
 .authored { border-left: 3px solid #8888; padding-left: 1rem; }
 `;
 
-function tag(name: string): (value: string) => string {
+export function tag(name: string): (value: string) => string {
   return (value) => `<${name}>${escapeHtml(value)}</${name}>`;
 }
 
@@ -21,14 +21,13 @@ function lineOf(line: Line): string {
   return joinLine(line, { label: tag("strong"), text: escapeHtml, code: tag("code") });
 }
 
-function blockOf(block: Block): string {
+export function blockOf(block: Block): string {
   if (block.kind === "paragraph") return `<p>${lineOf(block)}</p>`;
   if (block.kind === "list") return `<ul>${block.items.map((item) => `<li>${lineOf(item)}</li>`).join("\n")}</ul>`;
   const rows = [block.header.map(tag("th")), ...block.rows.map((row) => row.map(tag("td")))];
   return `<table>${rows.map((cells) => `<tr>${cells.join("")}</tr>`).join("\n")}</table>`;
 }
 
-/** One file, with no script, and a policy that lets it load nothing. */
 export function toHtml({ title, overview, sections }: Postmortem): string {
   const body = sections.flatMap((section) => [
     section.author ? '<section class="authored">' : "<section>",
@@ -36,15 +35,20 @@ export function toHtml({ title, overview, sections }: Postmortem): string {
     ...section.blocks.map(blockOf),
     "</section>",
   ]);
+  return htmlPage(title, [blockOf({ kind: "list", items: overview }), ...body]);
+}
+
+/** One file, with no script, and a policy that lets it load nothing. `body` is markup; the title is text. */
+export function htmlPage(title: string, body: readonly string[], style = ""): string {
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="content-security-policy" content="default-src 'none'; style-src 'unsafe-inline'">
 ${tag("title")(title)}
-<style>${STYLE}</style>
+<style>${STYLE}${style}</style>
 <main>
-${[tag("h1")(title), blockOf({ kind: "list", items: overview }), ...body].join("\n")}
+${[tag("h1")(title), ...body].join("\n")}
 </main>
 </html>
 `;
