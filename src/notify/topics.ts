@@ -4,7 +4,7 @@ import { type AgentEvent, describeSwitch } from "../agents/state.ts";
 import { type InboxApproval, type InboxRequest, titleOf } from "../approvals/approval.ts";
 import { type Detail, detailsOf } from "../approvals/details.ts";
 import { getApproval } from "../approvals/store.ts";
-import { plural } from "../core/format.ts";
+import { formatNumber, plural } from "../core/format.ts";
 import { refOf, type SubjectRef } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
 import type { Severity } from "../detect/signal.ts";
@@ -78,7 +78,7 @@ async function incidentTopic(db: StateDatabase, id: string): Promise<Topic> {
         ...incident.containment.agents.map(({ summary }) => summary),
         incident.escalation && `Needs a person. ${incident.escalation}`,
         latest("approval.settled"),
-        signals.length > 1 && `Firing: ${firing} of ${plural(signals.length, "signal")}.`,
+        signals.length > 1 && `Firing: ${formatNumber(firing)} of ${plural(signals.length, "signal")}.`,
       ];
   const summary = [incident.diagnosis?.summary ?? news[0]?.text, ...standing].filter(
     (line) => typeof line === "string",
