@@ -68,7 +68,7 @@ export async function openNotifier(outlets: Outlets | undefined, options: Notifi
       for (const stage of [sweeps, dispatches, deliveries]) await Promise.all(stage.map((work) => work()));
     },
     async hearSlack(headers, body) {
-      if (!context?.slack) throw new Refusal("not-found", "Slack is not configured.");
+      if (!context?.slack) throw new Refusal("unauthenticated", "Slack is not configured.");
       return context.slack.hearOverHttp(headers, body, context);
     },
   };

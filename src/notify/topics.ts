@@ -133,7 +133,7 @@ async function pauseTopic(db: StateDatabase, id: string): Promise<Topic> {
     summary: news.map(({ text }) => text),
     asks: [],
     news,
-    path: "/",
+    path: "/agents",
   };
 }
 

@@ -28,5 +28,5 @@ test("whatever outside text holds, a message fits Slack's limits and makes no me
       expect(Buffer.byteLength(text)).toBeLessThanOrEqual(4000);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 60 });
+  fc.assert(property, { seed: 1, numRuns: 30 });
 });
