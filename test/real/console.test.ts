@@ -57,9 +57,7 @@ test("a fix is rejected, redirected, and then decided elsewhere while the stream
   await card(page, "Approve this fix?").getByRole("link", { name: "Bad release of payments" }).click();
   await press(page, "Acknowledge");
   await page.getByText("Acknowledged by on-call").waitFor();
-  await card(page, "The wider picture")
-    .getByRole("img", { name: /^Error rate, peak 100%/ })
-    .waitFor();
+  await card(page, "The wider picture").getByRole("img", { name: "Error rate of payments" }).waitFor();
   await card(page, "Cause: payments")
     .getByRole("link", { name: /rose from 0% to 100%/ })
     .first()
@@ -111,7 +109,7 @@ test("a fix waits out a freeze, fails and is undone, and the audit log and insig
   await page.getByText("This silences 1 subject: payments-web.").waitFor();
   await press(page, "Open the window");
   await card(page, "Maintenance windows").getByText("Open now").waitFor();
-  await card(page, "Audit log").getByText('on-call froze all actions: "quarter end"').waitFor();
+  await card(page, "Audit log").getByRole("row", { name: 'on-call froze all actions: "quarter end"' }).waitFor();
   await expectSound(page);
   await press(page, "End the window of payments-web");
   await page.getByText("None is open or planned.").waitFor();

@@ -26,7 +26,8 @@ export function Sparklines({ ids, onsetAt }: { ids: readonly string[]; onsetAt: 
   const from = Math.max(toMs(String(input.from)), Math.min(...items.flatMap(({ times }) => times[0] ?? [])));
   const steps = stepsOf({ from, to: toMs(String(input.to)) }, stepMs);
   const x = (time: number): number => (WIDTH * (time - from)) / (stepMs * Math.max(1, steps.length - 1));
-  const of = first.family === "calls" ? `calls to ${first.callee.subject}` : first.name || first.subject;
+  // A victim is cleared by the series of what it suffers from, so each line says whose it is.
+  const whose = first.family === "calls" ? `${first.subject} to ${first.callee.subject}` : first.subject;
   return (
     <div className="sparklines">
       {USUAL_MEASURES[first.family].slice(0, MOST).map((measure) => {
@@ -35,14 +36,18 @@ export function Sparklines({ ids, onsetAt }: { ids: readonly string[]; onsetAt: 
           steps,
         );
         const peak = Math.max(0, ...values.map((value) => value ?? 0));
-        const caption = `${measureName(measure)}, peak ${formatValue(peak, unitOf(measure, first))}`;
+        const caption = `${first.family === "metrics" ? first.name : measureName(measure)} of ${whose}`;
         return (
           <figure key={measure}>
-            <svg width={WIDTH} height={HEIGHT} role="img" aria-label={`${caption}, of ${of}`}>
+            <svg width={WIDTH} height={HEIGHT} role="img" aria-label={caption}>
               <path className="onset" d={`M${x(toMs(onsetAt))},0V${HEIGHT}`} />
               <path d={pathOf(values, steps.map(x), peak)} />
             </svg>
-            <figcaption>{caption}</figcaption>
+            <figcaption>
+              {caption}
+              <br />
+              Peak {formatValue(peak, unitOf(measure, first))}
+            </figcaption>
           </figure>
         );
       })}

@@ -18,7 +18,7 @@ export function Contained({ containment }: { containment: Containment }): ReactN
       {containment.agents.map((agent) => (
         <Agent key={subjectKey(agent)} agent={agent} />
       ))}
-      <dl className="columns">
+      <dl className="stats">
         {exposureLines(containment).map(([name, tally]) => (
           <div key={name}>
             <dt className="eyebrow">{name}</dt>

@@ -8,7 +8,7 @@ import { useTimeline } from "../api/queries.ts";
 import { EvidenceLink } from "../evidence/evidence-link.tsx";
 import type { Tone } from "../ui/badges.tsx";
 import { Card, Loaded } from "../ui/layout.tsx";
-import { Time, zoneName } from "../ui/time.tsx";
+import { inLocalTime, Time, zoneName } from "../ui/time.tsx";
 
 function toneOf(entry: TimelineEntry): Tone {
   switch (entry.type) {
@@ -44,7 +44,7 @@ export function Feed({ incident }: { incident: Incident }): ReactNode {
                     <Time at={entry.at} short />
                     <span className="dot" />
                     <p>
-                      {entry.text} <EvidenceLink ids={entry.evidence} />
+                      {inLocalTime(entry.text)} <EvidenceLink ids={entry.evidence} />
                     </p>
                   </li>
                 ))}

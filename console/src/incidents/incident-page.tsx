@@ -58,12 +58,14 @@ function WarRoom({ incident }: { incident: Incident }): ReactNode {
       </header>
       <NextStep incident={incident} />
       {!resolvedAt && <Controls incident={incident} />}
-      <Cause incident={incident} />
       <div className="panels">
+        <Cause incident={incident} />
         <Contained containment={incident.containment} />
-        {!onlyAgents && <HealthCharts incident={incident} health={health} marks={marks} />}
       </div>
-      <Feed incident={incident} />
+      {!onlyAgents && <HealthCharts incident={incident} health={health} marks={marks} />}
+      <div className={onlyAgents ? "panels whole" : "panels"}>
+        <Feed incident={incident} />
+      </div>
       <div className="whole stack">
         <Alternatives incident={incident} />
         <SelfChecks id={incident.id} />

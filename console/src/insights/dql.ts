@@ -27,6 +27,9 @@ const AGENT_METRICS: readonly { title: string; metric: keyof typeof METRICS; sum
 export function agentDql(over: string): { title: string; statement: string }[] {
   return AGENT_METRICS.map(({ title, metric, sum = true, by }) => {
     const dimensions = ["agent.name", "agent.environment", ...(by ? [by] : [])].join(", ");
-    return { title, statement: `timeseries ${sum ? "sum" : "avg"}(${metric}), by: {${dimensions}}, from: -${over}` };
+    return {
+      title,
+      statement: `timeseries value = ${sum ? "sum" : "avg"}(${metric}), by: {${dimensions}}, from: now() - ${over}`,
+    };
   });
 }

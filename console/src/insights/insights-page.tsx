@@ -47,7 +47,8 @@ function Times({ insights: { incidents, times } }: { insights: Insights }): Reac
       </Stat>
       {Object.entries(times).map(([stage, { median, p90, count }]) => (
         <Stat key={stage} name={`Time to ${stage}`} value={median === undefined ? "–" : formatDuration(median)}>
-          {p90 === undefined ? "No incident got there" : `Median of ${formatNumber(count)}; p90 ${formatDuration(p90)}`}
+          {count > 0 ? `Median of ${formatNumber(count)}` : "No incident got there"}
+          {p90 !== undefined && count > 1 && <p>p90 {formatDuration(p90)}</p>}
         </Stat>
       ))}
     </dl>
@@ -103,8 +104,8 @@ function Money({ insights: { money, guard, shadow, model } }: { insights: Insigh
         <Stat name="Stopped by the guard" value={formatTotals(guard.prevented)}>
           {plural(guard.stopped, "call")} held or denied
         </Stat>
-        <Stat name="Shadow would have stopped" value={formatTotals(shadow.value)}>
-          {formatNumber(shadow.held)} held, {formatNumber(shadow.denied)} denied
+        <Stat name="In shadow mode" value={formatTotals(shadow.value)}>
+          It would have held {formatNumber(shadow.held)} and denied {formatNumber(shadow.denied)}
         </Stat>
         <Stat name="Nightdesk's model cost" value={formatTotals(model.cost, model.unpriced)}>
           {plural(model.calls, "call")}, {plural(model.inputTokens + model.outputTokens, "token")}

@@ -26,7 +26,7 @@ export function Recurring({ insights: { recurring, recommendations } }: { insigh
                   <p>
                     <strong>{cause.title}</strong> <span className="small muted">{describeSubject(cause)}</span>
                   </p>
-                  <span className="figure count-of">{plural(cause.incidents, "time")}</span>
+                  <span className="figure rigid">{plural(cause.incidents, "time")}</span>
                 </li>
               ))}
             </ul>

@@ -1,29 +1,23 @@
-import "../evidence/evidence.css";
 import { Bot, ChartGantt } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { subjectKey } from "../../../src/core/subject.ts";
 import { toMs } from "../../../src/core/time.ts";
 import type { IncidentSummary } from "../../../src/incidents/incident.ts";
-import type { OwnSpan } from "../../../src/observe/records.ts";
 import type { AgentView, Page } from "../../../src/server/views.ts";
 import { AGENT_FIGURES } from "../agents/agents-page.tsx";
 import { AgentLink, refOfAgent } from "../agents/standing.tsx";
 import { JOURNAL } from "../api/cache.ts";
-import { useAgents, useOwnTrace, usePages } from "../api/queries.ts";
-import { type Bar, Waterfall } from "../evidence/traces.tsx";
+import { useAgents, usePages } from "../api/queries.ts";
 import { Copyable, Select } from "../ui/controls.tsx";
 import { Card, Loaded } from "../ui/layout.tsx";
 import { usePeriod } from "../ui/period.tsx";
 import { type Column, Records } from "../ui/records.tsx";
 import { formatTime } from "../ui/time.tsx";
 import { incidentHref, useUrlState } from "../ui/url.ts";
-import { agentDql, traceDql } from "./dql.ts";
+import { agentDql } from "./dql.ts";
 import { InsightsHeader } from "./insights-header.tsx";
-
-/** The attributes that say what came of a span. */
-const TELLING =
-  /\.(verdict|outcome|status|resolution|trigger|confidence)$|^(tool|diagnosis)\.subject$|response\.model$/;
+import { OwnTrace } from "./own-trace.tsx";
 
 const COLUMNS: readonly Column<AgentView>[] = [
   { name: "Agent", kind: "title", cell: (agent) => <AgentLink agent={agent} /> },
@@ -74,35 +68,11 @@ function Investigations(): ReactNode {
                 <Select label="Incident" options={Object.fromEntries(titles)} value={id} onChange={choose} />
                 <Link href={incidentHref(id)}>See the incident</Link>
               </div>
-              <Trace id={id} />
+              <OwnTrace id={id} />
             </>
           );
         }}
       </Loaded>
     </Card>
-  );
-}
-
-function barOf({ spanId, parentId = "", name, start, end, error, attributes }: OwnSpan): Bar {
-  const told = Object.entries(attributes).flatMap(([key, value]) => (TELLING.test(key) && value ? value : []));
-  const label = { subject: name, name: told.join(" · "), failed: error !== undefined, error: error ?? "" };
-  return { spanId, parentId, start, durationMs: end - start, ...label };
-}
-
-function Trace({ id }: { id: string }): ReactNode {
-  return (
-    <Loaded query={useOwnTrace(id)}>
-      {(trace) =>
-        trace.items.length > 0 ? (
-          <>
-            <Waterfall spans={trace.items.map(barOf)} />
-            <h3 className="eyebrow ruled">In Dynatrace, once exported</h3>
-            <Copyable text={traceDql(trace)} />
-          </>
-        ) : (
-          <p className="muted">A span shows when it ends, and none has yet.</p>
-        )
-      }
-    </Loaded>
   );
 }

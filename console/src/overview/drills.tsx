@@ -68,14 +68,18 @@ export function Drills({ subjects, incidents }: DrillsProps): ReactNode {
             <Button
               kind={untried && index === 0 ? "primary" : undefined}
               icon={Play}
+              aria-label={title}
+              aria-describedby={`drill-${name}`}
               disabled={(learning && untried) || command.isPending}
               onClick={() =>
                 command.mutate({ path: route`/drills/${name}`, body: {} }, { onSuccess: refreshTelemetry })
               }
             >
               {title}
+              <span id={`drill-${name}`} className="small">
+                {description}
+              </span>
             </Button>
-            <p className="small muted">{description}</p>
           </li>
         ))}
       </ul>

@@ -27,7 +27,7 @@ export function OverviewPage(): ReactNode {
     <Loaded query={{ data, error }}>
       {(system) => {
         const { text, detail, tone } = headline(system, connected && !error);
-        const calm = system.incidents.length === 0;
+        const calm = system.incidents.length + system.approvals.length === 0;
         return (
           <>
             <header className="verdict" data-tone={tone}>

@@ -6,7 +6,7 @@ import { type Question, useQuestion } from "../ui/dialog.tsx";
 import { Card, Loaded, Notice } from "../ui/layout.tsx";
 import { Time } from "../ui/time.tsx";
 
-const EFFECT = "No fix and no undo is approved or sent. Detection goes on, and agents are still guarded.";
+const EFFECT = "In a freeze, no fix and no undo is approved or sent. Detection goes on, and agents are still guarded.";
 
 function questionOf(on: boolean): Question {
   return {
@@ -19,13 +19,13 @@ function questionOf(on: boolean): Question {
   };
 }
 
-function Switch({ on }: { on: boolean }): ReactNode {
+function Switch({ on, brief }: { on: boolean; brief?: boolean }): ReactNode {
   const [dialog, ask] = useQuestion();
   const question = questionOf(!on);
   return (
-    <div>
-      <Button icon={on ? Sun : Snowflake} onClick={() => ask(question)}>
-        {question.title}
+    <div className="rigid">
+      <Button icon={on ? Sun : Snowflake} aria-label={question.title} onClick={() => ask(question)}>
+        {brief ? question.submit : question.title}
       </Button>
       {dialog}
     </div>
@@ -38,12 +38,12 @@ export function FreezeNotice(): ReactNode {
   return (
     on && (
       <Notice tone="warn" icon={Snowflake}>
-        <div className="spread">
+        <div className="spread tight">
           <p>
             <strong>Fixes and undos are frozen,</strong> by {actor} {at && "at"} {at && <Time at={at} />}
             {reason ? `: ${reason}` : "."}
           </p>
-          <Switch on />
+          <Switch on brief />
         </div>
       </Notice>
     )
@@ -57,7 +57,7 @@ export function FreezeCard(): ReactNode {
         {({ on }) => (
           <>
             <p className="headline">{on ? "Actions are frozen" : "Approved actions run"}</p>
-            <p className="muted">In a freeze, {EFFECT.replace("No", "no")}</p>
+            <p className="muted">{EFFECT}</p>
             <Switch on={on} />
           </>
         )}

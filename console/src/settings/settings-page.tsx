@@ -11,7 +11,7 @@ import { Badge, type Label } from "../ui/badges.tsx";
 import { Search, Segments } from "../ui/controls.tsx";
 import { Card, Loaded, PageHeader } from "../ui/layout.tsx";
 import { type Column, Paged, Records } from "../ui/records.tsx";
-import { Time } from "../ui/time.tsx";
+import { inLocalTime, Time } from "../ui/time.tsx";
 import { incidentHref, useUrlState } from "../ui/url.ts";
 import { FreezeCard } from "./freeze.tsx";
 import { Maintenance } from "./maintenance.tsx";
@@ -36,9 +36,9 @@ const AUDIT_COLUMNS: readonly Column<AuditEntry>[] = [
   {
     name: "What",
     kind: "wide",
-    cell: ({ text, stream }) => (
+    cell: ({ actor, text, stream }) => (
       <>
-        {text}{" "}
+        {inLocalTime(text.startsWith(`${actor} `) ? text.slice(actor.length + 1) : text)}{" "}
         {stream.startsWith("inc") && (
           <Link className="small" href={incidentHref(stream)}>
             Incident

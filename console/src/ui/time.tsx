@@ -37,6 +37,14 @@ function formatBrief(ms: number): string {
   return new Date(ms).toDateString() === new Date().toDateString() ? formatClock(ms) : withDay.format(ms);
 }
 
+/** The server's sentences give times in UTC, as ISO 8601. */
+export function inLocalTime(sentence: string): string {
+  return sentence.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g, (at) => {
+    const ms = Date.parse(at);
+    return Number.isNaN(ms) ? at : formatTime(ms);
+  });
+}
+
 export function formatDay(ms: number): string {
   return dayOnly.format(ms);
 }
@@ -74,8 +82,8 @@ export function TimeField({ label, value, onChange }: TimeFieldProps): ReactNode
   const date = new Date(value);
   const local = date.getTime() - date.getTimezoneOffset() * MINUTE;
   return (
-    <label className="row tight time-field">
-      <span className="muted">{label}</span>
+    <label className="row tight">
+      <span className="muted rigid">{label}</span>
       <input
         type="datetime-local"
         max="9999-12-31T23:59"
