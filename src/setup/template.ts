@@ -35,6 +35,10 @@ detection:
 # cloudLogging:
 #   project: shop-prod
 
+## Rollouts and warnings as evidence, and where Kubernetes actions run. In a pod, leave out \`context\`.
+# kubernetes:
+#   - { environment: prod, namespaces: [shop], context: prod-eu }
+
 ## Lets Grafana's webhook in by its signature, with no token.
 # grafana:
 #   secret: \${GRAFANA_WEBHOOK_SECRET}
@@ -48,6 +52,12 @@ detection:
 
 ## Nightdesk proposes only what is declared here, and runs it only once a person approves.
 # actions:
+#   - name: roll-back-cart
+#     target: { subject: cart, environment: prod }
+#     kubernetes: { do: rollback }
+#   - name: scale-search
+#     target: { subject: search, environment: prod }
+#     cloudRun: { do: scale, max: 20, project: shop-prod, region: europe-west1 }
 #   - name: roll-back-orders
 #     title: Roll orders back to {version}
 #     target: { subject: orders, environment: prod }

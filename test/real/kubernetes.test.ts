@@ -1,6 +1,7 @@
 import { beforeAll } from "vitest";
 import { type Kubernetes, startKubernetes } from "../support/kubernetes.ts";
 import { actionTests } from "./kubernetes/actions.ts";
+import { alertTests } from "./kubernetes/alert-to-rollback.ts";
 import { readTests } from "./kubernetes/reads.ts";
 
 // One API server serves every test that needs one, each in a namespace of its own.
@@ -12,3 +13,4 @@ beforeAll(async () => {
 
 actionTests(() => cluster);
 readTests(() => cluster);
+alertTests(() => cluster);

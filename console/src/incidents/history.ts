@@ -17,14 +17,17 @@ export function windowOf({ onsetAt, openedAt, resolvedAt }: Incident, now: numbe
   return { from: Math.round(onset - margin), to: Math.round(Math.min(now, end + margin / 2)) };
 }
 
+function labelOf({ kind, subject, version, description }: Change): string {
+  if (kind === "event") return `${subject}: ${description.replace(/[,:].*/s, "")}`;
+  return kind === "config" ? `${subject} reconfigured` : `Deployed ${subject} ${version}`;
+}
+
 export function marksOf(incident: Incident, changes: readonly Change[]): Mark[] {
   const { onsetAt, attempts, resolution, resolvedAt } = incident;
   const subjects = involved(incident);
   const marks: Mark[] = [{ time: toMs(onsetAt), label: "Onset", tone: "bad" }];
   for (const change of changes.filter((change) => subjects.some((subject) => sameSubject(subject, change)))) {
-    const label =
-      change.kind === "config" ? `${change.subject} reconfigured` : `Deployed ${change.subject} ${change.version}`;
-    marks.push({ time: change.time, label, tone: "neutral" });
+    marks.push({ time: change.time, label: labelOf(change), tone: "neutral" });
   }
   for (const { startedAt, proposal, outcome } of attempts) {
     if (!startedAt || outcome?.kind === "refused") continue;
