@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../core/errors.ts";
 import type { Clock } from "../core/time.ts";
 import type { Reader } from "../investigate/reader.ts";
@@ -8,7 +9,8 @@ import type { ActionOutcome, Arguments } from "./proposal.ts";
 import type { Look, Operation, Target } from "./target.ts";
 
 /** Platforms also bump a version when only the status moves, which a failing service's does often. */
-const WRITES = 4;
+const MOST_WRITES = 8;
+const PAUSE_MS = 50;
 const CONFLICTS = new Set([409, 412]);
 const ACCEPTED: ActionOutcome = { kind: "done", detail: "The platform accepted the change." };
 
@@ -61,7 +63,7 @@ function changed(obstacle: string): string {
 }
 
 /** A conflict means that nothing was written, so the precondition is judged again on a fresh look. */
-async function writeIfUnchanged(operation: Operation, values: Arguments, tries = WRITES): Promise<ActionOutcome> {
+async function writeIfUnchanged(operation: Operation, values: Arguments, count = 1): Promise<ActionOutcome> {
   let live: Look;
   try {
     live = await operation.look();
@@ -73,7 +75,10 @@ async function writeIfUnchanged(operation: Operation, values: Arguments, tries =
   try {
     const { status, reason } = await live.write(values);
     if (status < 300) return (await live.confirm?.().catch(unconfirmed)) ?? ACCEPTED;
-    if (CONFLICTS.has(status) && tries > 1) return writeIfUnchanged(operation, values, tries - 1);
+    if (CONFLICTS.has(status) && count < MOST_WRITES) {
+      await sleep(count * PAUSE_MS);
+      return writeIfUnchanged(operation, values, count + 1);
+    }
     // A platform's own error can come after the write was stored.
     return { kind: status >= 500 ? "unknown" : "failed", detail: `The platform answered ${status}: ${reason}` };
   } catch (error) {
