@@ -8,7 +8,7 @@ import { type IntakeContext, reconcile } from "../incidents/intake.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { Alert, StoredAlert } from "./alert.ts";
 import { namedBy, placeAmong, signalKeyOf, signalsOf } from "./signals.ts";
-import { ageAlerts, alertKey, alertsThatAre, keptAlerts, saveAlerts, supersedes } from "./store.ts";
+import { ageAlerts, alertKey, alertsThatAre, batchesOf, keptAlerts, saveAlerts, supersedes } from "./store.ts";
 
 export interface AlertIntakeOptions extends IntakeContext {
   readonly config: Pick<Config, "subjects" | "detection">;
@@ -65,7 +65,7 @@ export class AlertIntake {
       }
       await saveAlerts(db, [...changed.values()], now);
       if (ended) await resolveGroup(db, ended, now);
-      await releaseEnded(db, begun);
+      for (const some of batchesOf(begun)) await releaseEnded(db, some);
     });
     this.#arrivals += 1;
   }
@@ -122,12 +122,11 @@ async function resolveGroup(db: StateDatabase, ended: Pick<Alert, "vendor" | "gr
 
 /** Closing an incident silences the alerts that it held, but not one that begins afterwards. */
 async function releaseEnded(db: StateDatabase, begun: readonly StoredAlert[]): Promise<void> {
-  if (begun.length === 0) return;
   const closed = await db
     .selectFrom("held_signals")
     .innerJoin("incidents", "incidents.id", "held_signals.incident_id")
     .select(["key", "resolved_at"])
-    .where("origin", "=", "alerts")
+    .where("key", "in", begun.map(signalKeyOf))
     .where("resolution", "is not", null)
     .execute();
   const closedAt = new Map(closed.map(({ key, resolved_at }) => [key, toMs(resolved_at ?? "")]));

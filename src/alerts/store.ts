@@ -75,7 +75,7 @@ export async function ageAlerts(db: StateDatabase, before: Instant, now: Instant
     .execute();
 }
 
-function batchesOf<Item>(items: readonly Item[]): Item[][] {
+export function batchesOf<Item>(items: readonly Item[]): Item[][] {
   const length = Math.ceil(items.length / ROWS_AT_ONCE);
   return Array.from({ length }, (_, index) => items.slice(index * ROWS_AT_ONCE, (index + 1) * ROWS_AT_ONCE));
 }
