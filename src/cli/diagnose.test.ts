@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { generateOutage, type OutageOptions } from "../../bench/outages/generate.ts";
@@ -27,11 +27,28 @@ test("it names one database behind forty services, which only client spans show,
 test("it explains itself in text, from Prometheus metrics and a topology", async () => {
   const metrics = { style: "prometheus", intervalMs: 30 * SECOND } as const;
   const { file, edges, cause } = record({ seed: 5, faults: ["cpu-hog"], signals: ["metrics"], metrics });
-  const { code, stdout } = await nightdesk(["diagnose", file, "--at", cause.onset, "--topology", edges]);
+  const report = `${file}.html`;
+  const { code, stdout } = await nightdesk([
+    "diagnose",
+    file,
+    "--at",
+    cause.onset,
+    "--topology",
+    edges,
+    "--html",
+    report,
+  ]);
   expect(code).toBe(0);
   expect(stdout).toContain(`Cause       ${cause.subject} (production)\nFault       cpu-saturation\n`);
   expect(stdout).toContain(`  - container_cpu_usage_seconds_total of ${cause.subject} rose from `);
   expect(stdout).toContain("Ruled out\n");
+  expect(readFileSync(report, "utf8")).toMatch(
+    /container_cpu_usage_seconds_total of .*\n<figure>[\s\S]*class="line" d="M[\d.]+ [\d.]+h0L/,
+  );
+  expect(await nightdesk(["diagnose", file, "--html", file])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("exists"),
+  });
 });
 
 test("with bare gauges and no graph it still finds the slow callee, and does not claim high confidence", async () => {

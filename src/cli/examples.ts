@@ -34,7 +34,10 @@ export const EXAMPLES: Readonly<Record<string, readonly string[]>> = {
   run: ["4bf92f3577b34da6a3ce929d0e0e4736"],
   gateway: ["--agent support -- node tools-server.js"],
   mcp: [""],
-  change: ["payments 2.4.1 --previous 2.4.0", 'payments --kind config --description "pool of 20"'],
+  change: [
+    "payments 2.4.1 --previous 2.4.0 --environment production",
+    'payments --kind config --description "pool of 20"',
+  ],
   drills: [""],
   drill: ["bad-release"],
   freeze: ["", 'on "database failover"', "off"],

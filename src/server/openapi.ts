@@ -1,6 +1,6 @@
 import type { FastifyDynamicSwaggerOptions } from "@fastify/swagger";
 import type { FastifyContextConfig } from "fastify";
-import { jsonSchemaTransform } from "fastify-type-provider-zod";
+import { createJsonSchemaTransform } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { type RefusalKind, STATUSES } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
@@ -32,6 +32,16 @@ const MEDIA: Readonly<Record<string, readonly string[]>> = {
   "ledger.csv": ["text/csv"],
   "incidents/:id/postmortem": ["text/markdown", "text/html", "application/json"],
 };
+
+/** Any JSON value is written as `{}`, since its recursive form would refer to a definition that is left behind. */
+const fromSchemas = createJsonSchemaTransform({
+  zodToJsonConfig: {
+    override({ zodSchema, jsonSchema }) {
+      const { def } = zodSchema._zod;
+      if (def.type === "record" && def.valueType instanceof z.ZodLazy) jsonSchema.additionalProperties = {};
+    },
+  },
+});
 
 function jsonOf(name: string): object {
   return { "application/json": { schema: { $ref: `#/components/schemas/${name}` } } };
@@ -68,7 +78,7 @@ export const OPENAPI: FastifyDynamicSwaggerOptions = {
     },
   },
   transform(input) {
-    const { schema, url } = jsonSchemaTransform(input);
+    const { schema, url } = fromSchemas(input);
     const { method, config } = input.route;
     const { querystring, params } = input.schema ?? {};
     const path = url.slice(PREFIX.length);
