@@ -73,6 +73,15 @@ test.concurrent("kill -9 of the demo leaves no process and no data", async (cont
   expect(demo.files()).toEqual([]);
 });
 
+test.concurrent("an agent that loops on a slow service is one incident: the service is fixed and the agent paused", async (context) => {
+  const { code, output } = await spawnDemo(context, ["--port", "0", "--inject", "slow-payments", "--approve"]).finished;
+  expect(output).toMatch(
+    /Pausing refunds.*approved "Restart payments".*refunds was resumed.*# Postmortem: \w+ in payments/s,
+  );
+  expect(output).toContain("Recovered after the fix");
+  expect(code).toBe(0);
+});
+
 test.concurrent.for([
   [["--inject", "meteor"], "The faults are overload, bad-release, connection-leak"],
   [["--approve"], "--approve needs a fault"],
