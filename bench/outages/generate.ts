@@ -1,5 +1,6 @@
 import { DAY, floorTo, type Instant, MINUTE, SECOND, toInstant, type Window } from "../../src/core/time.ts";
 import type { FaultClass } from "../../src/investigate/diagnosis.ts";
+import type { Stress } from "./containers.ts";
 import { type FaultKind, placeFaults, type Strength } from "./faults.ts";
 import type { MetricOptions } from "./metrics.ts";
 import type { Signal } from "./otlp.ts";
@@ -32,7 +33,7 @@ export interface OutageOptions {
 export interface Cause {
   readonly subject: string;
   readonly onset: Instant;
-  readonly fault: FaultKind;
+  readonly fault: FaultKind | Stress;
   readonly faultClass: FaultClass;
   readonly strength: Strength;
 }

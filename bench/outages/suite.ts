@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { DAY, MINUTE, SECOND } from "../../src/core/time.ts";
+import { STRESSES, type Stress } from "./containers.ts";
 import { FAULT_KINDS, type FaultKind } from "./faults.ts";
+import { generateGauges, linesOf } from "./gauges.ts";
 import { type Cause, generateOutage, type OutageOptions } from "./generate.ts";
 import type { MetricOptions } from "./metrics.ts";
 import { Random } from "./random.ts";
@@ -15,7 +17,7 @@ interface SetPlan {
   readonly name: string;
   /** Its cases then share one system, which topology.json describes. */
   readonly hasTopology?: boolean;
-  readonly cases: readonly Plan[];
+  readonly cases: readonly (Plan | { readonly stress: Stress | undefined })[];
 }
 
 export interface WrittenCase {
@@ -102,6 +104,7 @@ function planSuite(random: Random): SetPlan[] {
       name: "two-faults",
       cases: Array.from({ length: 3 }, () => ({ services: 24, faults: some(SEEN_IN_METRICS, 2), metrics: otel() })),
     },
+    { name: "containers", cases: [...STRESSES, ...STRESSES, undefined, undefined].map((stress) => ({ stress })) },
     {
       name: "healthy-weeks",
       cases: [
@@ -133,11 +136,18 @@ async function writeSet(directory: string, suiteSeed: number, set: SetPlan): Pro
   for (const plan of set.cases) {
     const id = random.hex(8);
     const seed = Number.parseInt(id, 16);
-    const outage = generateOutage({ ...plan, seed, topologySeed: topology ? suiteSeed : seed });
+    const outage =
+      "stress" in plan
+        ? generateGauges(seed, plan.stress)
+        : generateOutage({ ...plan, seed, topologySeed: topology ? suiteSeed : seed });
     const recording = join(folder, id, "telemetry.otlp.jsonl.gz");
     await mkdir(join(folder, id), { recursive: true });
-    await pipeline(terminated(outage.lines), createGzip({ level: 1 }), createWriteStream(recording));
-    if (topology) await writeFile(topology, JSON.stringify(outage.topology));
+    await pipeline(
+      terminated("lines" in outage ? outage.lines : linesOf(outage.scrapes)),
+      createGzip({ level: 1 }),
+      createWriteStream(recording),
+    );
+    if (topology && "topology" in outage) await writeFile(topology, JSON.stringify(outage.topology));
     written.push({ set: set.name, id, recording, topology, truth: outage.truth });
   }
   const labels = written.map(({ id, truth }) => {
