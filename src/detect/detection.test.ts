@@ -100,6 +100,18 @@ const QUIET: Record<string, Case> = {
     ),
     minutes: 200,
   },
+  "a stall that a gauge drags out for two minutes": {
+    api: between(40, 42, metered({ latency_p90: 2, load: 50 }), metered({ latency_p90: 0.1, load: 50 })),
+    minutes: 50,
+  },
+  "a burst of work that dies away": {
+    api: (minute) => metered({ cpu: 1 + (minute < 40 ? 0 : 60 / 1.5 ** (minute - 40)) }),
+    minutes: 60,
+  },
+  "errors that are a sliver of the traffic beside them": {
+    api: between(40, END, metered({ error: 0.5, load: 100 }), metered({ error: 0, load: 100 })),
+    minutes: 50,
+  },
   "trouble during maintenance": { api: between(41, 59, { errors: 90 }), settings: { maintenance: [window(40, 60)] } },
   "trouble during a weekly window, on its zone's clock": {
     api: between(41, 59, { errors: 90 }),
@@ -141,6 +153,16 @@ const FIRING: Record<string, Case> = {
       { count: 0, counters: { "http_requests_total{code=200}": 10 } },
     ),
     signals: ["errors high 41-"],
+  },
+  "errors that are a tenth of the traffic beside them": {
+    api: between(40, END, metered({ error: 10, load: 100 }), metered({ error: 0, load: 100 })),
+    minutes: 50,
+    signals: ["errors high 42-"],
+  },
+  "a slow gauge that stays slow": {
+    api: between(40, END, metered({ latency_p90: 2, load: 50 }), metered({ latency_p90: 0.1, load: 50 })),
+    minutes: 50,
+    signals: ["latency high 42.5-"],
   },
   "a gauge that comes every five minutes": {
     api: everyFive(

@@ -32,20 +32,32 @@ function anyOf(alternatives: string): RegExp {
 const RESOURCES: readonly (readonly [Resource, RegExp])[] = [
   ["restarts", anyOf("restarts?|restarted|oom\\w*|crash\\w*|evict\\w*")],
   ["cpu", anyOf("v?cpus?|cpu\\w+|processor|cfs|load ?(?:avg|average|1|5|15)|event ?loop")],
-  ["memory", anyOf("mem|memory|memstats|heap|rss|ram|swap|working set|gc|garbage|page faults?")],
-  ["disk", anyOf("disk\\w*|fs|filesystem|blkio|iops|iowait|volume|storage|inodes?|ebs")],
-  ["pool", anyOf("pools?|conns?|connections?|sockets?|threads?|goroutines?|fds?|descriptors?|handles?|hikari\\w*")],
+  ["memory", anyOf("mem|memory|mem(?:stats|used|usage)|heap|rss|ram|swap|working set|gc|garbage|page faults?")],
+  ["disk", anyOf("disk\\w*|fs|filesystem|blkio|^io|iops|iowait|volume|storage|inodes?|ebs")],
+  [
+    "pool",
+    anyOf("pools?|conns?|connections?|socks?|sockets?|threads?|goroutines?|fds?|descriptors?|handles?|hikari\\w*"),
+  ],
   ["queue", anyOf("queued?|queues|backlog|lag|pending")],
-  ["network", anyOf("net|network|tcp|udp|packets?|rx|tx|(?:receive|transmit)\\w* bytes|bandwidth|retrans\\w*")],
+  [
+    "network",
+    anyOf(
+      "net|net(?:io|in|out|rx|tx)|network|tcp|udp|packets?|rx|tx|(?:receive|transmit)\\w* bytes|bandwidth|retrans\\w*",
+    ),
+  ],
 ];
 
 const LOSS = anyOf("drop\\w*|retrans\\w*|loss|lost|errs?|errors?");
 const HOST = anyOf("node|host|machine|^system");
 const CALLS = anyOf("client|outbound|outgoing|egress|upstream|downstream|dependency|external");
-const LATENCY = anyOf("latency|latencies|lat|duration|(?:response|resp|processing|service) time|rtt?|elapsed|delay");
+const LATENCY = anyOf(
+  "lat(?:ency)?\\d*|latencies|duration|(?:response|resp|processing|service) time|rtt?|elapsed|delay",
+);
 const PERCENTILE = anyOf("p ?(?:50|75|90|95|99|999)");
-const ERRORS = anyOf("err|errors?|fail|fails|failed|failures?|faults?|exceptions?|timeouts?|5 ?xx|rejected|throttles");
-const SUCCESS = anyOf("success\\w*|availability|uptime ratio|^up$|healthy|ready|apdex");
+const ERRORS = anyOf(
+  "errs?|errors?|fail|fails|failed|failures?|faults?|exceptions?|timeouts?|5 ?xx|rejected|throttles",
+);
+const SUCCESS = anyOf("succ|success\\w*|availability|uptime ratio|^up$|healthy|ready|apdex");
 const TRAFFIC = anyOf("requests?|reqs?|calls?|[rqt]ps|throughput|workload|load|traffic|invocations?|hits|ops");
 const SPARE = anyOf("free|freeable|idle|avail|available|remaining|headroom|balance");
 const SHARE = anyOf("utili[sz]ation|ratio|fraction|saturation|availability");
@@ -53,7 +65,7 @@ const PERCENT = anyOf("percent\\w*|pct");
 /** What is configured or merely counts up says nothing about health. */
 const SETTING = anyOf("limits?|quota|capacity|spec|allocatable|info|uptime|start time|(?:cpu|memory) requests?");
 const POOL_SETTING = anyOf("max|min|maximum|minimum");
-const PAYLOAD = anyOf("(?:body|request|response|message) (?:size|bytes)");
+const PAYLOAD = anyOf("(?:body|request|response|message) (?:size|bytes)|(?:size|bytes) p ?\\d+");
 const FAILED_LABEL = /(?:^|,)(?:error\.type=[^,]|[\w.]*(?:status|code)=(?:5\d\d|5xx|\w*error|fail\w*)(?:,|$))/i;
 const SPARE_LABEL = /(?:^|,)[\w.]*(?:state|mode)=(?:idle|free|available)(?:,|$)/i;
 const TIME_UNIT = /^(?:[nuµm]?s|(?:nano|micro|milli)?seconds?)$/i;

@@ -1,5 +1,6 @@
 import { MINUTE } from "../../core/time.ts";
 import { meanOf, quantilesOf, type Sample, spanOf } from "../samples.ts";
+import type { Baseline } from "../signal.ts";
 import { breachesIn, excessOf, type Rule, streakOf } from "./rule.ts";
 
 /** What makes a change of level matter. All of it must hold, and the level must be unlike its own past as well. */
@@ -18,6 +19,8 @@ export interface Materiality {
   readonly unbounded?: boolean;
   /** A rise to less than this many times the normal level is mild, and has to last long. */
   readonly mildBelow?: number;
+  /** Whether a sample may be an average over a window that its neighbours share. */
+  readonly averaged?: boolean;
   /** Requests, where samples count them. */
   readonly weight: number;
   /** Whether the weights are only a cautious guess, which a long enough run outweighs. */
@@ -41,6 +44,10 @@ const FAR = 2;
 const MOST_WORTH = 4;
 /** So many samples in a row convince, however few requests are thought to stand behind them. */
 const PERSISTENT_SAMPLES = 12;
+/** A metric that comes more than once a minute often averages over one, which drags a burst out over several samples. */
+const SMEARED_SAMPLES = 5;
+/** A sample that is less far out than this share of its run's median is on its way back. */
+const EBBING = 0.8;
 const LONG_MS = 10 * MINUTE;
 /** Samples do not come exactly on time. */
 const JITTER = 1.1;
@@ -89,6 +96,8 @@ export function levelRule(material: Materiality, bucketMs: number): Rule {
       const isMild =
         mildBelow !== undefined && meanOf(breaches) < baseline.normal * (1 + (mildBelow - 1) * doubtOf(history));
       if (lasted < (isMild ? LONG_MS : material.lastsMs)) return false;
+      const isSmeared = material.averaged && interval * JITTER < MINUTE;
+      if (isSmeared && (breaches.length < SMEARED_SAMPLES || isEbbing(run, baseline))) return false;
       const worthOf = ({ value, weight }: Sample): number =>
         estimated ? Math.min(weight, material.weight / 2) : weight * Math.min(excessOf(value, baseline), MOST_WORTH);
       const weight = breaches.reduce((sum, sample) => sum + worthOf(sample), 0);
@@ -100,6 +109,10 @@ export function levelRule(material: Materiality, bucketMs: number): Rule {
       return breaches.length >= needed && all.length >= (run.length * 2) / 3;
     },
   };
+}
+
+function isEbbing(run: readonly Sample[], baseline: Baseline): boolean {
+  return excessOf(run.at(-1)?.value ?? 0, baseline) < EBBING * excessOf(quantilesOf(run)(0.5), baseline);
 }
 
 /** How many times wider a short history makes every margin. A baseline that was carried over has none, and is sound. */

@@ -21,7 +21,7 @@ export function risesBy(change: number): ShareLimit {
 }
 
 /** For a share of requests that went wrong. */
-export function shareRule(limitOf: ShareLimit, bucketMs: number): Rule {
+export function shareRule(limitOf: ShareLimit, bucketMs: number, lastsMs = LASTS_MS): Rule {
   return {
     minWeight: 10,
 
@@ -37,7 +37,7 @@ export function shareRule(limitOf: ShareLimit, bucketMs: number): Rule {
 
     convinced(run, baseline, history) {
       const breaches = breachesIn(run, baseline);
-      if (breaches.length < 2 || spanOf(breaches) + bucketMs < LASTS_MS) return false;
+      if (breaches.length < 2 || spanOf(breaches) + bucketMs < lastsMs) return false;
       const share = meanOf(run);
       const bad = share * weightOf(run);
       if (bad < MIN_BAD || excessOf(share, baseline) <= 1) return false;

@@ -1,8 +1,8 @@
 import { entryOf } from "../../core/maps.ts";
 import { subjectKey } from "../../core/subject.ts";
-import { SECOND } from "../../core/time.ts";
+import { MINUTE, SECOND } from "../../core/time.ts";
 import { type MetricRole, metricRole } from "../../sources/metric-role.ts";
-import type { MetricSeries, SeriesRef } from "../../sources/source.ts";
+import { type MetricSeries, type SeriesRef, seriesKey } from "../../sources/source.ts";
 import type { Frame } from "../frame.ts";
 import { combine, samplesOf, type Watch } from "./watch.ts";
 
@@ -55,6 +55,45 @@ export function meteredErrors(ref: SeriesRef): Watch["samples"] {
           );
         }),
     );
+}
+
+/** Whether a metric counts failures apart from the subject's requests, which a metric of the same kind counts. */
+export function countsFailuresApart(metric: MetricSeries, frame: Frame): boolean {
+  const { aspect, ceiling } = metricRole(metric);
+  const mayBeShare = ceiling !== undefined || (metric.kind === "level" && /rate/i.test(metric.name));
+  if (aspect !== "errors" || mayBeShare || metric.kind === "histogram") return false;
+  return talliedIn(frame, subjectKey(metric)).some(({ kind }) => (kind === "level") === (metric.kind === "level"));
+}
+
+/** Reads such a metric as a share of the subject's requests. */
+export function errorsPerRequest(ref: SeriesRef): Watch["samples"] {
+  const [key, subject] = [seriesKey(ref), subjectKey(ref)];
+  const requestsAt = requestCounter(subject);
+  return (frame) => {
+    const found = frame.byKey.get(key);
+    if (found?.family !== "metrics") return [];
+    const traffic = meteredTraffic(frame, subject);
+    const shareAt = (index: number, time: number): number =>
+      Math.min(1, (requestsIn(found, index, frame.bucketMs) ?? Number.NaN) / (traffic.get(time)?.requests ?? 0));
+    return samplesOf(found.times, shareAt, (_, time) => requestsAt(frame, time));
+  };
+}
+
+const LONGEST_INTERVAL_MS = 5 * MINUTE;
+
+/** Tells how many requests stand behind each sample of one series, when it is asked about each in order. */
+export function requestCounter(subject: string): (frame: Frame, time: number) => number | undefined {
+  let previous: number | undefined;
+  return (frame, time) => {
+    const interval = previous === undefined ? frame.bucketMs : time - previous;
+    const isFirst = previous === undefined;
+    previous = time;
+    const seen = meteredTraffic(frame, subject).get(time);
+    if (!seen) return undefined;
+    // Counts per period are whole, and come a minute or more apart. Any other gauge is a rate.
+    const isRate = seen.gauged && ((interval < MINUTE && !isFirst) || !Number.isInteger(seen.requests));
+    return seen.requests * (isRate ? Math.min(interval, LONGEST_INTERVAL_MS) / SECOND : 1);
+  };
 }
 
 export interface Traffic {

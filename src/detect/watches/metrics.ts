@@ -1,6 +1,6 @@
 import { formatNumber } from "../../core/format.ts";
 import { subjectKey } from "../../core/subject.ts";
-import { MINUTE, SECOND } from "../../core/time.ts";
+import { SECOND } from "../../core/time.ts";
 import { type MetricRole, metricRole } from "../../sources/metric-role.ts";
 import { type MetricSeries, type SeriesRef, seriesKey } from "../../sources/source.ts";
 import type { Frame } from "../frame.ts";
@@ -8,12 +8,11 @@ import { RESTART_RULE } from "../rules/fixed.ts";
 import { levelRule } from "../rules/level.ts";
 import type { SignalKind, Target } from "../signal.ts";
 import { decidingShare, materialityOf, msPerUnitOf } from "./materiality.ts";
-import { meteredTraffic, tallyOf } from "./metered.ts";
+import { countsFailuresApart, requestCounter, tallyOf } from "./metered.ts";
 import { latencySeverity, samplesOf, type Watch } from "./watch.ts";
 
 /** What a sample of a gauge counts for when its subject reports no traffic, so that it takes four to convince. */
 const UNKNOWN_WEIGHT = 3;
-const LONGEST_INTERVAL_MS = 5 * MINUTE;
 
 export function metricTargets(found: MetricSeries, series: SeriesRef, frame: Frame): Target[] {
   const { aspect } = metricRole(found);
@@ -25,6 +24,7 @@ export function metricTargets(found: MetricSeries, series: SeriesRef, frame: Fra
   if (tally === "failures" || aspect === "traffic") return tally ? counted : [];
   const msPerUnit = aspect === "latency" ? msPerUnitOf(found, frame) : undefined;
   const metric = { kind: found.kind, unit: found.unit, msPerUnit };
+  if (countsFailuresApart(found, frame)) return [{ measure: "error-share", series, metric }];
   return [...(tally ? counted : []), { measure: aspect === "restarts" ? "restarts" : "value", series, metric }];
 }
 
@@ -42,10 +42,9 @@ export function metricWatch({ series, metric }: Target, bucketMs: number): Watch
   const material = identity && materialityOf(identity, metric.msPerUnit);
   if (!identity || !material) return undefined;
   const key = seriesKey(series);
-  const subject = subjectKey(series);
   const role = metricRole(identity);
   const share = decidingShare(identity);
-  let previous: number | undefined;
+  const requestsAt = requestCounter(subjectKey(series));
   const unit = /^[a-z%]/i.test(identity.unit) ? ` ${identity.unit}${identity.kind === "counter" ? "/s" : ""}` : "";
   return {
     kind: kindOf(role),
@@ -54,22 +53,14 @@ export function metricWatch({ series, metric }: Target, bucketMs: number): Watch
       const found = frame.byKey.get(key);
       if (found?.family !== "metrics") return [];
       const { value, count } = found.values;
-      const traffic = role.kind === "symptom" && found.kind !== "histogram" && meteredTraffic(frame, subject);
       return samplesOf(
         found.times,
         (index) => value[index],
         (index, time) => {
-          if (!traffic) return count[index] ?? 1;
-          const interval = previous === undefined ? bucketMs : time - previous;
-          const isFirst = previous === undefined;
-          previous = time;
-          const seen = traffic.get(time);
-          if (!seen) return UNKNOWN_WEIGHT;
-          // Counts per period are whole, and come a minute or more apart. Any other gauge is a rate.
-          const isRate = seen.gauged && ((interval < MINUTE && !isFirst) || !Number.isInteger(seen.requests));
-          const seconds = isRate ? Math.min(interval, LONGEST_INTERVAL_MS) / SECOND : 1;
+          if (role.kind !== "symptom" || found.kind === "histogram") return count[index] ?? 1;
+          const requests = requestsAt(frame, time);
           // With no requests the weight is 0, since a latency or an error rate then says nothing.
-          return seen.requests * seconds * share;
+          return requests === undefined ? UNKNOWN_WEIGHT : requests * share;
         },
       );
     },

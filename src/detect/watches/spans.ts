@@ -8,8 +8,8 @@ import { levelRule, type Materiality } from "../rules/level.ts";
 import { risesBy, shareRule } from "../rules/share.ts";
 import type { Sample } from "../samples.ts";
 import type { Target } from "../signal.ts";
-import { SLOWER } from "./materiality.ts";
-import { meteredErrors, meteredTraffic } from "./metered.ts";
+import { GAUGE_LASTS_MS, SLOWER } from "./materiality.ts";
+import { errorsPerRequest, meteredErrors, meteredTraffic } from "./metered.ts";
 import { errorSeverity, latencySeverity, samplesOf, type Watch } from "./watch.ts";
 
 const TYPICAL_SLOWER: Materiality = { ...SLOWER, lastsMs: 6 * SECOND, weight: 8 };
@@ -50,13 +50,13 @@ function describe({ family, subject, name, detail }: SeriesRef): string {
 }
 
 /** A failed call is low severity by itself, because the caller may retry it or do without. */
-export function errorWatch({ series }: Target, bucketMs: number): Watch {
+export function errorWatch({ series, metric }: Target, bucketMs: number): Watch {
   return {
     kind: "errors",
-    rule: shareRule(risesBy(MORE_ERRORS), bucketMs),
+    rule: shareRule(risesBy(MORE_ERRORS), bucketMs, metric?.kind === "level" ? GAUGE_LASTS_MS : undefined),
     samples:
       series.family === "metrics"
-        ? meteredErrors(series)
+        ? (metric ? errorsPerRequest : meteredErrors)(series)
         : timed(series, ({ values }, index) => (values.errors[index] ?? 0) / (values.count[index] ?? 0)),
     severity: (share) => (series.family === "calls" ? "low" : errorSeverity(share)),
     summary: (share, { normal }) =>
