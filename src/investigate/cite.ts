@@ -50,13 +50,13 @@ export class Citations {
   }
 
   async #claim(finding: Finding): Promise<Claim | undefined> {
-    const { kind, subject, text, moved, sample } = finding;
+    const { kind, subject, witness = subject, text, moved, sample } = finding;
     const plotted = [[moved?.plot.series], moved?.plot.whole ?? []].flatMap(([one, ...more]) =>
       one ? [this.series(one, ...more.flatMap((other) => other ?? []))] : [],
     );
     const [first, ...rest] = [...plotted, ...(sample ? await this.#sample(finding, sample) : [])];
     if (first === undefined) return undefined;
-    const claim: Claim = { ...refOf(subject), finding: kind, text, evidence: [first, ...rest] };
+    const claim: Claim = { ...refOf(witness), finding: kind, text, evidence: [first, ...rest] };
     if (!moved) return claim;
     const { plot, unit, before, after, baseline, during } = moved;
     return { ...claim, shift: { measure: plot.measure, unit, before, after, baseline, during } };

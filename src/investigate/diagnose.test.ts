@@ -95,3 +95,9 @@ test("a query that fails is reported and lowers the confidence, and the window r
   expect(diagnosis).toMatchObject({ confidence: "medium", gaps: ["Could not read metrics: timed out"] });
   expect(earliest).toBe(at(30) - 240 * 2 * SECOND);
 });
+
+test("when a step stops, the callee that the same work still asks is the second suspect", async () => {
+  const store = await recordShop(40, from(30, { charges: false }));
+  const { suspects } = await diagnosisOf(store, { onset: at(30), until: at(40) });
+  expect(suspects.map(({ subject }) => subject)).toEqual(["orders", "orders-db"]);
+});

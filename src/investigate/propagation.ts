@@ -45,6 +45,9 @@ const LOOSE_FIT = 0.7;
 /** The best fit of a callee that is only presumed to be one. */
 const PRESUMED = 0.7;
 
+/** Strength levels off, so a callee with this share of its caller's may be hurt just as much. */
+const UNDILUTED = 0.8;
+
 /** The trouble in a callee that best accounts for a finding. */
 export function explain(finding: Finding, scene: Scene, findingsOf: FindingsOf): Explanation | undefined {
   const [passedUp = [], ledToBy = []] = [PASSED_UP[finding.kind], LED_TO_BY[finding.kind]];
@@ -53,7 +56,7 @@ export function explain(finding: Finding, scene: Scene, findingsOf: FindingsOf):
   const explanations = calleesOf(finding.subject, scene)
     .flatMap(findingsOf)
     .flatMap((by) => {
-      if (ledToBy.includes(by.kind) && !isHarmless(by, scene)) {
+      if (ledToBy.includes(by.kind) && !isHarmless(by, scene) && !isCoincidence(by, finding, scene)) {
         const fit =
           (by.kind === "silence" ? 1 : LOOSE_FIT) *
           Math.min(1, by.strength / Math.max(finding.strength, 2 * CONVINCING));
@@ -79,6 +82,11 @@ function isHarmless({ kind, subject, suggests }: Finding, scene: Scene): boolean
   return (kind === "resource" || kind === "saturation") && suggests !== "outage" && isTimed;
 }
 
+/** Some subject always has a few errors. Only a known call makes them a reason for another's slowness. */
+function isCoincidence(cause: Finding, symptom: Finding, { survey }: Scene): boolean {
+  return survey.graph.isEmpty && cause.kind === "errors" && symptom.kind === "latency";
+}
+
 /** Callees that report nothing are looked through. */
 function calleesOf(caller: SubjectRef, scene: Scene): SubjectRef[] {
   const { survey, usual } = scene;
@@ -97,7 +105,7 @@ function calleesOf(caller: SubjectRef, scene: Scene): SubjectRef[] {
 /** How much of a caller's symptom the same symptom in a callee could have caused. */
 function shareOfHarm(cause: Finding, symptom: Finding, scene: Scene, findingsOf: FindingsOf): number {
   // Trouble is diluted on its way up, which tells its direction when no graph does.
-  if (scene.survey.graph.isEmpty && cause.strength <= symptom.strength) return 0;
+  if (scene.survey.graph.isEmpty && cause.strength <= UNDILUTED * symptom.strength) return 0;
   // A callee's slowest calls do not account for its caller's median, so like is compared with like.
   const scale = symptom.harm?.scale;
   const isOtherMetric = cause.harm?.scale !== scale && cause.harm?.scale !== "spans";

@@ -28,6 +28,8 @@ export const WEIGHTS: Record<FindingKind, number> = {
   "unanswered-calls": 1,
   "call-gap": 1,
   "vanished-call": 1,
+  "last-answer": 0.4,
+  "slow-to-reach": 0.7,
   "self-time": 0.7,
   silence: 1,
   "log-gone": 1,
@@ -47,6 +49,8 @@ const TRACED = 0.25;
 const UNFELT: Partial<Record<FindingKind, number>> = { resource: 0.5, "other-metric": 0.5, change: 0.3 };
 /** What a callee accounts for in full still counts this much against its caller. */
 const EXCUSED = 0.1;
+/** The most that others' trouble counts for by leading to a subject, however slight the subject's own signs are. */
+const LED_HERE = 0.2;
 /** Each further ground counts for this share of the one before, because findings about one fault overlap. */
 const FURTHER_GROUND = 0.5;
 
@@ -64,8 +68,10 @@ export function rank(findings: readonly Finding[], scene: Scene): Candidate[] {
     const above = inherited.get(subjectKey(subject)) ?? 0;
     // With no graph, a caller is never fully excused, so a quiet callee must be felt as widely to outrank it.
     const least = scene.survey.graph.isEmpty ? Math.min(1, above) : 0;
-    if (isSymptom(finding)) return scene.isTraced(subject) ? TRACED : Math.max(least, scene.usual.reachOf(subject));
-    const felt = Math.max(findingsOf(subject).find(isSymptom)?.strength ?? 0, above);
+    if (isSymptom(finding)) return scene.isTraced(subject) ? TRACED : Math.max(least, reachOf(finding, scene));
+    const symptom = findingsOf(subject).find(isSymptom);
+    // Requests that wait for a callee hold sockets and memory, so what a callee accounts for is no sign of strain.
+    const felt = Math.max(symptom ? symptom.strength * (1 - (explanationOf(symptom)?.fit ?? 0)) : 0, above);
     return Math.min(1, (UNFELT[kind] ?? 1) + felt);
   }
 
@@ -82,11 +88,19 @@ export function rank(findings: readonly Finding[], scene: Scene): Candidate[] {
       const grounds = own.map(weigh).sort((a, b) => b.weight - a.weight);
       const weight = sum(grounds.map((ground, index) => ground.weight * FURTHER_GROUND ** index));
       const passed = inherited.get(key) ?? 0;
-      const score = weight * (1 + passed / (1 + passed));
+      const score = weight + ((weight + LED_HERE) * passed) / (1 + passed);
       const explained = explanationOf(own.find(isSymptom) ?? strongest);
       return [{ ...refOf(strongest.subject), score, grounds, explained, inherited: passed }];
     })
     .sort((a, b) => b.score - a.score);
+}
+
+/** A symptom of thin traffic is often one odd request. That doubt fades as it lasts for this many samples. */
+const PERSISTENT_SAMPLES = 30;
+
+function reachOf({ subject, moved }: Finding, scene: Scene): number {
+  const samples = moved ? (moved.during.to - moved.during.from) / scene.sampleMs : 0;
+  return Math.max(scene.usual.reachOf(subject), Math.min(1, samples / PERSISTENT_SAMPLES));
 }
 
 export function isSymptom({ kind }: Finding): boolean {

@@ -1,4 +1,5 @@
 import type { Scene } from "../scene.ts";
+import { withoutBursts } from "./bursts.ts";
 import { callGap } from "./call-gap.ts";
 import { changes } from "./changes.ts";
 import { dependency } from "./dependency.ts";
@@ -37,7 +38,10 @@ const LEAST_STRENGTH = 0.01;
 
 /** Strongest first. */
 export function findAll(scene: Scene): Finding[] {
-  const found = FINDERS.flatMap((finder) => finder(scene)).filter(({ strength }) => strength >= LEAST_STRENGTH);
+  const found = withoutBursts(
+    FINDERS.flatMap((finder) => finder(scene)),
+    scene,
+  ).filter(({ strength }) => strength >= LEAST_STRENGTH);
   // An SDK reports the same requests as spans and as metrics, and spans name the operation.
   const inSpans = new Set(found.filter((one) => one.harm?.scale === "spans" && one.strength >= NOTABLE).map(groundKey));
   return found

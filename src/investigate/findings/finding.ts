@@ -21,6 +21,8 @@ export type FindingKind =
   | "unanswered-calls"
   | "dependency"
   | "vanished-call"
+  | "last-answer"
+  | "slow-to-reach"
   | "log-surge"
   | "log-gone"
   | "change"
@@ -31,6 +33,8 @@ export type FindingKind =
 export interface Finding {
   readonly kind: FindingKind;
   readonly subject: SubjectRef;
+  /** Whose data shows it, when that is a caller's and the subject's own shows nothing. */
+  readonly witness?: SubjectRef;
   /** From 0 to 1: how sure the move is, times how much it matters. */
   readonly strength: number;
   readonly text: string;
@@ -98,7 +102,6 @@ export function movement({ before, after }: Comparison, unit: string): string {
   return `${after > before ? "rose" : "fell"} from ${formatValue(before, unit)} to ${formatValue(after, unit)}`;
 }
 
-/** Labels lose their namespace, which mostly repeats the metric's own. The evidence has them in full. */
 /** Such as "db.client.connection.count (orders-db, used)". A label keeps its key only where its value is a number. */
 export function metricLabel({ name, detail }: Series): string {
   const distinct = firstOfEach(detail.split(","), (label) => label.replace(/^[^=]*=/, ""));

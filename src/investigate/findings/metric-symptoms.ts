@@ -1,11 +1,12 @@
 import { subjectKey } from "../../core/subject.ts";
 import { SECOND } from "../../core/time.ts";
-import { unitOf } from "../../sources/metric-role.ts";
+import { type Symptom, unitOf } from "../../sources/metric-role.ts";
 import { type Comparison, compareCounts, compareFromNothing, compareLevels } from "../compare.ts";
 import type { Scene } from "../scene.ts";
 import { groupBy, maxBy, sum } from "../statistics.ts";
 import { LEAST_DELAY_MS, type Metric } from "../usual.ts";
 import { doublings, type Finding, failureSize, metricLabel, movement, strengthOf } from "./finding.ts";
+import { slowToReach } from "./slow-to-reach.ts";
 
 const MS_PER_UNIT = new Map([
   ["s", SECOND],
@@ -28,10 +29,19 @@ const CLIENT_SIDE = 0.6;
 
 /** Latency, errors and availability, for subjects that report them as metrics. */
 export function metricSymptoms(scene: Scene): Finding[] {
-  const timed = scene.metrics.filter(({ role }) => role.aspect.endsWith("latency") && role.counts !== "failures");
-  const views = groupBy(timed, ({ series, role }) => subjectKey(series) + role.aspect + series.detail);
+  const timed = scene.metrics.filter(({ role }) => role.counts !== "failures");
+  const slowerIn = (aspect: Symptom): Finding[] => {
+    const views = groupBy(
+      timed.filter(({ role }) => role.aspect === aspect),
+      ({ series }) => subjectKey(series) + series.detail,
+    );
+    return [...views.values()].flatMap((metrics) => slowerByAll(metrics, scene));
+  };
+  const waits = slowerIn("call-latency");
   return [
-    ...[...views.values()].flatMap((metrics) => slowerByAll(metrics, scene)),
+    ...slowerIn("latency"),
+    ...waits,
+    ...slowToReach(waits, scene),
     ...scene.metrics.flatMap((metric) => failing(metric, scene)),
   ];
 }

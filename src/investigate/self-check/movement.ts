@@ -65,16 +65,18 @@ export function startOf(claim: Claim, evidence: readonly Evidence[]): Start | un
     const times = changesCited(claim, evidence).map(({ time }) => time);
     return times.length > 0 ? { earliest: Math.max(...times) - SECOND, latest: Math.max(...times) } : undefined;
   }
-  const { before, after, during } = claim.shift;
+  const { before, after, baseline, during } = claim.shift;
   const points = pointsOf(plot);
   const interval = Math.max(
     plot.stepMs,
     median(points.slice(1).map(({ time }, index) => time - (points[index]?.time ?? time))),
   );
   const progress = (value: number): number => (value - before) / (after - before);
-  const arrived = points.find(({ time, value }) => time >= during.from && progress(value) >= 0.5)?.time ?? during.from;
-  // A climb is traced back to where it left its usual level.
-  const calm = points.findLast(({ time, value }) => time < arrived && progress(value) < 0.1)?.time ?? arrived;
-  const departed = points.find(({ time }) => time > calm)?.time ?? arrived;
-  return { earliest: Math.min(departed, arrived) - interval, latest: arrived + interval };
+  const reached = (from: number): number =>
+    points.find(({ time, value }) => time >= from && progress(value) >= 0.5)?.time ?? during.from;
+  // A claim's window is the worst of its trouble, which in sparse data may have shown well before.
+  const first = reached(Math.min(baseline.to, during.from));
+  // A climb is traced back to the last point at its usual level, since nothing is known between points.
+  const calm = points.findLast(({ time, value }) => time < first && progress(value) < 0.1)?.time;
+  return { earliest: Math.min(calm ?? first, first - interval), latest: reached(during.from) + interval };
 }
