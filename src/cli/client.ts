@@ -9,6 +9,18 @@ const LARGEST_PAGE = 1000;
 /** Longer than any route waits, and than the gap between a stream's ticks. */
 const SILENCE_SECONDS = 90;
 
+/** By collection: the command that shows the ids or names that there are. */
+const LISTINGS = new Map([
+  ["agents", "agents"],
+  ["approvals", "approvals --all"],
+  ["drills", "drills"],
+  ["incidents", "incidents"],
+  ["maintenance", "maintenance list"],
+  ["reads", "read --help"],
+  ["runs", "ledger"],
+  ["tokens", "tokens list"],
+]);
+
 type Query = Readonly<Record<string, string | number | boolean | undefined>>;
 
 export function withQuery(path: string, query: Query): string {
@@ -106,7 +118,7 @@ export class Client {
       .then((answer): ErrorBody => JSON.parse(answer))
       .catch(() => ({ error: undefined }));
     if (typeof error !== "string") throw this.#stranger(`answered ${status}`);
-    const mend = status === 401 && this.#token ? " Run `nightdesk login LINK`, or check NIGHTDESK_TOKEN." : "";
+    const mend = this.#mendFor(status, path);
     throw new Refusal(kind ?? (status >= 500 ? "busy" : "invalid"), error + mend);
   }
 
@@ -117,6 +129,12 @@ export class Client {
     } catch {
       throw this.#stranger("did not answer in JSON");
     }
+  }
+
+  #mendFor(status: number, path: string): string {
+    if (status === 401 && this.#token) return " Run `nightdesk login LINK`, or check NIGHTDESK_TOKEN.";
+    const listing = status === 404 && LISTINGS.get(path.split("/")[1] ?? "");
+    return listing ? ` See \`nightdesk ${listing}\`.` : "";
   }
 
   #read(response: IncomingMessage): Promise<string> {

@@ -28,7 +28,10 @@ export function register(program: Command): void {
     });
 
   remoteCommand(program, "read <name> [input]", "run a query, such as series, spans, logs, changes or topology")
-    .addHelpText("after", "\nThe input is JSON, as `nightdesk evidence` shows it.")
+    .addHelpText(
+      "after",
+      "\nThe input is JSON, as `nightdesk evidence` shows it. Most reads need `from` and `to`.\nThe OpenAPI document lists them all, under /reads.",
+    )
     .action(async (name: string, input: string | undefined, options: RemoteOptions) => {
       const outcome = await (await Client.connect(options)).post<Outcome<unknown>>(idPath("reads", name), parse(input));
       show(options, outcome, () => outcomeText(name.trim().toLowerCase(), outcome));
