@@ -79,7 +79,9 @@ export class Cluster {
     const signal = AbortSignal.timeout(timeout);
     const options: RequestOptions = { method, headers: { ...headers, "user-agent": "nightdesk" }, signal };
     this.#config ??= loadConfig(this.settings);
-    await (await this.#config).applyToHTTPSOptions(options);
+    // An exec plugin can wait for ever on a login.
+    await Promise.race([(await this.#config).applyToHTTPSOptions(options), once(signal, "abort")]);
+    signal.throwIfAborted();
     try {
       const sent = request(url, options).end(body === undefined ? undefined : JSON.stringify(body));
       const [response] = (await once(sent, "response")) as [IncomingMessage];

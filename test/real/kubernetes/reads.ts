@@ -1,6 +1,9 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { HOUR } from "../../../src/core/time.ts";
 import { openRunner } from "../../support/action-contract.ts";
+import { scratch } from "../../support/cli.ts";
 import { documentedRole, type Kubernetes } from "../../support/kubernetes.ts";
 
 export function readTests(cluster: () => Kubernetes) {
@@ -41,6 +44,21 @@ export function readTests(cluster: () => Kubernetes) {
     expect(await changes({})).toContainEqual(expect.objectContaining({ subject: "cart", namespace: "changes" }));
     expect(await changes({ subjects: [{ ...orders, environment: "staging" }] })).toEqual([]);
     expect(await changes({ to: Date.now() - HOUR / 2 })).toEqual([]);
+  });
+
+  test("an exec plugin supplies the token, and one that hangs is given up on", async () => {
+    const space = await cluster().namespace("plugins");
+    const file = JSON.parse(readFileSync(space.settings.kubeconfig, "utf8"));
+    const doctorWith = async (command: string, args: string[], timeout: string) => {
+      const kubeconfig = join(scratch(), "kubeconfig");
+      const users = [{ name: "nightdesk", user: { exec: { command, args } } }];
+      writeFileSync(kubeconfig, JSON.stringify({ ...file, users }));
+      return (await openRunner({ kubernetes: [{ ...space.settings, kubeconfig, timeout }] })).connections[0]?.check();
+    };
+    const credential = (token: string) => [JSON.stringify({ status: { token } })];
+    expect(await doctorWith("echo", credential("nightdesk-token"), "60s")).toMatchObject([{ outcome: "ok" }]);
+    await expect(doctorWith("echo", credential("stale"), "60s")).rejects.toThrow("wrong or has expired");
+    await expect(doctorWith("sleep", ["3"], "50ms")).rejects.toThrow("it gave no answer");
   });
 
   test("the doctor names each missing verb, and a refused call is never silent", async () => {
