@@ -1,4 +1,4 @@
-import { canInduce, ONSET_SLACK_MS } from "../agents/conduct/blame.ts";
+import { canInduce, canStrain, ONSET_SLACK_MS } from "../agents/conduct/blame.ts";
 import { subjectKey } from "../core/subject.ts";
 import { MINUTE, toMs } from "../core/time.ts";
 import type { Edge } from "../sources/source.ts";
@@ -82,7 +82,7 @@ export function correlate({ fresh, open, edges }: Correlation): Group[] {
 
 /**
  * An agent that no service drove is a cause in its own right. So it shares an incident with no other such agent, and
- * with no trouble that began before its own.
+ * with no trouble that began before its own or that it cannot account for.
  */
 function canBeOne(
   a: Trouble,
@@ -97,9 +97,11 @@ function canBeOne(
       (other) =>
         other.subject !== agent.subject && graph.leadsTo(agent, other) && canInduce(other.signals, agent.signals),
     );
-  const follows = (agent: Trouble, other: Trouble): boolean =>
-    isRogue(agent) && Math.min(...other.onsets) < Math.min(...agent.onsets) - ONSET_SLACK_MS;
-  return new Set(members.filter(isRogue).map(({ subject }) => subject)).size < 2 && !follows(a, b) && !follows(b, a);
+  const isApart = (agent: Trouble, other: Trouble): boolean =>
+    isRogue(agent) &&
+    (Math.min(...other.onsets) < Math.min(...agent.onsets) - ONSET_SLACK_MS ||
+      !canStrain(agent.signals, other.signals));
+  return new Set(members.filter(isRogue).map(({ subject }) => subject)).size < 2 && !isApart(a, b) && !isApart(b, a);
 }
 
 function troublesOf(signals: readonly Signal[], incident?: number): Trouble[] {

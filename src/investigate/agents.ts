@@ -22,6 +22,8 @@ const TELLING = ["one-beneficiary", ...Object.keys(FAILURES)];
 const MOST_SIGNALS = 3;
 /** These say that a service is used differently, which an agent can cause, and not that it is unwell. */
 const NO_EXCUSE: readonly FaultClass[] = ["unknown", "broken-logic"];
+/** No agent's load explains these. */
+const OWN_FAULTS: readonly FaultClass[] = ["bad-release", "resource-leak", "network-delay", "errors", "outage"];
 
 export function isConductSignal(signal: Signal): signal is ConductSignal {
   return signal.conduct !== undefined;
@@ -50,11 +52,13 @@ export async function diagnoseAgents(
   const service =
     services?.confidence === "inconclusive" ? undefined : others.find((one) => one === services?.suspects[0]);
 
-  if (services && (!first || (service && excuses(service, services, first, signals)))) {
-    const driven = first
-      ? ` That drives ${first.subject}, so that ${FAILURES[first.signals[0]?.conduct.failure ?? "stuck-loop"]}.`
-      : "";
-    const summary = services.summary + driven;
+  const isDriven = services && service && first && excuses(service, services, first, signals);
+  // Pausing the agent would not cure this, so the service must come first to be offered its fix.
+  const isSeparate =
+    service && OWN_FAULTS.includes(service.faultClass) && signals.some((one) => sameSubject(one, service));
+  if (services && (!first || isDriven || isSeparate)) {
+    const link = isDriven ? `That drives ${first.subject}, so that` : `Separately, ${first?.subject} has gone wrong:`;
+    const summary = first ? `${services.summary} ${link} ${failureOf(first)}.` : services.summary;
     const suspects = [...others.slice(0, 1), ...open.map(suspectOf), ...others.slice(1)];
     const ruledOut = services.ruledOut.filter((one) => !open.some((agent) => sameSubject(agent, one)));
     return { ...services, summary, suspects, ruledOut, gaps };
@@ -62,7 +66,7 @@ export async function diagnoseAgents(
   if (!first) throw new Error("With no agent to accuse, the services are always diagnosed.");
 
   const [claim] = first.claims;
-  const summary = `The cause is ${first.subject}: ${FAILURES[first.signals[0]?.conduct.failure ?? "stuck-loop"]}. ${claim?.text}`;
+  const summary = `The cause is ${first.subject}: ${failureOf(first)}. ${claim?.text}`;
   const ruledOut: RuledOut[] = others.slice(0, service ? 1 : 0).map((one) => ({
     ...refOf(one),
     reason: `It changed too, but that does not account for what ${first.subject} did.`,
@@ -79,6 +83,10 @@ export async function diagnoseAgents(
     ruledOut,
     gaps,
   };
+}
+
+function failureOf({ signals }: Accused): string {
+  return FAILURES[signals[0]?.conduct.failure ?? "stuck-loop"];
 }
 
 function byWeight(a: ConductSignal, b: ConductSignal): number {

@@ -21,3 +21,13 @@ export function canInduce(service: readonly Signal[], agent: readonly Signal[]):
   const hurt = service.filter(({ kind }) => kind === "errors" || kind === "latency" || kind === "silence");
   return isInducible(agent) && onsetOf(hurt) <= onsetOf(agent) + ONSET_SLACK_MS;
 }
+
+const FLOODING: readonly Failure[] = ["stuck-loop", "rate-surge", "one-beneficiary"];
+
+/** Whether an agent's conduct can account for a service's signals. Any may slow it, but only a flood makes it fail. */
+export function canStrain(agent: readonly Signal[], service: readonly Signal[]): boolean {
+  const floods = agent.some(({ conduct }) => conduct && FLOODING.includes(conduct.failure));
+  return (
+    floods || !service.some(({ kind, severity }) => (kind === "errors" || kind === "silence") && severity !== "low")
+  );
+}

@@ -48,6 +48,14 @@ test.each([
     2,
   ],
   [
+    "a fraud and a service that starts to fail just then",
+    [
+      ["a", "outsized-amount", 0],
+      ["pay", "errors", 0],
+    ],
+    2,
+  ],
+  [
     "a fraud during an older outage",
     [
       ["pay", "errors", 0],
