@@ -3,7 +3,7 @@ import type { Page } from "playwright-core";
 import { expect, type TestContext, test } from "vitest";
 import { MINUTE } from "../../src/core/time.ts";
 import { guardedAgent } from "../support/agents.ts";
-import { card, flawsOf, openPage, PHONE, phase, press, visit } from "../support/browser.ts";
+import { card, flawsOf, openPage, PHONE, phase, press, pressByKeyboard, visit } from "../support/browser.ts";
 import { carefulModel } from "../support/inquiry.ts";
 import { listen } from "../support/loopback.ts";
 import { startModelServer } from "../support/model-servers.ts";
@@ -84,6 +84,7 @@ test("a fix is rejected, redirected, and then decided elsewhere while the stream
   await page.goto(`${stage.server.url}/approvals`);
   await card(page, "Approve this?").getByText(`Proposed: "Roll payments back to ${GOOD}"`).waitFor();
   await page.getByText("The connection to Nightdesk is lost.").waitFor();
+  await expectSound(page);
   await stage.decide(approval, "approve");
   await page.unrouteAll();
   await page.getByText("Nothing is waiting for a decision").waitFor();
@@ -115,6 +116,9 @@ test("a fix waits out a freeze, fails and is undone, and the audit log and insig
   await page.getByText("None is open or planned.").waitFor();
 
   await visit(page, "Incidents");
+  await page.getByRole("heading", { name: "Incidents" }).waitFor();
+  await page.getByRole("link", { name: "Bad release of payments" }).waitFor();
+  await expectSound(page);
   await page.getByRole("link", { name: "Bad release of payments" }).click();
   await card(page, "Self-check").getByText("Failed The model's attempt 1").waitFor();
   await card(page, "Self-check").getByText("Passed The model's attempt 2").waitFor();
@@ -124,7 +128,8 @@ test("a fix waits out a freeze, fails and is undone, and the audit log and insig
   await answer(page, "Lift the freeze", "", "Lift");
 
   payments.failing = true;
-  await page.getByRole("button", { name: "Approve" }).press("Enter");
+  await page.getByText("Fixes and undos are frozen").waitFor({ state: "detached" });
+  await pressByKeyboard(page, "Approve");
   await phase(page, "Verifying");
   await stage.pass(15 * MINUTE, 3 * MINUTE);
   await page.clock.setFixedTime(stage.now());
@@ -184,7 +189,7 @@ test("an agent's call is held and traced to its source, and its damage is undone
   expect(await page.locator("mark").allTextContents()).toEqual([stranger, stranger]);
   await expectSound(page);
 
-  await page.getByRole("link", { name: "See the agent" }).click();
+  await pressByKeyboard(page, "See the agent");
   await press(page, "Shadow");
   await state("Shadow mode");
   await press(page, "Enforce");

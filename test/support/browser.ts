@@ -53,3 +53,13 @@ export function phase(page: Page, text: string): Promise<void> {
 export function visit(page: Page, name: string): Promise<void> {
   return page.getByRole("navigation").getByRole("link", { name }).click();
 }
+
+/** Presses Tab until the focus is on the control with this text, and then Enter. */
+export async function pressByKeyboard(page: Page, text: string): Promise<void> {
+  const focused = () => page.evaluate("document.activeElement.textContent");
+  for (let tabs = 0; (await focused()) !== text; tabs++) {
+    expect(tabs, `Tab never reaches ${text}`).toBeLessThan(100);
+    await page.keyboard.press("Tab");
+  }
+  await page.keyboard.press("Enter");
+}

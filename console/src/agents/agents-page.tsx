@@ -6,12 +6,14 @@ import { subjectKey } from "../../../src/core/subject.ts";
 import type { AgentView } from "../../../src/server/views.ts";
 import { useAgents, useCommand, useShadowForAll } from "../api/queries.ts";
 import { Button } from "../ui/controls.tsx";
-import { Card, Empty, Failure, Loaded, Notice, PageHeader } from "../ui/layout.tsx";
+import { Card, Empty, Failure, Folded, Loaded, Notice, PageHeader } from "../ui/layout.tsx";
 import { usePeriod } from "../ui/period.tsx";
 import { type Column, Records } from "../ui/records.tsx";
 import { Ledger } from "./ledger.tsx";
 import { AgentLink, costOf, PauseButton, refOfAgent, Standing } from "./standing.tsx";
 import { undeclared } from "./tools.tsx";
+
+const FIRST_AGENTS = 6;
 
 export const AGENT_FIGURES: readonly Column<AgentView>[] = [
   { name: "Calls", kind: "figure", cell: ({ totals }) => formatNumber(totals.calls) },
@@ -70,12 +72,29 @@ function Fleet({ agents }: { agents: readonly AgentView[] }): ReactNode {
           <strong>All agents are in shadow mode.</strong> The guard records what it would do, and stops no call.
         </Notice>
       )}
-      <Records items={agents} columns={COLUMNS} keyOf={(agent) => subjectKey(refOfAgent(agent))} />
+      <AgentRecords agents={agents} columns={COLUMNS} />
       <p className="small muted">
         Tripped calls were held or denied, or in shadow mode would have been. Value is that of the side effects that
         ran.
       </p>
     </Card>
+  );
+}
+
+interface AgentRecordsProps {
+  readonly agents: readonly AgentView[];
+  readonly columns: readonly Column<AgentView>[];
+}
+
+/** A long list is folded, with those that are paused above the fold. */
+export function AgentRecords({ agents, columns }: AgentRecordsProps): ReactNode {
+  const pausedFirst = agents.toSorted((a, b) => Number(!a.pause) - Number(!b.pause));
+  return (
+    <Folded
+      items={agents.length > FIRST_AGENTS ? pausedFirst : agents}
+      first={FIRST_AGENTS}
+      show={(some) => <Records items={some} columns={columns} keyOf={(agent) => subjectKey(refOfAgent(agent))} />}
+    />
   );
 }
 

@@ -2,7 +2,7 @@ import { Lightbulb, Repeat } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { plural } from "../../../src/core/format.ts";
-import { describeSubject, subjectKey } from "../../../src/core/subject.ts";
+import { subjectKey } from "../../../src/core/subject.ts";
 import type { Insights, Recommendation } from "../../../src/server/views.ts";
 import { Copyable } from "../ui/controls.tsx";
 import { Card, Folded } from "../ui/layout.tsx";
@@ -24,7 +24,7 @@ export function Recurring({ insights: { recurring, recommendations } }: { insigh
               {some.map((cause) => (
                 <li key={subjectKey(cause) + cause.faultClass} className="spread tight">
                   <p>
-                    <strong>{cause.title}</strong> <span className="small muted">{describeSubject(cause)}</span>
+                    <strong>{cause.title}</strong> <span className="small muted">{cause.environment}</span>
                   </p>
                   <span className="figure rigid">{plural(cause.incidents, "time")}</span>
                 </li>

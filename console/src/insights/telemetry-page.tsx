@@ -1,18 +1,17 @@
 import { Bot, ChartGantt } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { subjectKey } from "../../../src/core/subject.ts";
 import { toMs } from "../../../src/core/time.ts";
 import type { IncidentSummary } from "../../../src/incidents/incident.ts";
 import type { AgentView, Page } from "../../../src/server/views.ts";
-import { AGENT_FIGURES } from "../agents/agents-page.tsx";
-import { AgentLink, refOfAgent } from "../agents/standing.tsx";
+import { AGENT_FIGURES, AgentRecords } from "../agents/agents-page.tsx";
+import { AgentLink } from "../agents/standing.tsx";
 import { JOURNAL } from "../api/cache.ts";
 import { useAgents, usePages } from "../api/queries.ts";
 import { Copyable, Select } from "../ui/controls.tsx";
 import { Card, Loaded } from "../ui/layout.tsx";
 import { usePeriod } from "../ui/period.tsx";
-import { type Column, Records } from "../ui/records.tsx";
+import type { Column } from "../ui/records.tsx";
 import { formatTime } from "../ui/time.tsx";
 import { incidentHref, useUrlState } from "../ui/url.ts";
 import { agentDql } from "./dql.ts";
@@ -34,7 +33,7 @@ export function TelemetryPage(): ReactNode {
         <Loaded query={useAgents(over)}>
           {(agents) =>
             agents.length > 0 ? (
-              <Records items={agents} columns={COLUMNS} keyOf={(agent) => subjectKey(refOfAgent(agent))} />
+              <AgentRecords agents={agents} columns={COLUMNS} />
             ) : (
               <p className="muted">No agent has been seen yet.</p>
             )

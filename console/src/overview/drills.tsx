@@ -64,11 +64,9 @@ export function Drills({ subjects, incidents }: DrillsProps): ReactNode {
       )}
       <ul className="drills">
         {drills.map(({ name, title, description }, index) => (
-          <li key={name}>
+          <li key={name} data-suggested={untried && index === 0}>
             <Button
-              kind={untried && index === 0 ? "primary" : undefined}
               icon={Play}
-              aria-label={title}
               aria-describedby={`drill-${name}`}
               disabled={(learning && untried) || command.isPending}
               onClick={() =>
@@ -76,10 +74,10 @@ export function Drills({ subjects, incidents }: DrillsProps): ReactNode {
               }
             >
               {title}
-              <span id={`drill-${name}`} className="small">
-                {description}
-              </span>
             </Button>
+            <p id={`drill-${name}`} className="small muted">
+              {description}
+            </p>
           </li>
         ))}
       </ul>

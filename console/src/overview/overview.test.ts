@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { headline } from "../../../src/reports/display/headline.ts";
 import type { SubjectView } from "../../../src/server/views.ts";
-import { chooseVisible, keyOf, layOut, MAP_LIMIT, NODE } from "./map-layout.ts";
+import { chooseVisible, keyOf, layOut, MAP_LIMIT, NARROW_LIMIT } from "./map-layout.ts";
 
 const scope = { environment: "", namespace: "" };
 
@@ -26,10 +26,20 @@ test("a large map keeps the whole failing path, with no node on another", () => 
   expect(keys).toHaveLength(MAP_LIMIT);
   expect(keys).toEqual(expect.arrayContaining(path.map((n) => keyOf(subjects[n]))));
 
-  const corners = [...layOut(keys, links, false).corners.values()];
-  for (const a of corners) {
-    expect(corners.filter((b) => Math.abs(a.x - b.x) < NODE.width && Math.abs(a.y - b.y) < NODE.height)).toEqual([a]);
+  const boxes = [...layOut(keys, links, false).boxes.values()];
+  for (const a of boxes) {
+    const touching = boxes.filter((b) => Math.abs(a.left - b.left) < a.width && Math.abs(a.top - b.top) < a.height);
+    expect(touching).toEqual([a]);
   }
+});
+
+test("the first suspect is on the map however much else fails, and a phone drops only the healthy", () => {
+  const storm = system(Array.from({ length: 100 }, (_, n) => n));
+  const suspects = [keyOf(storm.subjects[99])];
+  expect(chooseVisible(storm.subjects, storm.edges, "", { suspects }).keys).toContain(suspects[0]);
+
+  const { subjects, edges } = system([0, 1, 2, 3, 4, 5, 6, 7, 8]);
+  expect(chooseVisible(subjects, edges, "", { limit: NARROW_LIMIT }).keys).toEqual(subjects.slice(0, 9).map(keyOf));
 });
 
 test("a chosen subject is shown with its caller and its callees", () => {

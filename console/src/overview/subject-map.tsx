@@ -1,5 +1,5 @@
 import { Bot, Box, Database } from "lucide-react";
-import { type ReactNode, useMemo } from "react";
+import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { Link as Anchor } from "wouter";
 import { describeSubject } from "../../../src/core/subject.ts";
 import { formatValue } from "../../../src/reports/display/lines.ts";
@@ -7,9 +7,10 @@ import type { SubjectView, Traffic } from "../../../src/server/views.ts";
 import { HEALTH } from "../ui/badges.tsx";
 import { mediaStore, useStore } from "../ui/store.ts";
 import { incidentHref } from "../ui/url.ts";
-import { inTrouble, keyOf, type Link, layOut, NODE } from "./map-layout.ts";
+import { inTrouble, keyOf, type Link, layOut } from "./map-layout.ts";
 
-const narrow = mediaStore("(max-width: 760px)");
+const SMALLEST_ZOOM = 0.8;
+export const narrow = mediaStore("(max-width: 760px)");
 const ICONS = { service: Box, agent: Bot, dependency: Database };
 
 export function subjectHref(subject: SubjectView): string {
@@ -34,15 +35,30 @@ export function SubjectMap({ subjects, visible, chosen, suspects }: SubjectMapPr
   const downwards = useStore(narrow);
   // Health changes with every tick, and the layout only with the graph's shape.
   const shape = JSON.stringify(visible);
-  const { width, height, corners, paths } = useMemo(() => {
+  const { width, height, boxes, paths } = useMemo(() => {
     const { keys, links }: SubjectMapProps["visible"] = JSON.parse(shape);
     return layOut(keys, links, downwards);
   }, [shape, downwards]);
   const byKey = new Map(subjects.map((subject) => [keyOf(subject), subject]));
 
+  const frame = useRef<HTMLDivElement>(null);
+  const [room, setRoom] = useState(Infinity);
+  const zoom = Math.min(1, Math.max(SMALLEST_ZOOM, room / width));
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setRoom(Math.floor(entry?.contentRect.width ?? Infinity)));
+    observer.observe(frame.current as HTMLElement);
+    return () => observer.disconnect();
+  }, []);
+  // A map that is still too wide scrolls, and starts on what matters most.
+  const focus = [chosen, ...suspects].map((key) => boxes.get(key)).find(Boolean);
+  const centre = zoom * (focus ? focus.left + focus.width / 2 : width / 2);
+  useLayoutEffect(() => {
+    frame.current?.scrollTo({ left: centre - room / 2 });
+  }, [centre, room]);
+
   return (
-    <div className="map">
-      <div style={{ width, height }}>
+    <div className="map" ref={frame}>
+      <div style={{ width, height, zoom }}>
         <svg width={width} height={height} aria-hidden="true">
           {(["neutral", "warn", "bad"] as const).map((tone) => (
             <marker
@@ -65,7 +81,7 @@ export function SubjectMap({ subjects, visible, chosen, suspects }: SubjectMapPr
             return <path key={link.join()} className="edge" d={d} data-tone={tone} markerEnd={`url(#arrow-${tone})`} />;
           })}
         </svg>
-        {[...corners].map(([key, { x, y }]) => {
+        {[...boxes].map(([key, box]) => {
           const subject = byKey.get(key) as SubjectView;
           const { name, kind, health, traffic, incidentId } = subject;
           const Icon = ICONS[kind];
@@ -78,7 +94,7 @@ export function SubjectMap({ subjects, visible, chosen, suspects }: SubjectMapPr
               aria-current={key === chosen}
               data-tone={HEALTH[health].tone}
               data-health={health}
-              style={{ ...NODE, left: x, top: y }}
+              style={box}
             >
               <Icon />
               <strong className="clip">{name}</strong>

@@ -8,10 +8,11 @@ import type { SubjectView } from "../../../src/server/views.ts";
 import { useEdges } from "../api/queries.ts";
 import { Badge, HEALTH, SubjectName } from "../ui/badges.tsx";
 import { Card, Failure, Table } from "../ui/layout.tsx";
+import { useStore } from "../ui/store.ts";
 import { Elapsed } from "../ui/time.tsx";
 import { useUrlState } from "../ui/url.ts";
-import { chooseVisible, keyOf, MAP_LIMIT, worstFirst } from "./map-layout.ts";
-import { SubjectMap, subjectHref } from "./subject-map.tsx";
+import { chooseVisible, keyOf, MAP_LIMIT, NARROW_LIMIT, worstFirst } from "./map-layout.ts";
+import { narrow, SubjectMap, subjectHref } from "./subject-map.tsx";
 
 interface SystemHealthProps {
   readonly subjects: readonly SubjectView[];
@@ -22,8 +23,9 @@ export function SystemHealth({ subjects, incidents }: SystemHealthProps): ReactN
   const edges = useEdges();
   const [chosen] = useUrlState("subject");
   const [filter, setFilter] = useUrlState("filter");
-  const visible = chooseVisible(subjects, edges.data ?? [], chosen);
   const suspects = incidents.filter(({ phase }) => phase !== "investigating").map(subjectKey);
+  const limit = useStore(narrow) ? NARROW_LIMIT : MAP_LIMIT;
+  const visible = chooseVisible(subjects, edges.data ?? [], chosen, { suspects, limit });
   const matches = worstFirst(subjects).filter((subject) =>
     describeSubject({ ...subject, subject: subject.name })
       .toLowerCase()

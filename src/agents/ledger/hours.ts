@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { entryOf } from "../../core/maps.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import { floorTo, HOUR, type Window } from "../../core/time.ts";
@@ -66,15 +67,24 @@ export class Hours {
   }
 }
 
+/** The guard shares the thread, so a long period is summed in short steps. */
+const ROWS_PER_STEP = 500;
+
 /** By the agent's key. The window is widened to whole hours. */
 export async function workIn(db: StateDatabase, { from, to }: Window): Promise<Map<string, Work>> {
-  const query = db.selectFrom("agent_hours").select(["agent", "data"]).where("hour", ">=", floorTo(from, HOUR));
-  const work = new Map<string, Work>();
   // Newest first, so that a tool is classed as it was last.
-  for (const { agent, data } of await query.where("hour", "<", to).orderBy("hour", "desc").execute()) {
-    entryOf(work, agent, () => new Work()).addStored(data);
+  const all = db.selectFrom("agent_hours").selectAll().where("hour", ">=", floorTo(from, HOUR));
+  const ordered = all.orderBy("hour", "desc").orderBy("agent", "desc").limit(ROWS_PER_STEP);
+  const work = new Map<string, Work>();
+  for (let step = ordered.where("hour", "<", to); ; await setImmediate()) {
+    const rows = await step.execute();
+    for (const { agent, data } of rows) entryOf(work, agent, () => new Work()).addStored(data);
+    const last = rows[ROWS_PER_STEP - 1];
+    if (!last) return work;
+    step = ordered
+      .where("hour", "<=", last.hour)
+      .where((is) => is.or([is("hour", "<", last.hour), is("agent", "<", last.agent)]));
   }
-  return work;
 }
 
 export interface KnownAgent extends SubjectRef {
