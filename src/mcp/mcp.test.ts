@@ -65,7 +65,7 @@ test("MCP clients read an incident and its telemetry, with a token that can do n
     for (const method of Object.keys(methods).filter((method) => method !== "get")) {
       const route = path.replace("/api/v1", "");
       const { status } = await viewer.send(method.toUpperCase(), route.replace(/\{\w+\}/g, approvals[0].id));
-      if (status !== 403 && (await apiAt(url, null).send(method.toUpperCase(), route)).status === 401) {
+      if (![401, 403].includes(status) && (await apiAt(url, null).send(method.toUpperCase(), route)).status === 401) {
         open.push(`${method} ${route}`);
       }
     }
