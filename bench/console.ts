@@ -15,16 +15,16 @@ const FOLDER = process.argv[2] ?? join(tmpdir(), "nightdesk-bench-console");
 
 /** Each page's address, and what shows that it is ready. */
 const PAGES: Readonly<Record<string, readonly [string, string]>> = {
-  Overview: ["/", ".map .edge >> nth=0"],
+  Overview: ["/", ".map .edge"],
   Incidents: ["/incidents", ".incident-rows"],
-  "An incident": ["/incidents/OPEN", ".chart canvas >> nth=0"],
-  Approvals: ["/approvals", "main :is(.empty, .card) >> nth=0"],
+  "An incident": ["/incidents/OPEN", ".chart canvas"],
+  Approvals: ["/approvals", "main :is(.empty, .card)"],
   Agents: ["/agents", "text=Show older calls"],
   "One agent, 30 days": ["/agents/agent?name=agent-7&environment=prod&over=30d", "text=Show older calls"],
   "A run": ["/agents/run?id=700-run-7", ".steps"],
   "Ledger search, a common text": ["/agents?search=customer-42", "text=Show older calls"],
   "Ledger search, every row": ["/agents?search=nowhere", "text=No call matches"],
-  "Insights, 30 days": ["/insights", ".chart canvas >> nth=0"],
+  "Insights, 30 days": ["/insights", ".chart canvas"],
   "Own telemetry, 30 days": ["/insights/telemetry", ".records"],
   "Audit and settings": ["/settings?all=true", "text=Show older entries"],
 };
@@ -36,7 +36,7 @@ async function open(page: Page, url: string, ready: string): Promise<number[]> {
   await devTools.send("Performance.enable", { timeDomain: "threadTicks" });
   const [cpuBefore, start] = [process.cpuUsage(), performance.now()];
   await page.goto(url, { waitUntil: "commit" });
-  await page.locator(ready).waitFor({ state: "attached", timeout: 120_000 });
+  await page.locator(ready).first().waitFor({ state: "attached", timeout: 120_000 });
   const [wallMs, { user, system }] = [performance.now() - start, process.cpuUsage(cpuBefore)];
   const { metrics } = await devTools.send("Performance.getMetrics");
   await devTools.detach();

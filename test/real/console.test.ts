@@ -175,6 +175,11 @@ test("an agent's call is held and traced to its source, and its damage is undone
   await page.getByText("2 undeclared tools").waitFor();
   await card(page, "Ledger").getByText("read_ticket").waitFor();
   await expectSound(page);
+  await press(page, "Shadow all");
+  await press(page, "Stop enforcing");
+  await page.getByText("All agents are in shadow mode.").waitFor();
+  await press(page, "End shadow mode");
+  await page.getByText("Guarded", { exact: true }).waitFor();
   await page.getByLabel("Search calls").fill("SEND_GIFT");
   await page.keyboard.press("Enter");
   await page.reload();
@@ -196,6 +201,7 @@ test("an agent's call is held and traced to its source, and its damage is undone
   await state("Guarded");
   await answer(page, "Pause stock", "looks odd", "Pause");
   await state("Paused");
+  await card(page, "Ledger").getByRole("link", { name: "read_ticket" }).waitFor();
   await card(page, "Tools").getByText('"send_gift": { sideEffect: true }').waitFor();
   await expectSound(page);
   await press(page, "Resume stock");

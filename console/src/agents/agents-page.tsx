@@ -1,11 +1,12 @@
 import { Bot, EyeOff, Shield } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { formatNumber, plural } from "../../../src/core/format.ts";
 import { formatTotals } from "../../../src/core/money.ts";
 import { subjectKey } from "../../../src/core/subject.ts";
 import type { AgentView } from "../../../src/server/views.ts";
 import { useAgents, useCommand, useShadowForAll } from "../api/queries.ts";
 import { Button } from "../ui/controls.tsx";
+import { Dialog } from "../ui/dialog.tsx";
 import { Card, Empty, Failure, Folded, Loaded, Notice, PageHeader } from "../ui/layout.tsx";
 import { usePeriod } from "../ui/period.tsx";
 import { type Column, Records } from "../ui/records.tsx";
@@ -56,17 +57,27 @@ export function AgentsPage(): ReactNode {
 function Fleet({ agents }: { agents: readonly AgentView[] }): ReactNode {
   const shadowed = useShadowForAll().data?.on;
   const command = useCommand();
+  const [confirming, setConfirming] = useState(false);
+  const setShadow = (on: boolean): void => {
+    setConfirming(false);
+    command.mutate({ path: "/guard/shadow", body: { on } });
+  };
   const shadow = shadowed !== undefined && (
-    <Button
-      icon={shadowed ? Shield : EyeOff}
-      onClick={() => command.mutate({ path: "/guard/shadow", body: { on: !shadowed } })}
-    >
+    <Button icon={shadowed ? Shield : EyeOff} onClick={() => (shadowed ? setShadow(false) : setConfirming(true))}>
       {shadowed ? "End shadow mode" : "Shadow all"}
     </Button>
   );
   return (
     <Card title={plural(agents.length, "agent")} icon={Bot} aside={shadow}>
       <Failure error={command.error} />
+      {confirming && (
+        <Dialog title="Put all agents in shadow mode" onClose={() => setConfirming(false)}>
+          <p className="muted">No call will be held or denied, not even those of a paused agent.</p>
+          <Button kind="primary" onClick={() => setShadow(true)}>
+            Stop enforcing
+          </Button>
+        </Dialog>
+      )}
       {shadowed && (
         <Notice tone="warn" icon={EyeOff}>
           <strong>All agents are in shadow mode.</strong> The guard records what it would do, and stops no call.

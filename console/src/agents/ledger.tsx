@@ -26,12 +26,14 @@ export function Ledger({ agent }: { agent?: SubjectRef }): ReactNode {
   const [decision, setDecision] = useUrlState("decision");
   const [from, setFrom] = useUrlState("from");
   const [to, setTo] = useUrlState("to");
-  const scope = { agent: agent?.subject, environment: agent?.environment, namespace: agent?.namespace };
-  const filter = { ...scope, search, outcome, decision, from, to };
+  // An empty environment is one of its own, and must not match the agent's namesakes in others.
+  const place = agent && { agent: agent.subject, environment: agent.environment, namespace: agent.namespace };
+  const scope = place ? `?${new URLSearchParams(place)}` : "";
+  const filter = { search, outcome, decision, from, to };
   // These scan the ledger, which is too much to do again for each tick.
   const scans = Boolean(search || outcome || decision);
-  const list = usePages<LedgerPage>(scans ? FIXED : TELEMETRY, "/ledger", filter);
-  const saving = useMutation({ mutationFn: () => download(withQuery("/ledger.csv", filter), "ledger.csv") });
+  const list = usePages<LedgerPage>(scans ? FIXED : TELEMETRY, `/ledger${scope}`, filter);
+  const saving = useMutation({ mutationFn: () => download(withQuery(`/ledger.csv${scope}`, filter), "ledger.csv") });
 
   // The server stops a long search now and then. Going on keeps "no calls" true.
   const last = list.data?.pages.at(-1);

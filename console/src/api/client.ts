@@ -34,10 +34,10 @@ export async function call(path: string, options: Call = {}): Promise<Response> 
 
 export type Query = Readonly<Record<string, string | undefined>>;
 
-/** Empty values are left out. */
+/** Empty values are left out, so one that matters belongs in `path`. */
 export function withQuery(path: string, query: Query): string {
   const search = new URLSearchParams(Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : [])));
-  return search.size > 0 ? `${path}?${search}` : path;
+  return search.size > 0 ? `${path}${path.includes("?") ? "&" : "?"}${search}` : path;
 }
 
 export async function get<Result>(path: string, query: Query = {}): Promise<Result> {

@@ -66,7 +66,8 @@ export function SettingsPage(): ReactNode {
               <Records items={items} columns={INTEGRATION_COLUMNS} keyOf={({ name, role }) => name + role} />
             ) : (
               <p className="muted">
-                None is configured. <code>nightdesk init</code> writes a configuration with an example of each.
+                No source, target or notifier is configured. <code>nightdesk init</code> writes a configuration with an
+                example of each.
               </p>
             )
           }
