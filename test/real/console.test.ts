@@ -86,7 +86,7 @@ test("a fix is rejected, redirected, and then decided elsewhere while the stream
   await page.getByText("The connection to Nightdesk is lost.").waitFor();
   await expectSound(page);
   await stage.decide(approval, "approve");
-  await page.unrouteAll();
+  await page.unrouteAll({ behavior: "wait" });
   await page.getByText("Nothing is waiting for a decision").waitFor();
   await page.getByText("Live", { exact: true }).waitFor();
   expect(payments.releases).toMatchObject([{ version: GOOD }]);
