@@ -42,10 +42,11 @@ test.concurrent("each fault in turn goes from its button to a verified recovery"
 test.concurrent("a newcomer who does nothing is brought a proposal, and Ctrl-C leaves nothing", async (context) => {
   const page = await openPage(context, PHONE);
   const squatter = createServer().listen(4318, "127.0.0.1");
-  await once(squatter, "listening").catch(() => {}); // Then it is busy already.
+  // Whoever else has the port may let go of it at any moment.
+  const isHeld = await once(squatter, "listening").catch(() => false);
   const demo = spawnDemo(context, []);
   const link = await demo.printed(SIGN_IN_LINK).finally(() => squatter.close());
-  expect(new URL(link).port).not.toBe("4318");
+  if (isHeld) expect(new URL(link).port).not.toBe("4318");
   await page.goto(link);
 
   await demo.printed(/the demo pressed Ship a bad release for you/);
