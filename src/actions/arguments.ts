@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Expression, expression, type Scalar } from "../core/expression.ts";
+import { type Expression, expressionOf, type Scalar } from "../core/expression.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Arguments } from "./proposal.ts";
 
@@ -16,6 +16,8 @@ export const pattern = z.string().transform((source, context) => {
   }
 });
 
+export const FACTS = ["probes", "checks", "change"];
+const expression = expressionOf(...FACTS);
 const bound = z.number({ error: "a number argument needs both `min` and `max`" });
 
 export const argumentSchema = z.discriminatedUnion("type", [

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { digestOf } from "../core/digest.ts";
-import { type Expression, expression } from "../core/expression.ts";
+import { type Expression, expressionOf } from "../core/expression.ts";
 import { subjectFields } from "../core/schemas.ts";
 import { FAULT_CLASSES, type FaultClass } from "../investigate/diagnosis.ts";
 import {
@@ -10,7 +10,7 @@ import {
   dynatraceWorkflowSchema,
 } from "../sources/dynatrace/effects.ts";
 import { kubernetesActionSchema } from "../sources/kubernetes/settings.ts";
-import { argumentSchema } from "./arguments.ts";
+import { argumentSchema, FACTS } from "./arguments.ts";
 import { cloudRunActionSchema, SERVICE_NAME } from "./cloud-run/settings.ts";
 import { commandEffect, commandSchema } from "./command.ts";
 import type { Effect } from "./effect.ts";
@@ -21,6 +21,8 @@ import { placeholdersIn } from "./template.ts";
 
 export const entryName = z.string().regex(/^[a-z0-9][\w-]{0,63}$/i, "use letters, digits, hyphens and underscores");
 
+const expression = expressionOf(...FACTS, "args");
+
 const declaration = z.strictObject({
   name: entryName,
   title: z.string().min(1).optional(),
@@ -29,7 +31,7 @@ const declaration = z.strictObject({
   suits: z.array(z.enum(Object.keys(FAULT_CLASSES) as FaultClass[])).optional(),
   exposure: z.string().optional(),
   /** Must hold when it is proposed, and again just before it runs. */
-  when: expression.optional(),
+  when: expressionOf(...FACTS, "args", "live").optional(),
   arguments: z.record(z.string().regex(/^[A-Za-z_]\w*$/), argumentSchema).default({}),
   http: httpSchema.optional(),
   command: commandSchema.optional(),

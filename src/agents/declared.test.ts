@@ -97,6 +97,15 @@ test.each([
   ["budgets: [{ name: b, window: 1h, value: 5 USD, tools: [t] }]", "declare the `value` of t"],
   ["budgets: [{ name: b, window: 1h }]", "give `calls`, `value` or both"],
   ["rules: [{ name: r, when: 'args.x >' }]", "not valid CEL"],
+  ["tools: { t: { value: arg.amount, currency: USD } }", "tools.t.value: `arg` is unknown here; read args, result"],
+  ["rules: [{ name: r, when: 'args.reason == goodwill' }]", `or write text as "'goodwill'"`],
+  ["rules: [{ name: r, when: 'args.lines.all(line, line > 0) && line > 1' }]", "`line` is unknown"],
 ])("%s is refused", (setting, message) => {
   expect(() => parseConfig(`agents:\n  - name: a\n    ${setting}`, "nightdesk.yaml", {})).toThrow(message);
+});
+
+test("an expression may name types, and what its macros bind", () => {
+  const when = "args.lines.exists(line, type(line.units) == string && line.tags.all(tag, tag != tool))";
+  const settings = { agents: [{ name: "a", rules: [{ name: "r", when }] }] };
+  expect(parseConfig(JSON.stringify(settings), "nightdesk.yaml", {}).agents[0]?.rules[0]?.when.text).toBe(when);
 });

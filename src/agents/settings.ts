@@ -1,15 +1,16 @@
 import { z } from "zod";
 import { httpEffect, httpSchema } from "../actions/http.ts";
-import { expression } from "../core/expression.ts";
+import { expressionOf } from "../core/expression.ts";
 import { isCurrency } from "../core/money.ts";
 import { currencyCode, decimal, duration, money, positiveDuration } from "../core/schemas.ts";
-import type { SubjectRef } from "../core/subject.ts";
+import { describeSubject, type SubjectRef } from "../core/subject.ts";
 import { inScope } from "./scope.ts";
 
 const mode = z.enum(["enforce", "shadow"]);
 const unreachable = z.enum(["allow-reads", "allow", "deny"]);
 const stop = z.enum(["hold", "deny"]);
 const name = z.string().trim().min(1);
+const expression = expressionOf("args", "result");
 
 /** One amount, or one for each currency. */
 const ceilings = z
@@ -72,7 +73,7 @@ const toolSchema = z
 const ruleSchema = z.strictObject({
   name,
   tools: z.array(name).min(1).optional(),
-  when: expression,
+  when: expressionOf("args", "tool", "sideEffect", "value", "currency", "beneficiary"),
   decision: stop.default("deny"),
   message: name.optional(),
 });
@@ -144,6 +145,10 @@ export type AgentSettings = z.output<typeof agentSchema>;
 export type GuardSettings = z.output<typeof guardSchema>;
 
 export const UNDECLARED: AgentSettings = { name: "", tools: new Map(), rules: [], budgets: [] };
+
+export function undeclaredWarning(agent: SubjectRef): string {
+  return `No entry under \`agents\` covers ${describeSubject(agent)}, so no declared limit or rule binds it.`;
+}
 
 /** The entry that names the agent most exactly. */
 export function settingsOf(agents: readonly AgentSettings[], agent: SubjectRef): AgentSettings {

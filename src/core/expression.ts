@@ -68,17 +68,40 @@ function compile(text: string): Expression {
   };
 }
 
-/** YAML turns a bare `3` or `true` into a value, which is also the expression for itself. */
-export const expression = z
-  .union([z.string(), z.number(), z.boolean()], { error: "expected a CEL expression" })
-  .transform((source, context) => {
-    try {
-      return compile(String(source));
-    } catch (error) {
-      context.addIssue(`not valid CEL: ${messageOf(error)}`);
+type Node = NonNullable<ReturnType<typeof parse>["expr"]>;
+
+/** CEL's names for types, as in `type(x) == string`. */
+const TYPES = ["bool", "bytes", "double", "google", "int", "list", "map", "null_type", "string", "type", "uint"];
+
+/** The names that a part of an expression reads, other than those that a macro such as `all` binds. */
+function namesIn(part: unknown): string[] {
+  if (typeof part !== "object" || part === null) return [];
+  const { exprKind: kind } = part as Partial<Node>;
+  if (kind?.case === "identExpr") return [kind.value.name];
+  if (kind?.case !== "comprehensionExpr") return Object.values(part).flatMap(namesIn);
+  const { iterRange, iterVar, accuVar, ...loop } = kind.value;
+  return [...namesIn(iterRange), ...namesIn(loop).filter((name) => name !== iterVar && name !== accuVar)];
+}
+
+/**
+ * An expression of these variables. CEL itself would find a misspelt one only on the night that it is needed.
+ * YAML turns a bare `3` or `true` into a value, which is also the expression for itself.
+ */
+export function expressionOf(...variables: string[]) {
+  return z
+    .union([z.string(), z.number(), z.boolean()], { error: "expected a CEL expression" })
+    .transform((source, context) => {
+      try {
+        const text = String(source);
+        const stray = namesIn(parse(text).expr).find((name) => !variables.includes(name) && !TYPES.includes(name));
+        if (stray === undefined) return compile(text);
+        context.addIssue(`\`${stray}\` is unknown here; read ${variables.join(", ")}, or write text as "'${stray}'"`);
+      } catch (error) {
+        context.addIssue(`not valid CEL: ${messageOf(error)}`);
+      }
       return z.NEVER;
-    }
-  });
+    });
+}
 
 export function holds(condition: Expression, variables: JsonObject): boolean {
   const value = condition.evaluate(variables);
