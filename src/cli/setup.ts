@@ -24,7 +24,7 @@ async function init(file: string): Promise<void> {
   const { schemaFile, isNew } = await (await import("../setup/init.ts")).initialise(file);
   print(isNew ? `Wrote ${file} and ${schemaFile}.` : `Left ${file} as it is, and brought ${schemaFile} up to date.`);
   const flag = file === "nightdesk.yaml" ? "" : ` --config ${file}`;
-  if (isNew) print(`Uncomment what you use, then run \`nightdesk doctor${flag}\`.`);
+  if (isNew) print(`Uncomment what you use, restart the server if it runs, then run \`nightdesk doctor${flag}\`.`);
 }
 
 async function doctor(options: RemoteOptions & { readonly config?: string }): Promise<void> {
@@ -50,7 +50,9 @@ async function doctor(options: RemoteOptions & { readonly config?: string }): Pr
     if (!options.json) print(`${MARKS[finding.outcome]}  ${bold(finding.name)}: ${finding.text}`);
   }
   const failed = findings.filter(({ outcome }) => outcome === "failed").length;
+  const warned = findings.filter(({ outcome }) => outcome === "warning").length;
+  const verdict = failed === 0 ? "Nothing failed" : `${plural(failed, "check")} failed`;
   if (options.json) printJson({ ok: failed === 0, items: findings });
-  else print(failed === 0 ? "\nNothing failed." : `\n${plural(failed, "check")} failed.`);
+  else print(`\n${verdict}${warned > 0 ? `, with ${plural(warned, "warning")}` : ""}.`);
   if (failed > 0) process.exitCode = 1;
 }

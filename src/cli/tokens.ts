@@ -30,12 +30,16 @@ export function register(program: Command): void {
       const { agent, role, environment, namespace } = options;
       if (!agent && !role) throw new Refusal("invalid", "Say whom it is for, with --agent NAME or --role ROLE.");
       const grant = role ? { role } : { role: "agent", agent: { name: agent, environment, namespace } };
-      const token = await (await Client.connect(options)).post<NamedToken & { secret: string }>("/tokens", {
-        name,
-        ...grant,
-      });
+      const token = await (await Client.connect(options)).post<NamedToken & { secret: string; warning?: string }>(
+        "/tokens",
+        {
+          name,
+          ...grant,
+        },
+      );
       if (options.json) return printJson(token);
       printError(dim(`Created "${token.name}" for ${holderOf(token)}. It cannot be shown again.`));
+      if (token.warning) printError(`Warning: ${token.warning}`);
       print(token.secret);
     });
 

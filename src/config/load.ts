@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { isScalar, LineCounter, parseDocument, visit } from "yaml";
+import { digestOf } from "../core/digest.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { createRedactor, SECRET_NAME } from "../core/redact.ts";
 import { type Problem, problemsOf, unseenCauseIn } from "./problems.ts";
@@ -15,6 +16,12 @@ type Environment = Readonly<Record<string, string | undefined>>;
 
 export function defaultConfig(): Config {
   return { ...configSchema.parse({}), secrets: [] };
+}
+
+/** The same for two configurations that mean the same, whatever their comments and layout. */
+export function fingerprintOf({ secrets: _, ...sections }: Config): string {
+  const listed = (_key: string, value: unknown) => (value instanceof Map || value instanceof Set ? [...value] : value);
+  return digestOf(JSON.parse(JSON.stringify(sections, listed)));
 }
 
 /** Reads the given file, else `nightdesk.yaml` in the working folder if there is one, else gives the defaults. */

@@ -1,16 +1,15 @@
 import { z } from "zod";
-import type { Config } from "../config/schema.ts";
 import type { Check, Connection } from "../connections/connection.ts";
 import { type IntegrationContext, openIntegrations } from "../connections/integrations.ts";
 import { messageOf } from "../core/errors.ts";
 import { plural } from "../core/format.ts";
 import { callHttp } from "../core/http.ts";
 import { McpConnection } from "../core/mcp.ts";
-import { refOf, type SubjectRef, sameSubject } from "../core/subject.ts";
 import { SECOND } from "../core/time.ts";
 import { openModels } from "../investigate/model/models.ts";
 import { Probes } from "../investigate/probes.ts";
 import { otlpEndpoint } from "../observe/destinations.ts";
+import { mismatches } from "./mismatches.ts";
 import { type Server, sendTestSpan, throughScratchStore, throughServer } from "./test-span.ts";
 
 export interface DoctorOptions extends IntegrationContext {
@@ -25,7 +24,6 @@ export interface Finding extends Check {
   readonly name: string;
 }
 
-type Listed = Omit<SubjectRef, "subject"> & { readonly name: string };
 type Trial = Pick<Connection, "name" | "check">;
 
 const ok = (text: string): Check => ({ outcome: "ok", text });
@@ -59,21 +57,10 @@ async function checkTelemetry({ url, mustRun, connect, config, clock }: DoctorOp
   );
   if (health) {
     const server = await connect();
-    return [...(await throughServer(server, clock)), ...misaimed(config, await server.all<Listed>("/subjects"))];
+    return [...(await throughServer(server, clock)), ...(await mismatches(config, server))];
   }
   const text = `No server answers at ${url}. Start \`nightdesk serve\`, or give --url, and run this again.`;
   return [...(await throughScratchStore(config, clock)), { outcome: mustRun ? "failed" : "warning", text }];
-}
-
-/** An action or probe whose target differs from the telemetry in one part would silently never be used. */
-function misaimed({ actions, probes }: Config, listed: readonly Listed[]): Check[] {
-  const known = listed.map((one) => ({ ...one, subject: one.name }));
-  return [...actions, ...probes].flatMap(({ name, target }): Check[] => {
-    const namesakes = known.filter(({ subject }) => subject === target.subject);
-    if (namesakes.length === 0 || namesakes.some((one) => sameSubject(one, target))) return [];
-    const seen = namesakes.map((one) => JSON.stringify(refOf(one))).join(" and ");
-    return [{ outcome: "warning", text: `The target of ${name} matches no telemetry. What there is: ${seen}.` }];
-  });
 }
 
 async function checkModel(options: DoctorOptions): Promise<Check[]> {

@@ -14,6 +14,7 @@ import { Client } from "../cli/client.ts";
 import { defaultConfig, parseConfig } from "../config/load.ts";
 import { examine } from "./doctor.ts";
 import { initialise } from "./init.ts";
+import { mismatches } from "./mismatches.ts";
 import { TEMPLATE } from "./template.ts";
 
 const UNCOMMENTED = TEMPLATE.replace(/^# (?!yaml-language)/gm, "");
@@ -73,7 +74,9 @@ test("doctor tries the server, the model and all that is declared, and names wha
   }
   expect(found).toEqual([
     `ok Telemetry: Sent a test span to ${stage.server.url} and read it back.`,
-    expect.stringMatching(/^warning Telemetry: The target of up matches no telemetry.*"environment":"prod"/),
+    expect.stringMatching(/^warning Telemetry: The server runs with another configuration/),
+    expect.stringMatching(/^warning Telemetry: The target of up, .*`{ subject: "payments", environment: "prod" }`/),
+    expect.stringMatching(/^warning Telemetry: The target of locked, .*Nothing called a has sent any/),
     expect.stringMatching(/^ok Model: gemini\S+ answered/),
     "failed Prometheus: It answered 403: the credential in prometheus.headers is missing, wrong or expired.",
     "ok Probe up: It answers 200.",
@@ -81,6 +84,40 @@ test("doctor tries the server, the model and all that is declared, and names wha
     "failed MCP queues: It has no tool called age. Mend its `tools`.",
   ]);
   expect((await stage.api.get("/subjects")).items).toMatchObject([{ name: "payments" }, { name: "payments-web" }]);
+});
+
+test("a misspelt agent, an undo for another environment and an edit since start-up are each pointed out", async () => {
+  const declaring = (limit: string) => {
+    const refund = { value: "args.amount", currency: "USD", limits: { value: limit } };
+    return {
+      agents: [{ name: "refunds", tools: { refund: { ...refund, undo: { http: { url: "http://a.test" } } } } }],
+    };
+  };
+  const stage = await openStage(declaring("5 USD"));
+  const create = (name: string) =>
+    nightdesk(["tokens", "create", name, "--agent", name], { NIGHTDESK_URL: stage.server.url, NIGHTDESK_TOKEN: TOKEN });
+  expect((await create("refunds")).stderr).not.toContain("No entry");
+  expect((await create("refund")).stderr).toContain("No entry under `agents` covers refund,");
+
+  for (const [agent, environment] of [["refund"], ["refunds"], ["refunds", "prod"]]) {
+    await stage.api.post("/guard/calls", {
+      agent,
+      environment,
+      callId: `${agent}${environment}`,
+      tool: "get",
+      args: {},
+    });
+  }
+  await stage.pass(60_000);
+  const warnings = async (limit: string) => {
+    const config = parseConfig(JSON.stringify(declaring(limit)), "nightdesk.yaml", {});
+    return (await mismatches(config, new Client(stage.server.url, TOKEN))).map(({ text }) => text).sort();
+  };
+  expect(await warnings("5 USD")).toEqual([
+    "Calls of refunds (prod) cannot be undone until its entry has `environment: prod`.",
+    "No entry under `agents` covers refund, so no declared limit or rule binds it.",
+  ]);
+  expect(await warnings("6 USD")).toContainEqual(expect.stringContaining("another configuration"));
 });
 
 test("with no server, doctor tests the store, and exits 1", async () => {

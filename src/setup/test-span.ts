@@ -16,6 +16,7 @@ import { openTelemetryStore } from "../telemetry/duckdb/open.ts";
 export interface Server {
   readonly url: string;
   readonly headers: Record<string, string>;
+  get<Result>(path: string): Promise<Result>;
   all<Item>(path: string): Promise<Item[]>;
   post<Result>(path: string, body: object): Promise<Result>;
 }

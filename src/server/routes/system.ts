@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { lastRunOf, runDrill } from "../../actions/drill-runs.ts";
+import { fingerprintOf } from "../../config/load.ts";
 import { Refusal } from "../../core/errors.ts";
 import { pageOfList } from "../../core/page.ts";
 import { instant, subjectFields } from "../../core/schemas.ts";
@@ -35,6 +36,10 @@ export function systemRoutes(
       );
     },
   );
+
+  api.get("/configuration", { schema: { summary: "A fingerprint of the configuration in use" } }, () => ({
+    fingerprint: fingerprintOf(config),
+  }));
 
   api.get(
     "/edges",

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { listTokens } from "../../access/tokens.ts";
+import { type AgentScope, inScope } from "../../agents/scope.ts";
+import { type AgentSettings, undeclaredWarning } from "../../agents/settings.ts";
 import { pageOfList } from "../../core/page.ts";
 import { subjectFields } from "../../core/schemas.ts";
 import { toInstant } from "../../core/time.ts";
@@ -24,7 +26,17 @@ const newToken = z.discriminatedUnion("role", [
   }),
 ]);
 
-export function tokenRoutes(api: Api, { credentials, journal, clock }: Nightdesk): void {
+/** A misspelt name or environment would leave the agent without the limits that were meant for it. */
+function warningFor(scope: AgentScope, entries: readonly AgentSettings[]): string | undefined {
+  const agentAt = (entry?: AgentScope) => ({
+    subject: scope.name,
+    environment: scope.environment ?? entry?.environment ?? "",
+    namespace: scope.namespace ?? entry?.namespace ?? "",
+  });
+  return entries.some((entry) => inScope(entry, agentAt(entry))) ? undefined : undeclaredWarning(agentAt());
+}
+
+export function tokenRoutes(api: Api, { config, credentials, journal, clock }: Nightdesk): void {
   api.get("/tokens", { schema: { summary: "List named tokens", querystring: paging } }, async ({ query }) =>
     pageOfList(await listTokens(journal.db), query),
   );
@@ -32,8 +44,11 @@ export function tokenRoutes(api: Api, { credentials, journal, clock }: Nightdesk
   api.post(
     "/tokens",
     { schema: { summary: "Create a named token. Its secret is shown only here", body: newToken } },
-    async ({ body: { name, ...grant }, principal: { actor } }, reply) =>
-      reply.code(201).send(await credentials.createToken(journal, name, grant, { at: toInstant(clock()), actor })),
+    async ({ body: { name, ...grant }, principal: { actor } }, reply) => {
+      const token = await credentials.createToken(journal, name, grant, { at: toInstant(clock()), actor });
+      const warning = grant.role === "agent" ? warningFor(grant.agent, config.agents) : undefined;
+      return reply.code(201).send({ ...token, warning });
+    },
   );
 
   api.delete(
