@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { mkdir } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Credentials, type FixedTokens } from "./access/credentials.ts";
 import { withoutAgentWork } from "./agents/conduct/own-work.ts";
@@ -87,9 +87,11 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
   const models = await openModels(basics);
 
   // Stores. Telemetry opens first: its lock keeps a second server from touching the journal.
-  await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error) => {
+  const created = await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error) => {
     throw new Refusal("invalid", `Cannot use ${dataDir} as the data folder: ${messageOf(error)}`);
   });
+  // By default it lies beside the configuration, which people commit.
+  if (created) await writeFile(join(dataDir, ".gitignore"), "*\n");
   const { bucket: bucketMs, lateness: latenessMs } = config.detection;
   const { retention } = config;
   const telemetry = await openTelemetryStore({ directory: dataDir, bucketMs, latenessMs, retention, clock });

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { TOKEN } from "../../test/support/api.ts";
@@ -57,6 +57,7 @@ test("a terminal signs in with the link that start-up prints", async () => {
   const link = await vi.waitUntil(() => /http\S+#code=\S+/.exec(server.output())?.[0], PATIENCE);
   expect((await nightdesk(["login", link], env)).code).toBe(0);
   expect((await nightdesk(["incidents"], env)).stdout).toBe("No incidents.\n");
+  expect(readFileSync(join(folder, "data", ".gitignore"), "utf8")).toBe("*\n");
 
   const second = await nightdesk(["serve", "--port", "0", "--data-dir", join(folder, "data")]);
   expect(second).toMatchObject({ code: 1, stderr: expect.stringContaining("in use") });
