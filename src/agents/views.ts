@@ -60,7 +60,7 @@ export async function findAgent(db: StateDatabase, scope: AgentScope, config: Ag
     throw new Refusal("not-found", `There is no agent called ${scope.name}. \`nightdesk agents\` lists them.`);
   if (others.length === 0) return refOf(agent);
   const choices = [agent, ...others].map(describeSubject).join(", ");
-  throw new Refusal("conflict", `That could be any of ${choices}. Give the environment or namespace.`);
+  throw new Refusal("conflict", `That could be any of ${choices}. Give the environment or namespace, or "" for none.`);
 }
 
 /** By name, with their work in the whole hours that cover the window. */

@@ -1,24 +1,33 @@
 import type { Command } from "commander";
+import { inScope } from "../agents/scope.ts";
 import type { AgentState } from "../agents/state.ts";
 import { Refusal } from "../core/errors.ts";
 import { describeSubject, type SubjectRef } from "../core/subject.ts";
 import type { AgentView } from "../server/views.ts";
 import { agentsText, agentText, stateText } from "./agent-text.ts";
 import { Client } from "./client.ts";
-import { choice, type PlaceOptions, type RemoteOptions, remoteCommand, show, withPlace } from "./remote.ts";
+import { choice, type PlaceOptions, remoteCommand, show, withPlace } from "./remote.ts";
 
 const MODES = { on: "shadow", off: "enforce", default: null };
 
 export function register(program: Command): void {
-  remoteCommand(program, "agents [name]", "list agents with their state, value and spend, or show one's tools")
+  withPlace(
+    remoteCommand(program, "agents [name]", "list agents with their state, value and spend, or show one's tools"),
+  )
     .option("--over <length>", "how far back to sum", "24h")
-    .action(async (name: string | undefined, options: RemoteOptions & { over: string }) => {
+    .action(async (name: string | undefined, options: PlaceOptions & { over: string }) => {
       const all = await (await Client.connect(options)).all<AgentView>(
         `/agents?over=${encodeURIComponent(options.over)}`,
       );
-      const items = all.filter((agent) => agent.name === (name ?? agent.name));
-      if (name !== undefined && items.length === 0)
-        throw new Refusal("not-found", `There is no agent called ${name}. \`nightdesk agents\` lists them.`);
+      const items = all.filter((one) => inScope({ ...options, name: name ?? one.name }, { ...one, subject: one.name }));
+      if (items.length === 0 && (name !== undefined || all.length > 0)) {
+        const { environment = "", namespace = "" } = options;
+        const wanted = describeSubject({ subject: name ?? "", environment, namespace });
+        throw new Refusal(
+          "not-found",
+          `There is no agent ${name === undefined ? "there" : `called ${wanted}`}. \`nightdesk agents\` lists them.`,
+        );
+      }
       show(options, { items }, () =>
         name === undefined ? agentsText(items, options.over) : items.map(agentText).join("\n\n"),
       );

@@ -59,7 +59,7 @@ export class Client {
     if (token) return new Client(url, token);
     throw new Refusal(
       "unauthenticated",
-      `Not signed in to ${url}. Run \`nightdesk login LINK\`, or set NIGHTDESK_TOKEN.`,
+      `Not signed in to ${url}. Run \`nightdesk login LINK\` with the link that \`nightdesk serve\` prints, or one from the console's menu, or set NIGHTDESK_TOKEN.`,
     );
   }
 

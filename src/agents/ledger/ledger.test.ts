@@ -185,6 +185,7 @@ test("the commands make a token, show agents and calls, pause, and export cells 
   expect(await run("pause", "refunds", "odd")).toContain("paused, but only observed, so its calls are not stopped");
   expect(await run("pause", "refund")).toContain("There is no agent called refund");
   expect(await run("agents", "refunds")).toContain('"=cmd|calc\\nrow": { sideEffect: true }');
+  expect(await run("agents", "refunds", "--environment", "test")).toContain("no agent called refunds (test)");
   expect(await run("ledger", "@ANN")).toMatch(/^AT.*\n.*issue_refund +ok +observed +-12.50 USD.*\n$/);
   expect(await run("run", traceId(1))).toContain("1 tool call, value -12.50 USD; 0 model calls");
   const csv = await run("ledger", "--csv");

@@ -8,7 +8,7 @@ import { isShadowForAll, setShadowForAll } from "../../agents/state.ts";
 import { leavesOf } from "../../agents/values.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
-import type { SubjectRef } from "../../core/subject.ts";
+import { describeSubject, type SubjectRef } from "../../core/subject.ts";
 import { SECOND, toInstant } from "../../core/time.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { type Api, byId, optionalBody } from "../api.ts";
@@ -71,7 +71,8 @@ function agentOf({ agent: subject, environment, namespace }: AgentName, { agent:
   };
   if (!scope || inScope(scope, agent)) return agent;
   const where = [scope.environment, scope.namespace].filter(Boolean).map((place) => ` in ${place}`);
-  throw new Refusal("forbidden", `This token speaks only for the agent ${scope.name}${where.join("")}.`);
+  const holder = `${scope.name}${where.join("")}`;
+  throw new Refusal("forbidden", `This token speaks only for the agent ${holder}, not for ${describeSubject(agent)}.`);
 }
 
 export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): void {
