@@ -90,7 +90,7 @@ test("an undo is filled from the result, stays text, and serves only its own env
 
 test.each([
   ["tools: { t: { value: args.x } }", "tools.t.value: this needs a `currency`"],
-  ["tools: { t: { value: args.x, currency: USD, limits: { value: 500 } } }", "and a currency code"],
+  ["tools: { t: { value: args.x, currency: USD, limits: { value: 500 } } }", "expected an amount, such as 500 USD"],
   ["tools: { t: { value: args.x, currency: USD, autoUndo: { limit: 5, currency: USD } } }", "needs the tool's `undo`"],
   ["tools: { t: { undo: { http: { url: 'http://a.test/{id}' } } } }", "{id} has no value"],
   ["tools: { t: { sideeffect: true } }", "write `sideEffect`"],
