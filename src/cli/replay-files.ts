@@ -1,7 +1,6 @@
 import { describeDecisions, type ReplayedDecision, replayDecisions } from "../agents/replay.ts";
-import { findConfig } from "../config/load.ts";
+import { findConfig, fingerprintOf } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
-import { digestOf } from "../core/digest.ts";
 import { plural } from "../core/format.ts";
 import type { Window } from "../core/time.ts";
 import { compareIncidents } from "../replay/compare.ts";
@@ -29,7 +28,7 @@ interface Outcome {
 export async function replayFiles(files: readonly string[], options: FileReplayOptions): Promise<void> {
   const config = await findConfig(options.config);
   const present = options.config === undefined ? config : await findConfig(undefined);
-  const configs = settingsDigest(present) === settingsDigest(config) ? [config] : [config, present];
+  const configs = fingerprintOf(present) === fingerprintOf(config) ? [config] : [config, present];
   const [tried, before = tried] = await replayUnder(configs, files, options);
   if (!tried || !before) return;
   const changes = compareIncidents(before.incidents, tried.incidents);
@@ -45,10 +44,6 @@ export async function replayFiles(files: readonly string[], options: FileReplayO
     overturned.length > 0 && `It changes the ruling on ${plural(overturned.length, "tool call")}.`,
   ];
   print(sections.filter(Boolean).join("\n\n"));
-}
-
-function settingsDigest({ detection, incidents, agents }: Config): string {
-  return digestOf({ detection, incidents, agents });
 }
 
 /** The files are read once, since they may be pipes, in buckets that every one of the settings can merge. */

@@ -45,6 +45,11 @@ export class Maintenance {
 
   readonly covers = (subject: SubjectRef, time: number): boolean => this.#covers(subject, time);
 
+  /** Every window that a person has opened, ended ones too. */
+  opened(): OpenedWindow[] {
+    return [...this.#opened.values()];
+  }
+
   /** Those that are not over. */
   list(now: number): WindowView[] {
     return [...this.#opened.values(), ...this.#configured]

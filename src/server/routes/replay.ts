@@ -26,7 +26,10 @@ export type ReplayLine =
   | ({ readonly type: "done" } & Window)
   | { readonly type: "error"; readonly error: string };
 
-export function replayRoutes(api: Api, { telemetry, config, journal, detection, redact }: Nightdesk): void {
+export function replayRoutes(
+  api: Api,
+  { telemetry, config, journal, detection, maintenance, redact }: Nightdesk,
+): void {
   let running = false;
   const summary = "Replay a stored time range, as JSON lines. Changes nothing";
 
@@ -57,7 +60,8 @@ export function replayRoutes(api: Api, { telemetry, config, journal, detection, 
       };
       for (const settings of passes) {
         const options = { source: telemetry, window, expectations, onProgress, signal: abandoned.signal };
-        results.push(await replayIncidents({ ...options, config: { ...config, detection: settings } }));
+        const muted = { ...settings, maintenance: [...settings.maintenance, ...maintenance.opened()] };
+        results.push(await replayIncidents({ ...options, config: { ...config, detection: muted } }));
       }
       const [incidents = [], present] = results;
       for (const line of [...incidents, ...(present ? compareIncidents(present, incidents) : [])]) send(line);
