@@ -78,6 +78,7 @@ test("a night on call, from the terminal", { timeout: 180_000 }, async () => {
   const evidence = await say("evidence", diagnosis.suspects[0].claims.find(({ shift }) => shift).evidence[0]);
   const [, read = "", input = ""] = /nightdesk read (\w+) '(.*)'/.exec(evidence) ?? [];
   for (const text of [evidence, await say("read", read, input)]) expect(text).toMatch(/Error rate +▁+█+ +0% → 100%/);
+  expect(await say("read", "logs")).toMatch(/^error: from: expected an ISO 8601 time.*; to: expected/);
   expect(await say("trace", id)).toMatch(/^Trace [0-9a-f]{32}\n.*━/);
   const [window = ""] = /mnt-\w+/.exec(await say("maintenance", "start", "2h", "search")) ?? [];
   expect(await say("maintenance", "list")).toMatch(/active +search/);

@@ -46,10 +46,11 @@ export const money = z.string({ error: EXPECTED_MONEY }).transform((text, contex
   return z.NEVER;
 });
 
+const A_TIME = "an ISO 8601 time with a zone, such as 2027-01-02T14:05:00Z";
 const isoWithZone = z.iso.datetime({ offset: true });
 
 /** ISO 8601 as people type it: parses to an `Instant`. A time with no zone is ambiguous, so it is refused. */
-export const instant = z.string().transform((text, context) => {
+export const instant = z.string({ error: `expected ${A_TIME}` }).transform((text, context) => {
   const iso = text
     .trim()
     .toUpperCase()
@@ -58,7 +59,7 @@ export const instant = z.string().transform((text, context) => {
     .replace(/(T[\d:.]+) *([+-]\d\d):?(\d\d)?$/, (_, time, hours, minutes = "00") => `${time}${hours}:${minutes}`)
     .replace(/(T\d\d:\d\d)(?=[Z+-])/, "$1:00");
   if (isoWithZone.safeParse(iso).success) return toInstant(toMs(iso));
-  context.addIssue(`"${text}" is not an ISO 8601 time with a zone, such as 2027-01-02T14:05:00Z`);
+  context.addIssue(`"${text}" is not ${A_TIME}`);
   return z.NEVER;
 });
 
@@ -68,9 +69,15 @@ export const subjectFields = {
   namespace: z.string().max(255).default(""),
 };
 
+function whenMissing(issue: z.core.$ZodRawIssue): string | undefined {
+  return issue.code === "invalid_type" && issue.input === undefined
+    ? `missing (expected ${issue.expected})`
+    : undefined;
+}
+
 /** Throws a `Refusal` that names each field that is wrong. */
 export function parseInput<Output>(schema: z.ZodType<Output>, input: unknown): Output {
-  const result = schema.safeParse(input);
+  const result = schema.safeParse(input, { error: whenMissing });
   if (result.success) return result.data;
   const problems = result.error.issues.map(
     ({ path, message }) => (path.length > 0 ? `${path.join(".")}: ` : "") + message,
