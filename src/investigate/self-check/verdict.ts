@@ -47,9 +47,10 @@ export interface ReadBackEvent {
 
 export function describeReadBack({ backend, result }: ReadBackEvent): string {
   const found = {
-    agrees: "it shows every tool that the self-check counted",
-    lagging: "it has not all arrived",
-    failed: "the query failed",
+    agrees: "shows every tool that the self-check counted",
+    lagging: "has not all arrived",
+    failed: "could not be read",
   };
-  return `Read the investigation's trace back from ${backend}: ${found[result]}.`;
+  const where = backend === "local" ? "Nightdesk's own store" : backend;
+  return `The investigation's trace in ${where} ${found[result]}.`;
 }
