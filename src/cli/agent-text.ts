@@ -1,9 +1,10 @@
-import type { CallTotals, ModelTotals } from "../agents/ledger/totals.ts";
+import type { CallTotals } from "../agents/ledger/totals.ts";
 import type { Reason } from "../agents/reason.ts";
 import type { AgentState } from "../agents/state.ts";
 import { formatNumber, plural } from "../core/format.ts";
-import { formatMoney, formatTotals } from "../core/money.ts";
+import { formatTotals } from "../core/money.ts";
 import { describeSubject } from "../core/subject.ts";
+import { costOf, worthOf } from "../reports/display/agents.ts";
 import type { AgentView, LedgerEntry, RunView } from "../server/views.ts";
 import { bold, dim, green, headedTable, oneLine, red, yellow } from "./output.ts";
 import { localTime } from "./time-text.ts";
@@ -23,13 +24,6 @@ function valueText({ value, unvalued }: CallTotals): string {
   return formatTotals(value, unvalued);
 }
 
-function costText({ cost, unpriced }: ModelTotals): string {
-  return (
-    [...cost.map(formatMoney), ...(unpriced > 0 ? [`${formatNumber(unpriced)} unpriced`] : [])].join(" + ") ||
-    "not seen"
-  );
-}
-
 export function agentsText(agents: readonly AgentView[], over: string): string {
   if (agents.length === 0) return "No agent has sent a trace or asked the guard yet.";
   const rows = agents.map((agent) => [
@@ -37,7 +31,7 @@ export function agentsText(agents: readonly AgentView[], over: string): string {
     stateText(agent),
     ...[agent.totals.calls, agent.totals.failed, agent.totals.tripped].map(formatNumber),
     valueText(agent.totals),
-    costText(agent.model),
+    costOf(agent.model),
   ]);
   const guessed = agents.flatMap(({ tools }) => tools).filter(({ basis }) => basis !== "declared").length;
   const hint = guessed > 0 ? ` To confirm ${plural(guessed, "undeclared tool")}, run: nightdesk agents NAME` : "";
@@ -60,17 +54,13 @@ export function agentText(agent: AgentView): string {
   return [
     `${bold(nameOf(agent))}  ${stateText(agent)}`,
     pause && `Paused by ${pause.actor} at ${localTime(pause.at)}: ${oneLine(pause.reason)}`,
-    `Value ${valueText(totals)}; prevented ${formatTotals(totals.prevented)}; undone ${formatTotals(totals.undone)}; model cost ${costText(model)}`,
+    `Value ${valueText(totals)}; prevented ${formatTotals(totals.prevented)}; undone ${formatTotals(totals.undone)}; model cost ${costOf(model)}`,
     rows.length > 0 && headedTable(["TOOL", "CLASS", "WHY", "CALLS", "VALUE"], rows),
     guesses.length > 0 &&
       ["To confirm or correct the guesses, add these under the agent's `tools`:", ...guesses].join("\n"),
   ]
     .filter(Boolean)
     .join("\n");
-}
-
-function worth({ value, effect }: LedgerEntry): string {
-  return value ? formatMoney(value) : effect === "read" ? "" : "unknown";
 }
 
 function guardText({ guard }: LedgerEntry): string {
@@ -93,7 +83,7 @@ export function ledgerTable(entries: readonly LedgerEntry[]): string {
       tool,
       outcomeText(entry),
       guardText(entry),
-      worth(entry),
+      worthOf(entry),
       runId,
       shown,
     ];
@@ -118,7 +108,7 @@ export function runText({ steps, totals, model, truncated }: RunView): string {
       argumentsText(step),
       outcomeText(step),
       guardText(step),
-      worth(step),
+      worthOf(step),
       dim(step.callId),
     ]
       .filter(Boolean)
@@ -127,6 +117,6 @@ export function runText({ steps, totals, model, truncated }: RunView): string {
     ...reasonLines(step.guard?.reasons ?? step.broke),
     ...(step.guard?.lapse ? [`    ${oneLine(step.guard.lapse)}`] : []),
   ]);
-  const sum = `${plural(totals.calls, "tool call")}, value ${valueText(totals)}; ${plural(model.calls, "model call")}, cost ${costText(model)}.`;
+  const sum = `${plural(totals.calls, "tool call")}, value ${valueText(totals)}; ${plural(model.calls, "model call")}, cost ${costOf(model)}.`;
   return [...lines, truncated ? `The latest ${sum}` : sum].join("\n");
 }

@@ -9,10 +9,10 @@ import { questionText } from "./approval-text.ts";
 import { statusText } from "./incident-table.ts";
 import { bold, dim, oneLine, red, table } from "./output.ts";
 import { similarText } from "./steer-text.ts";
-import { ago, localTime } from "./time-text.ts";
+import { ago, inLocalTime, localTime } from "./time-text.ts";
 
 export function timelineLine({ at, text }: TimelineEntry): string {
-  return `${dim(localTime(at))}  ${oneLine(text)}`;
+  return `${dim(localTime(at))}  ${oneLine(inLocalTime(text))}`;
 }
 
 function bullet(text: string, evidence: readonly string[]): string {
@@ -39,7 +39,7 @@ export function incidentText(
         ...describeChecks(diagnosis),
       ].join("\n"),
     escalation && `${red("Needs a person.")} ${oneLine(escalation)}`,
-    containment.agents.map(({ summary }) => summary).join("\n"),
+    containment.agents.map(({ summary }) => oneLine(summary)).join("\n"),
     table(exposureLines(containment)),
     ...pending.map(questionText),
     ruledOut.length > 0 &&

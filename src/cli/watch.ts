@@ -8,7 +8,7 @@ import { Client, withQuery } from "./client.ts";
 import { incidentPath } from "./incidents.ts";
 import { dim, oneLine, printError, yellow } from "./output.ts";
 import { type RemoteOptions, remoteCommand, show } from "./remote.ts";
-import { localTime } from "./time-text.ts";
+import { inLocalTime, localTime } from "./time-text.ts";
 
 const RETRY_MS = 1000;
 
@@ -25,7 +25,7 @@ async function watch(id: string | undefined, options: RemoteOptions & { readonly
   for await (const entry of follow(client, options.after ?? (first && String(first.position - 1)))) {
     if (first && entry.stream !== first.stream) continue;
     const about = first ? "" : `${dim(oneLine(entry.stream))}  `;
-    show(options, entry, ({ at, text }) => `${dim(localTime(at))}  ${about}${oneLine(text)}`);
+    show(options, entry, ({ at, text }) => `${dim(localTime(at))}  ${about}${oneLine(inLocalTime(text))}`);
     if ((first && entry.type === "incident.resolved") || !process.stdout.writable) return;
   }
 }

@@ -4,6 +4,7 @@ import { Link, useSearchParams } from "wouter";
 import { formatNumber, plural } from "../../../src/core/format.ts";
 import { formatTotals } from "../../../src/core/money.ts";
 import { describeSubject, sameSubject } from "../../../src/core/subject.ts";
+import { costOf } from "../../../src/reports/display/agents.ts";
 import type { AgentView } from "../../../src/server/views.ts";
 import { useAgents, useCommand, useShadowForAll } from "../api/queries.ts";
 import { Segments } from "../ui/controls.tsx";
@@ -13,7 +14,7 @@ import { Stat } from "../ui/records.tsx";
 import { Elapsed, Time } from "../ui/time.tsx";
 import { incidentHref } from "../ui/url.ts";
 import { Ledger } from "./ledger.tsx";
-import { agentCommand, CONTROL, costOf, PauseButton, refOfAgent, Standing } from "./standing.tsx";
+import { agentCommand, CONTROL, PauseButton, refOfAgent, Standing } from "./standing.tsx";
 import { Tools } from "./tools.tsx";
 
 const MODES = { enforce: "Enforce", shadow: "Shadow" };

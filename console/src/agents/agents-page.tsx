@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { formatNumber, plural } from "../../../src/core/format.ts";
 import { formatTotals } from "../../../src/core/money.ts";
 import { subjectKey } from "../../../src/core/subject.ts";
+import { costOf } from "../../../src/reports/display/agents.ts";
 import type { AgentView } from "../../../src/server/views.ts";
 import { useAgents, useCommand, useShadowForAll } from "../api/queries.ts";
 import { Button } from "../ui/controls.tsx";
@@ -11,7 +12,7 @@ import { Card, Empty, Failure, Folded, Loaded, Notice, PageHeader } from "../ui/
 import { usePeriod } from "../ui/period.tsx";
 import { type Column, Records } from "../ui/records.tsx";
 import { Ledger } from "./ledger.tsx";
-import { AgentLink, costOf, PauseButton, refOfAgent, Standing } from "./standing.tsx";
+import { AgentLink, PauseButton, refOfAgent, Standing } from "./standing.tsx";
 import { undeclared } from "./tools.tsx";
 
 const FIRST_AGENTS = 6;

@@ -4,7 +4,9 @@ import { Link } from "wouter";
 import type { CallOutcome, LedgerEntry, UsageEntry } from "../../../src/agents/ledger/entry.ts";
 import { formatNumber } from "../../../src/core/format.ts";
 import { formatMoney } from "../../../src/core/money.ts";
-import { Badge, type Label, SubjectName } from "../ui/badges.tsx";
+import { worthOf } from "../../../src/reports/display/agents.ts";
+import type { Label } from "../../../src/reports/display/labels.ts";
+import { Badge, SubjectName } from "../ui/badges.tsx";
 import { type Column, Records } from "../ui/records.tsx";
 import { Time, zoneName } from "../ui/time.tsx";
 import { runHref } from "../ui/url.ts";
@@ -37,11 +39,6 @@ export function Outcome({ entry }: { entry: LedgerEntry }): ReactNode {
   );
 }
 
-export function worthOf({ value, effect }: LedgerEntry): string | undefined {
-  if (value) return formatMoney(value);
-  return effect === "read" ? undefined : "unknown";
-}
-
 function argumentsOf({ args }: LedgerEntry): ReactNode {
   if (!args) return <span className="muted">Not recorded</span>;
   const text = JSON.stringify(args);
@@ -59,7 +56,7 @@ export function Calls({ entries }: { entries: readonly LedgerEntry[] }): ReactNo
     { name: "Agent", cell: ({ agent }) => <SubjectName of={agent} /> },
     { name: "Arguments", kind: "wide", cell: argumentsOf },
     { name: "Outcome", cell: (entry) => <Outcome entry={entry} /> },
-    { name: "Value", kind: "figure", cell: (entry) => worthOf(entry)?.replace(" ", "\u00a0") },
+    { name: "Value", kind: "figure", cell: (entry) => worthOf(entry).replace(" ", "\u00a0") },
   ];
   return <Records items={entries} columns={columns} keyOf={({ id }) => id} />;
 }

@@ -6,15 +6,15 @@ import { formatDuration, formatNumber, plural } from "../../../src/core/format.t
 import type { Json } from "../../../src/core/json.ts";
 import { formatTotals } from "../../../src/core/money.ts";
 import { describeSubject } from "../../../src/core/subject.ts";
+import { costOf, worthOf } from "../../../src/reports/display/agents.ts";
 import type { LedgerEntry, RunView } from "../../../src/server/views.ts";
 import { useRun } from "../api/queries.ts";
 import { Card, Loaded, Notice, PageHeader } from "../ui/layout.tsx";
 import { Stat } from "../ui/records.tsx";
 import { Time, zoneName } from "../ui/time.tsx";
 import { agentHref, useUrlState } from "../ui/url.ts";
-import { ModelCalls, Outcome, worthOf } from "./calls.tsx";
+import { ModelCalls, Outcome } from "./calls.tsx";
 import { Excerpt } from "./reasons.tsx";
-import { costOf } from "./standing.tsx";
 
 export function RunPage(): ReactNode {
   const [id] = useUrlState("id");

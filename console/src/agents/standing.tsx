@@ -1,15 +1,13 @@
 import { Pause, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { ModelTotals } from "../../../src/agents/ledger/totals.ts";
 import type { AgentState } from "../../../src/agents/state.ts";
-import { formatNumber } from "../../../src/core/format.ts";
-import { formatMoney } from "../../../src/core/money.ts";
 import { describeSubject, type SubjectRef } from "../../../src/core/subject.ts";
+import type { Label } from "../../../src/reports/display/labels.ts";
 import type { AgentView } from "../../../src/server/views.ts";
 import { route } from "../api/client.ts";
 import { type Command, useCommand } from "../api/queries.ts";
-import { Badge, type Label, SubjectName } from "../ui/badges.tsx";
+import { Badge, SubjectName } from "../ui/badges.tsx";
 import { Button } from "../ui/controls.tsx";
 import { type Question, useQuestion } from "../ui/dialog.tsx";
 import { Failure } from "../ui/layout.tsx";
@@ -31,11 +29,6 @@ export function refOfAgent({ name, environment, namespace }: AgentView): Subject
 
 export function agentCommand({ subject, environment, namespace }: SubjectRef, verb: string, body?: object): Command {
   return { path: route`/agents/${subject}/${verb}`, body: { environment, namespace, ...body } };
-}
-
-export function costOf({ cost, unpriced }: ModelTotals): string {
-  const parts = [...cost.map(formatMoney), ...(unpriced > 0 ? [`${formatNumber(unpriced)} unpriced`] : [])];
-  return parts.join(" + ") || "not seen";
 }
 
 export function AgentLink({ agent }: { agent: AgentView }): ReactNode {

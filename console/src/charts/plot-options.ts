@@ -1,7 +1,7 @@
 import uPlot from "uplot";
 import { DAY, HOUR, MINUTE, SECOND, type Window } from "../../../src/core/time.ts";
+import type { Tone } from "../../../src/reports/display/labels.ts";
 import { formatValue } from "../../../src/reports/display/lines.ts";
-import type { Tone } from "../ui/badges.tsx";
 import { formatClock, formatDay } from "../ui/time.tsx";
 
 /** As many as theme.css has colours for. */

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { Claim } from "../../../src/investigate/diagnosis.ts";
 import type { Evidence } from "../../../src/investigate/evidence.ts";
 import type { ReadName, ReadResult } from "../../../src/investigate/reads.ts";
+import type { Reading } from "../../../src/sources/source.ts";
 import { Calls, ModelCalls } from "../agents/calls.tsx";
 import type { Mark } from "../charts/plot-options.ts";
 import { Notice } from "../ui/layout.tsx";
@@ -58,10 +59,15 @@ export function EvidenceResult(props: ResultProps): ReactNode {
     );
   }
   if (outcome.kind === "empty") return <p className="muted">The query ran and found nothing.</p>;
-  const { truncated } = outcome.result as { truncated?: boolean };
+  const { truncated, failures = [] } = outcome.result as Partial<Reading<unknown>>;
   return (
     <>
       {presenterOf(props.evidence).show(outcome.result, props)}
+      {failures.map((failure) => (
+        <Notice key={failure} tone="warn">
+          {failure}
+        </Notice>
+      ))}
       {truncated && <p className="small muted">There was more than the query's limit let through.</p>}
     </>
   );

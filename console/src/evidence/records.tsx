@@ -2,8 +2,9 @@ import type { ReactNode } from "react";
 import { formatNumber } from "../../../src/core/format.ts";
 import { subjectKey } from "../../../src/core/subject.ts";
 import type { ProbeResult } from "../../../src/investigate/probes.ts";
+import type { Label } from "../../../src/reports/display/labels.ts";
 import type { Change, Edge, LogLine } from "../../../src/sources/source.ts";
-import { Badge, type Label, SubjectName } from "../ui/badges.tsx";
+import { Badge, SubjectName } from "../ui/badges.tsx";
 import { Table } from "../ui/layout.tsx";
 import { Time } from "../ui/time.tsx";
 

@@ -2,11 +2,11 @@ import { History } from "lucide-react";
 import type { ReactNode } from "react";
 import { NIGHTDESK } from "../../../src/incidents/events.ts";
 import type { Incident } from "../../../src/incidents/incident.ts";
+import type { Tone } from "../../../src/reports/display/labels.ts";
 import { isRoutine } from "../../../src/reports/timeline.ts";
 import type { TimelineEntry } from "../../../src/server/views.ts";
 import { useTimeline } from "../api/queries.ts";
 import { EvidenceLink } from "../evidence/evidence-link.tsx";
-import type { Tone } from "../ui/badges.tsx";
 import { Card, Loaded } from "../ui/layout.tsx";
 import { inLocalTime, Time, zoneName } from "../ui/time.tsx";
 

@@ -1,9 +1,10 @@
 import { lazy, type ReactNode, Suspense } from "react";
 import { Redirect } from "wouter";
 import type { Incident } from "../../../src/incidents/incident.ts";
+import { statusOf } from "../../../src/reports/display/labels.ts";
 import { useIncident } from "../api/queries.ts";
 import { EvidenceDrawer } from "../evidence/evidence-drawer.tsx";
-import { Badge, statusOf } from "../ui/badges.tsx";
+import { Badge } from "../ui/badges.tsx";
 import { Loaded, useTitle } from "../ui/layout.tsx";
 import { incidentHref } from "../ui/url.ts";
 import { Contained } from "./contained.tsx";

@@ -4,7 +4,8 @@ import { Link } from "wouter";
 import { describeSubject } from "../../../src/core/subject.ts";
 import { toMs } from "../../../src/core/time.ts";
 import type { IncidentSummary } from "../../../src/incidents/incident.ts";
-import { Badge, SEVERITY, statusOf } from "../ui/badges.tsx";
+import { SEVERITY, statusOf } from "../../../src/reports/display/labels.ts";
+import { Badge } from "../ui/badges.tsx";
 import { Elapsed, formatTime, Time, useNow } from "../ui/time.tsx";
 import { incidentHref } from "../ui/url.ts";
 

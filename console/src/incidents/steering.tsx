@@ -11,6 +11,7 @@ import { Claims, EvidenceLink } from "../evidence/evidence-link.tsx";
 import { Button } from "../ui/controls.tsx";
 import { type Question, useQuestion } from "../ui/dialog.tsx";
 import { Card, Failure, Working } from "../ui/layout.tsx";
+import { inLocalTime } from "../ui/time.tsx";
 import { incidentHref } from "../ui/url.ts";
 import { incidentCommand } from "./controls.tsx";
 
@@ -112,7 +113,7 @@ function Exchange({ asked: { actor, question, reply } }: { asked: FollowUp }): R
       {reply && reply.claims.length > 0 && <Claims claims={reply.claims} />}
       {reply?.stored.map(({ text, evidence }) => (
         <p key={text}>
-          {text} <EvidenceLink ids={evidence} />
+          {inLocalTime(text)} <EvidenceLink ids={evidence} />
         </p>
       ))}
     </div>

@@ -1,8 +1,8 @@
 import { Scale } from "lucide-react";
 import type { ReactNode } from "react";
 import { formatNumber, formatPercent } from "../../../src/core/format.ts";
+import type { Tone } from "../../../src/reports/display/labels.ts";
 import type { Insights } from "../../../src/server/views.ts";
-import type { Tone } from "../ui/badges.tsx";
 import { Card } from "../ui/layout.tsx";
 
 export function Verdicts({ insights: { acceptance, verdicts } }: { insights: Insights }): ReactNode {

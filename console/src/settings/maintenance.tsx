@@ -1,8 +1,8 @@
 import { CalendarClock, Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { formatDuration, plural } from "../../../src/core/format.ts";
-import { toInstant } from "../../../src/core/time.ts";
+import { plural } from "../../../src/core/format.ts";
 import type { WindowView } from "../../../src/policy/maintenance.ts";
+import { describeRepeat } from "../../../src/reports/display/times.ts";
 import { route } from "../api/client.ts";
 import { useCommand, useMaintenance, useSubjects } from "../api/queries.ts";
 import { Badge } from "../ui/badges.tsx";
@@ -46,11 +46,6 @@ export function Maintenance(): ReactNode {
       {opening && <NewWindow onClose={() => setOpening(false)} />}
     </Card>
   );
-}
-
-function describeRepeat({ days, at, for: ms, zone }: NonNullable<WindowView["repeat"]>): string {
-  const [, timeOfDay] = /T(\d+:\d+)/.exec(toInstant(at)) ?? [];
-  return `Every ${days.join(", ")} at ${timeOfDay} (${zone}) for ${formatDuration(ms)}`;
 }
 
 function Window({ window }: { window: WindowView }): ReactNode {

@@ -2,8 +2,6 @@ import type { ReactNode } from "react";
 import type { SubjectRef } from "../../../src/core/subject.ts";
 import type { Label } from "../../../src/reports/display/labels.ts";
 
-export * from "../../../src/reports/display/labels.ts";
-
 export function Badge({ text, tone, dot }: Label & { dot?: boolean }): ReactNode {
   return (
     <span className="badge" data-tone={tone}>

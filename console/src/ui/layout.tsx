@@ -1,7 +1,8 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { LoaderCircle, type LucideIcon, TriangleAlert } from "lucide-react";
 import { type ReactNode, useEffect, useId } from "react";
-import type { Tone } from "./badges.tsx";
+import type { Tone } from "../../../src/reports/display/labels.ts";
+import { inLocalTime } from "./time.tsx";
 
 export function useTitle(title: string): void {
   useEffect(() => {
@@ -106,7 +107,7 @@ export function Notice({ tone, icon: Icon = TriangleAlert, children }: NoticePro
 }
 
 export function Failure({ error }: { error: Error | null }): ReactNode {
-  return error && <Notice tone="bad">{error.message}</Notice>;
+  return error && <Notice tone="bad">{inLocalTime(error.message)}</Notice>;
 }
 
 export function Working({ children }: { children: ReactNode }): ReactNode {

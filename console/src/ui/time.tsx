@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { formatDuration } from "../../../src/core/format.ts";
 import { floorTo, type Instant, MINUTE, SECOND, toInstant, toMs } from "../../../src/core/time.ts";
+import { withTimes } from "../../../src/reports/display/times.ts";
 import { createStore, useStore } from "./store.ts";
 
 const now = createStore(Date.now());
@@ -37,12 +38,8 @@ function formatBrief(ms: number): string {
   return new Date(ms).toDateString() === new Date().toDateString() ? formatClock(ms) : withDay.format(ms);
 }
 
-/** The server's sentences give times in UTC, as ISO 8601. */
 export function inLocalTime(sentence: string): string {
-  return sentence.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g, (at) => {
-    const ms = Date.parse(at);
-    return Number.isNaN(ms) ? at : formatTime(ms);
-  });
+  return withTimes(sentence, (at) => formatTime(toMs(at)));
 }
 
 export function formatDay(ms: number): string {

@@ -18,7 +18,7 @@ figure path { fill: none; vector-effect: non-scaling-stroke; }
 .during { fill: #ef444418; }
 `;
 
-export function clockOf(time: number): string {
+function clockOf(time: number): string {
   return `${toInstant(time).slice(11, 19)} UTC`;
 }
 

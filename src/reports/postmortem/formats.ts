@@ -8,5 +8,3 @@ export const FORMATS = {
   html: { type: "text/html", render: toHtml },
   json: { type: "application/json", render: (postmortem: Postmortem): string => `${JSON.stringify(postmortem)}\n` },
 } as const;
-
-export type Format = keyof typeof FORMATS;

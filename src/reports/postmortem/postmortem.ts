@@ -16,6 +16,7 @@ import { evidenceOf } from "../../investigate/evidence-store.ts";
 import { describeChecks } from "../../investigate/model/review.ts";
 import type { Statement } from "../../investigate/questions/reply.ts";
 import type { StateDatabase } from "../../state/database.ts";
+import { withTimes } from "../display/times.ts";
 import { type Figures, figuresOf } from "../figures.ts";
 import { isRoutine, RESOLUTIONS, toTimelineEntry } from "../timeline.ts";
 import type { Block, Line, Postmortem } from "./document.ts";
@@ -172,7 +173,7 @@ function times(figures: Figures): Block {
 
 function timeline(incident: Incident, events: readonly Recorded[]): Block {
   const told = events.filter((event) => !MINUTIAE.includes(event.type) && !isRoutine(event, events));
-  const rows = told.map((event) => [utc(event.at), toTimelineEntry(event, incident).text]);
+  const rows = told.map((event) => [utc(event.at), withTimes(toTimelineEntry(event, incident).text, utc)]);
   return { kind: "table", header: ["When", "What"], rows };
 }
 
