@@ -130,3 +130,36 @@ test("Grafana is let in by a token or its signature, and maintenance holds an al
   await stage.pass(5 * MINUTE);
   expect(await stage.incident()).toMatchObject({ subject: "orders", signals: [{ alert: { vendor: "Grafana" } }] });
 });
+
+/** Only an alert tells of a bad release, and its rollback has just been approved. */
+async function rolledBack() {
+  const payments = await startPayments();
+  const stage = await openStage({ ...payments.declared(), detection: { learning: "2h" } }, [payments]);
+  await stage.pass(10 * MINUTE);
+  payments.release(BAD);
+  await stage.pass(4 * MINUTE);
+  const alert = alertOf({ service: "payments" }, stage.now() - BUCKET);
+  await notify(stage, [alert]);
+  await stage.decide((await stage.incident()).approvals[0], "approve");
+  return { payments, stage, alert };
+}
+
+test("a fix that leaves both the alert and the data bad is offered for undoing on time", async () => {
+  const { payments, stage } = await rolledBack();
+  payments.failing = true;
+  await stage.pass(11 * MINUTE, 6 * MINUTE);
+  expect((await stage.incident()).approvals.at(-1).request.proposal).toMatchObject({ purpose: "undo" });
+});
+
+test.each([
+  { late: 16, resolution: "recovered", escalation: undefined },
+  { late: 32, resolution: "healed", escalation: expect.stringContaining("A signal is still firing") },
+])("a good fix is never offered for undoing when its alert resolves $late minutes late", async (row) => {
+  const { stage, alert } = await rolledBack();
+  await stage.pass(row.late * MINUTE, 8 * MINUTE);
+  expect((await stage.incident()).escalation).toEqual(row.escalation);
+
+  await notify(stage, [resolved(alert)]);
+  await stage.pass(4 * MINUTE, 2 * MINUTE);
+  expect(await stage.incident()).toMatchObject({ resolution: row.resolution, approvals: [{ status: "approved" }] });
+});

@@ -1,12 +1,15 @@
-import { toMs } from "../../core/time.ts";
+import { MINUTE, toMs } from "../../core/time.ts";
 import { checkRecovery } from "../../detect/recovery.ts";
 import { describeProbe } from "../../investigate/probes.ts";
 import type { Reader } from "../../investigate/reader.ts";
 import type { Verification } from "../events.ts";
-import type { Incident } from "../incident.ts";
+import type { Incident, TrackedSignal } from "../incident.ts";
 import { watchStart } from "../reactions.ts";
 import { involvedIn, standingFix, symptomsOf } from "../status.ts";
 import type { StepContext } from "./context.ts";
+
+/** An alert outlasts its cause by its rule's range and its sender's interval, so healthy data waits this much longer. */
+const ALERT_LAG_MS = 20 * MINUTE;
 
 export async function verifyStep(incident: Incident, context: StepContext): Promise<void> {
   const since = watchStart(incident);
@@ -21,14 +24,21 @@ export async function verifyStep(incident: Incident, context: StepContext): Prom
     reader,
     settings.detection,
   );
-  const verification = await withProbes(withSignals(traffic, incident), incident, reader, context);
-  const fix = standingFix(incident);
-  const undo = fix && verification.verdict === "still-failing" ? actions.proposeUndo(fix.proposal) : undefined;
+  const firing = symptomsOf(incident).filter(({ clearedAt }) => clearedAt === undefined);
+  const alerts = firing.filter(({ origin }) => origin === "alerts");
+  const ours = firing.filter(({ origin }) => origin !== "alerts");
+  const seen = await withProbes(withSignals(traffic, ours), incident, reader, context);
+  const deadline = incident.watching?.deadline;
+  const isAlertLate = seen.verdict === "recovered" && alerts.length > 0;
+  if (isAlertLate && deadline && context.clock() < toMs(deadline) + ALERT_LAG_MS) return;
+  const verification = withSignals(seen, alerts);
+  // An alert alone is no reason to take back a fix that the data bears out.
+  const fix = seen.verdict === "still-failing" ? standingFix(incident) : undefined;
+  const undo = fix && actions.proposeUndo(fix.proposal);
   await incidents.report(incident.id, { kind: "verified", since, verification, undo }, reader.evidence);
 }
 
-function withSignals(verification: Verification, incident: Incident): Verification {
-  const firing = symptomsOf(incident).find(({ clearedAt }) => clearedAt === undefined);
+function withSignals(verification: Verification, [firing]: readonly TrackedSignal[]): Verification {
   if (firing?.origin === "report" && !firing.breach && verification.verdict !== "still-failing") {
     const summary = "What was reported never showed in the data, so only a person can say that it is over.";
     return { ...verification, verdict: "no-data", summary };
