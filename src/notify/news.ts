@@ -57,13 +57,16 @@ export function sift(incident: Incident, events: readonly Recorded[]): { news: N
   const lastSaid = new Map<string, string>();
   let alarm: Alarm | undefined;
   let [severity, isSnoozed] = [0, false];
+  const alerts = new Set<string>();
   for (const event of events) {
+    trackAlerts(alerts, event);
     const worst = Math.max(severity, severityIn(event));
     const hasWorsened = worst > severity;
     severity = worst;
     if (event.type === "incident.snoozed") isSnoozed = event.until !== null;
     const mayWake = severity > 0 && !isSnoozed;
-    const rouses = event.type === "containment.paused" || (mayWake && (!alarm || hasWorsened || isSetback(event)));
+    const isWorse = hasWorsened || isSetback(event, alerts.size > 0);
+    const rouses = event.type === "containment.paused" || (mayWake && (!alarm || isWorse));
 
     if (rouses && (!alarm || alarm.answeredAt)) alarm = { key: alarm ? `${incident.id}/${event.seq}` : incident.id };
     else if (alarm && isAnswer(event)) alarm = { ...alarm, answeredAt: event.position };
@@ -83,6 +86,15 @@ function severityIn(event: Recorded): number {
   return event.signals.reduce((worst, { severity }) => Math.max(worst, SEVERITIES.indexOf(severity)), 0);
 }
 
+/** Keeps the keys of the outside alerts that fire and are worth a page. */
+function trackAlerts(keys: Set<string>, event: Recorded): void {
+  if (event.type === "signals.cleared" || event.type === "signals.lapsed") {
+    for (const key of event.keys) keys.delete(key);
+  } else if (event.type === "incident.opened" || event.type === "signals.raised") {
+    for (const { key, origin, severity } of event.signals) if (origin === "alerts" && severity !== "low") keys.add(key);
+  }
+}
+
 function isTold(event: Recorded, events: readonly Recorded[]): boolean {
   if (event.type === "investigation.started") return event.trigger === "redirect";
   return TOLD.has(event.type) && !isRoutine(event, events);
@@ -93,8 +105,10 @@ function isAnswer({ type, actor }: Recorded): boolean {
 }
 
 /** Whoever answered may have gone back to bed believing otherwise. */
-function isSetback(event: Recorded): boolean {
+function isSetback(event: Recorded, isAlerting: boolean): boolean {
   if (event.type === "incident.snoozed") return event.actor === NIGHTDESK;
   if (event.type === "action.finished") return event.outcome.kind !== "done";
-  return event.type === "verification.finished" && event.verification.verdict === "still-failing";
+  if (event.type !== "verification.finished") return false;
+  const { verdict } = event.verification;
+  return verdict === "still-failing" || (verdict === "no-data" && isAlerting);
 }

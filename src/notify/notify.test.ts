@@ -343,3 +343,38 @@ test("an agent that the policy pauses pages at once, and its calls are undone an
     ["undo", "on-call"],
   ]);
 });
+
+test("a fix that cannot be proved pages again while its alert still fires", async () => {
+  const [pagerDuty, payments] = [await startPagerDuty(), await startPayments()];
+  const notifications = { pagerduty: { url: pagerDuty.url }, default: { pagerduty: KEY } };
+  const stage = await openStage({ ...payments.declared(), detection: { learning: "2h" }, notifications }, [payments]);
+  const { pass, fire, alert } = helpersOf(stage);
+  await stage.pass(10 * MINUTE);
+  payments.release(BAD);
+  await stage.pass(4 * MINUTE);
+  await fire(alert("payments"));
+  await pass(10 * SECOND);
+  await stage.decide((await stage.incident()).approvals[0], "approve");
+  payments.silent = true;
+  await pass(SECOND);
+  expect(pagerDuty.pages).toMatchObject([{ status: "acknowledged" }]);
+  await pass(11 * MINUTE, 4 * MINUTE);
+  expect((await stage.incident()).escalation).toMatch(/^Recovery is unproven/);
+  expect(pagerDuty.pages).toMatchObject([{ status: "resolved" }, { status: "triggered" }]);
+});
+
+test("a storm that comes one alert to a message makes one thread and one page", async () => {
+  const [slack, pagerDuty] = [await startSlack(), await startPagerDuty()];
+  const route = { slack: CHANNEL, pagerduty: KEY };
+  const notifications = slack.notifications({ gather: "10s", pagerduty: { url: pagerDuty.url }, default: route });
+  const stage = await openStage({ notifications });
+  const { pass, fire, alert } = helpersOf(stage);
+  for (let count = 0; count < 14; count++) {
+    await fire(alert(`service-${count}`));
+    await pass(SECOND);
+  }
+  await pass(10 * SECOND);
+  expect((await stage.incidents()).filter(({ resolution }) => resolution === "merged")).toHaveLength(8);
+  expect(slack.threads()).toMatchObject([{ shown: expect.stringContaining("Firing: 14 of 14 signals.") }]);
+  expect(pagerDuty.pages).toMatchObject([{ status: "triggered" }]);
+});
