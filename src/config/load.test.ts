@@ -78,3 +78,20 @@ test.each([
 ])("a character that cannot be seen is named: %j", (text, cause) => {
   expect(() => parseConfig(text, "nightdesk.yaml", {})).toThrow(cause);
 });
+
+test.each([
+  ["cloudRun", { do: "rollback", project: "shop", region: "europe-west1" }, { service: "orders-staging" }],
+  ["kubernetes", { do: "rollback" }, { deployment: "orders-staging" }],
+])("one %s workload cannot belong to two environments", (kind, declared, itsOwn) => {
+  const action = (environment, more = {}) => ({
+    name: environment,
+    target: { subject: "orders", environment },
+    [kind]: { ...declared, ...more },
+  });
+  const kubernetes = ["prod", "staging"].map((environment) => ({ environment, namespaces: ["shop"] }));
+  const beside = (other) => parse(JSON.stringify({ kubernetes, actions: [action("prod"), other] }));
+  expect(() => beside(action("staging"))).toThrow(
+    /actions\[1\]\.target: "prod" acts on .*orders.* another environment/,
+  );
+  expect(beside(action("staging", itsOwn)).actions).toHaveLength(2);
+});

@@ -1,10 +1,11 @@
 import { z } from "zod";
-import { actionSchema, needsOf, undoerOf } from "../actions/catalogue.ts";
+import { type Action, actionSchema, needsOf, undoerOf } from "../actions/catalogue.ts";
 import { drillSchema } from "../actions/drills.ts";
 import { agentsSchema, guardSchema } from "../agents/settings.ts";
 import { grafanaSchema } from "../alerts/grafana-signature.ts";
 import { messageOf } from "../core/errors.ts";
 import { formatDuration } from "../core/format.ts";
+import { entryOf } from "../core/maps.ts";
 import { priceSchema } from "../core/prices.ts";
 import { SECOND } from "../core/time.ts";
 import { detectionSchema } from "../detect/settings.ts";
@@ -83,13 +84,27 @@ function checkNames(config: Sections, complain: Complain): void {
 }
 
 function checkPlaces({ actions, kubernetes: clusters }: Sections, complain: Complain): void {
-  for (const [index, { kubernetes, target }] of actions.entries()) {
+  const firstOn = new Map<string, Action>();
+  for (const [index, action] of actions.entries()) {
     try {
-      if (kubernetes) placeOf(kubernetes, target, clusters);
+      const workload = workloadOf(action, clusters);
+      const first = workload === undefined ? action : entryOf(firstOn, workload, () => action);
+      if (first.target.environment === action.target.environment) continue;
+      const clash = `"${first.name}" acts on ${workload} for another environment`;
+      complain(["actions", index, "target"], `${clash}; point this one at its own`);
     } catch (error) {
       complain(["actions", index, "kubernetes"], messageOf(error));
     }
   }
+}
+
+/** What an action on a platform changes, in words that are the same whichever action names it. */
+function workloadOf({ kubernetes, cloudRun, target }: Action, clusters: Sections["kubernetes"]): string | undefined {
+  if (cloudRun) return `the service ${cloudRun.project}/${cloudRun.region}/${cloudRun.service ?? target.subject}`;
+  if (!kubernetes) return undefined;
+  const { cluster, namespace, name } = placeOf(kubernetes, target, clusters);
+  const where = [cluster.context ?? "this cluster", cluster.kubeconfig].filter(Boolean).join(" of ");
+  return `the Deployment ${namespace}/${name} in ${where}`;
 }
 
 function checkReferences({ actions, probes, lookups }: Sections, complain: Complain): void {
