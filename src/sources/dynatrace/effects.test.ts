@@ -1,6 +1,9 @@
 import { expect, onTestFinished, test } from "vitest";
 import { DT_TOKEN, startTenant } from "../../../test/support/dynatrace.ts";
+import { BAD, startPayments } from "../../../test/support/payments.ts";
+import { openStage } from "../../../test/support/stage.ts";
 import { actionSchema } from "../../actions/catalogue.ts";
+import { MINUTE } from "../../core/time.ts";
 
 const ACTION = {
   name: "tell",
@@ -52,4 +55,29 @@ test("a workflow is created once and run once for each approval, and its message
   expect(JSON.stringify([...tenant.workflows])).not.toContain("Look");
   const sent = { tasks: { notify: { input: { ...slack, message: "Look: &lt;!channel&gt; {{ secret() }}" } } } };
   expect(tenant.executions).toMatchObject([sent, sent]);
+});
+
+test.each([
+  ["dynatraceEvent", { title: "Payments fails" }],
+  ["dynatraceWorkflow", { message: "Payments fails", email: ["oncall@example.com"] }],
+])("a %s waits for its approval, runs once, and shows no token", async (kind, fields) => {
+  const [tenant, payments] = [await startTenant(), await startPayments()];
+  onTestFinished(tenant.close);
+  const target = { subject: "payments" };
+  const actions = [{ name: "tell", target, suits: ["bad-release"], [kind]: tenant.settings(fields) }];
+  const stage = await openStage({ actions }, [payments]);
+  const effects = () => tenant.grail.scan("events", ALL_TIME).length + tenant.executions.length;
+  await stage.pass(10 * MINUTE);
+  payments.release(BAD);
+  await stage.pass(3 * MINUTE, MINUTE);
+  const [approval] = (await stage.incident()).approvals;
+  expect(effects()).toBe(0);
+
+  await stage.decide(approval, "approve");
+  await expect(stage.decide(approval, "approve")).rejects.toThrow("409");
+  await stage.restart();
+  const incident = await stage.incident();
+  expect(incident.attempts).toMatchObject([{ outcome: { kind: "done" } }]);
+  expect(effects()).toBe(1);
+  expect(JSON.stringify(incident)).not.toContain(DT_TOKEN);
 });
