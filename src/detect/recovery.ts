@@ -95,11 +95,14 @@ interface Read {
   readonly items: readonly Series[];
   readonly completeThrough?: number;
   readonly failure?: string;
+  /** Why a vendor's part of the items may be incomplete. */
+  readonly gap?: string;
 }
 
 async function readSeries(reader: Reader, input: Parameters<typeof reader.read<"series">>[1]): Promise<Read> {
-  const { id, outcome } = await reader.read("series", input);
-  return outcome.kind === "failed" ? { id, items: [], failure: outcome.reason } : { id, ...outcome.result };
+  const { id, outcome, queries } = await reader.read("series", input);
+  if (outcome.kind === "failed") return { id, items: [], failure: outcome.reason };
+  return { id, ...outcome.result, gap: queries && outcome.result.failures?.join(" ") };
 }
 
 function judge(breach: Breach, reads: readonly Read[], asked: Window, bucketMs: number): Finding {
@@ -123,6 +126,11 @@ function judge(breach: Breach, reads: readonly Read[], asked: Window, bucketMs: 
     return { condition: "too-little", summary: `${what} has fallen silent.`, evidence };
   }
   const condition = conditionOf(samples, breach, watch.rule, { buckets: CLEAR_BUCKETS, bucketMs });
+  // The part that is missing may be the failing one.
+  const gap = reads.find((read) => read.gap)?.gap;
+  if (gap && condition === "healthy" && breach.measure !== "presence") {
+    return { condition: "too-little", summary: `${what} could be read only in part. ${gap}`, evidence };
+  }
   const level = watch.summary(meanOf(latest(samples, watch.rule.minWeight)), breach);
   const latestIsHealthy = conditionOf(samples, breach, watch.rule, { buckets: 1, bucketMs }) === "healthy";
   const summary = {

@@ -5,7 +5,9 @@ import { openSource } from "../../../test/support/integrations.ts";
 import { listen } from "../../../test/support/loopback.ts";
 import { BAD, startPayments } from "../../../test/support/payments.ts";
 import { openStage } from "../../../test/support/stage.ts";
-import { MINUTE, SECOND } from "../../core/time.ts";
+import { MINUTE, SECOND, toInstant } from "../../core/time.ts";
+import { checkRecovery } from "../../detect/recovery.ts";
+import { Reader } from "../../investigate/reader.ts";
 
 /** What a real Prometheus cannot be made to do on cue. Its answers are tested in test/real. */
 
@@ -92,4 +94,26 @@ test("while a source hangs, the server starts, alerts get in, and our own teleme
   expect(new Set(stage.errors.splice(0))).toEqual(
     new Set(["Prometheus could not be read: it gave no answer in 50 ms"]),
   );
+});
+
+test.each([
+  { warnings: [], verdict: "recovered", says: "back to normal" },
+  { warnings: ["store 2 is down"], verdict: "no-data", says: "only in part" },
+])("healthy figures with the warnings $warnings give $verdict", async ({ warnings, verdict, says }) => {
+  const steady = (asked: URLSearchParams) => {
+    const [start = 0, end = 0] = ["start", "end"].map((name) => Number(asked.get(name)));
+    return Array.from({ length: (end - start) / 30 + 1 }, (_, index) => [start + 30 * index, "4"]);
+  };
+  const stand = await standIn((asked, response) =>
+    asked.has("query") ? matrix(steady, { warnings })(asked, response) : response.end('{"status":"success"}'),
+  );
+  const depth = [{ name: "queue_depth", query: "queue_depth" }];
+  const { source } = await openSource({ prometheus: { url: stand.url, metrics: depth } }, {}, () => NOW);
+  const reader = new Reader({ source, clock: () => NOW, newId: () => "ev" });
+  const alert = { subject: "orders", environment: "", namespace: "", onsetAt: toInstant(NOW - 20 * MINUTE) };
+  const window = { from: NOW - 10 * MINUTE, to: NOW };
+  expect(await checkRecovery([alert], window, reader, { bucket: 30 * SECOND })).toMatchObject({
+    verdict,
+    summary: expect.stringContaining(says),
+  });
 });
