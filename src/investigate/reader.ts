@@ -4,7 +4,7 @@ import type { JsonObject } from "../core/json.ts";
 import { parseInput } from "../core/schemas.ts";
 import { refOf, type SubjectRef } from "../core/subject.ts";
 import { type Clock, toInstant } from "../core/time.ts";
-import { overriding, type Reading, type Source } from "../sources/source.ts";
+import { overriding, queriesIn, type Reading, type Source } from "../sources/source.ts";
 import type { Evidence, Outcome } from "./evidence.ts";
 import { READS, type Read, type ReadContext, type ReadInput, type ReadName, type ReadResult } from "./reads.ts";
 import { type ToolCall, toolOf } from "./tool-call.ts";
@@ -48,7 +48,7 @@ export class Reader {
     try {
       evidence = this.keep(name, input, (await read.run(parsed, this.#options)) as ReadResult<Name>);
     } catch (error) {
-      evidence = this.#record<Name>(name, input, { kind: "failed", reason: messageOf(error) });
+      evidence = this.#record<Name>(name, input, { kind: "failed", reason: messageOf(error) }, queriesIn(error));
     }
     const asked = parsed as Partial<SubjectRef>;
     const about = asked.subject === undefined ? undefined : refOf(asked as SubjectRef);
@@ -64,8 +64,8 @@ export class Reader {
   ): Evidence<ReadResult<Name>> {
     const empty = "items" in result && result.items.length === 0;
     const failures = empty && "failures" in result ? result.failures : undefined;
-    if (failures) return this.#record<Name>(name, input, { kind: "failed", reason: failures.join(" ") });
     const { queries, rest } = liftQueries(result);
+    if (failures) return this.#record<Name>(name, input, { kind: "failed", reason: failures.join(" ") }, queries);
     return this.#record(name, input, { kind: empty ? "empty" : "found", result: rest }, queries);
   }
 

@@ -7,6 +7,7 @@ import {
   type Change,
   type Edge,
   overriding,
+  queriesIn,
   type Reading,
   type Source,
   type Span,
@@ -40,10 +41,14 @@ export function combine<Own extends Source>(own: Own, outside: readonly OutsideS
     merge: Merge<NoInfer<Item>>,
   ): Promise<Reading<Item>> {
     const failures: string[] = [];
+    const unanswered: string[] = [];
     const [first, ...rest] = await Promise.all([
       ask(own),
       ...others.map(({ name, source }) =>
-        ask(source).catch((error) => void failures.push(`${name} could not be read: ${messageOf(error)}`)),
+        ask(source).catch((error): undefined => {
+          failures.push(`${name} could not be read: ${messageOf(error)}`);
+          unanswered.push(...queriesIn(error));
+        }),
       ),
     ]);
     const readings = [first, ...rest.filter((reading) => reading !== undefined)];
@@ -53,6 +58,7 @@ export function combine<Own extends Source>(own: Own, outside: readonly OutsideS
     // A source that lags holds back only the answers that it has a part in, and an answer of nothing.
     const speaking = items.length > 0 ? readings.filter((reading) => reading.items.length > 0) : readings;
     const queries = speaking.flatMap((reading) => reading.queries ?? []);
+    if (items.length === 0) queries.push(...unanswered);
     const limit = merge.limit ?? items.length;
     return {
       items: items.slice(0, limit),

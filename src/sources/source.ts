@@ -19,6 +19,15 @@ export interface Source {
   modelCalls?(query: Omit<EntryQuery, "tool">): Promise<Reading<UsageEntry>>;
 }
 
+/** A read that failed, with what the vendor was asked. */
+export class FailedQuery extends Error {
+  query?: string;
+}
+
+export function queriesIn(error: unknown): string[] {
+  return error instanceof FailedQuery && error.query ? [error.query] : [];
+}
+
 export interface Reading<Item> {
   readonly items: readonly Item[];
   /** The width of a bucket, or 0 for single records. */

@@ -2,8 +2,12 @@ import { expect, onTestFinished, test } from "vitest";
 import { countersInMemory, startTenant } from "../../../test/support/dynatrace.ts";
 import { type TestSpan, traces } from "../../../test/support/otlp.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../core/time.ts";
+import { Reader } from "../../investigate/reader.ts";
+import { combine } from "../combined.ts";
+import { asSource } from "../outside.ts";
 import { AgentSpanFeed } from "./agent-spans.ts";
 import { DqlPort } from "./port.ts";
+import { Problems } from "./problems.ts";
 import { dynatraceSchema } from "./settings.ts";
 import { DynatraceSource, WATCHED } from "./source.ts";
 
@@ -19,7 +23,8 @@ async function connect(spans: TestSpan[], more: object = {}) {
   const port = new DqlPort(settings, counters, clock);
   onTestFinished(() => port.close().then(tenant.close));
   const feed = () => new AgentSpanFeed(port, settings, counters, clock);
-  return { tenant, time, feed, source: new DynatraceSource(port, settings, 30 * SECOND, clock) };
+  const problems = new Problems(port, settings, clock);
+  return { tenant, time, feed, problems, source: new DynatraceSource(port, settings, 30 * SECOND, clock) };
 }
 
 const eachMinute = (service = "a"): TestSpan[] =>
@@ -152,4 +157,31 @@ test("a window that timed out is asked for in halves the next time", async () =>
     "00,05",
     "05,10",
   ]);
+});
+
+test("a failed read keeps its own DQL as evidence, also while Dynatrace is left to rest", async () => {
+  const { source, tenant, time } = await connect([]);
+  tenant.intercept = (_, reply) => reply.code(503).send("down");
+  const own = asSource({ reads: {}, families: [] }, MINUTE);
+  const together = combine(own, [{ name: "Dynatrace", reads: source, families: WATCHED, lagMs: 0 }], MINUTE);
+  const input = { subject: "a", from: "2027-03-01T12:00:00Z", to: "2027-03-01T12:05:00Z" };
+  for (const one of [source, together]) {
+    const reader = new Reader({ source: one, clock: () => time.now, newId: () => "ev" });
+    for (const read of ["logs", "spans"] as const) {
+      expect(await reader.read(read, input)).toMatchObject({
+        outcome: { kind: "failed", reason: expect.stringContaining("503") },
+        queries: [expect.stringContaining(`fetch ${read}`)],
+      });
+    }
+  }
+});
+
+test("a search that a scan limit ends before its first record has failed", async () => {
+  const { source, problems, tenant, time } = await connect([]);
+  const grail = { notifications: [{ notificationType: "SCAN_LIMIT_GBYTES" }] };
+  tenant.intercept = (_, reply) => reply.send({ state: "SUCCEEDED", result: { records: [], metadata: { grail } } });
+  const reader = new Reader({ source, clock: () => time.now, newId: () => "ev" });
+  const { outcome } = await reader.read("logs", { subject: "a", from: "2027-03-01T12:00Z", to: "2027-03-01T12:05Z" });
+  expect(outcome).toEqual({ kind: "failed", reason: expect.stringContaining("stopped at a limit") });
+  await expect(problems.poll()).rejects.toThrow("stopped before");
 });

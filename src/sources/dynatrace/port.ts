@@ -40,7 +40,12 @@ export class DqlPort {
 
   /** Throws a `DynatraceFailure` for anything but an answer. */
   run(statement: string): Promise<Answer> {
-    return this.vitals.watch(this.#run(statement));
+    return this.vitals.watch(this.#run(statement)).catch((error) => {
+      if (!(error instanceof DynatraceFailure)) throw error;
+      // During a rest, one failure answers for many statements.
+      const own = new DynatraceFailure(error.kind, error.message, error.retryAfterSeconds);
+      throw Object.assign(own, { query: statement });
+    });
   }
 
   async #run(statement: string): Promise<Answer> {

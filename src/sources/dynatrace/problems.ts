@@ -106,8 +106,9 @@ export class Problems {
     if (now - this.#polledAt < this.#settings.every) return [];
     // After a restart or an outage, a problem may have closed at any time since the last poll.
     const from = Math.max(now - DAY, Math.min(this.#polledAt, now - REFRESH) - this.#settings.lag);
-    const { records } = await this.#port.run(problemsStatement({ from, to: now + 1 }, this.#settings));
+    const { records, truncated } = await this.#port.run(problemsStatement({ from, to: now + 1 }, this.#settings));
     this.#polledAt = now;
+    if (truncated && records.length === 0) throw new Error("Dynatrace stopped before it had read any problem.");
     return records.flatMap((record) => alertsOf(record, linkTo(this.#settings, record)));
   }
 }

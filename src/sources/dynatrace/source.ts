@@ -180,7 +180,9 @@ export class DynatraceSource implements Source {
     const { records, truncated } = await this.#port.run(search.statement);
     const items = search.items(records);
     const cut = truncated || from > query.from || items.length > query.limit || records.length >= search.asked;
-    return this.#reading(items.slice(0, query.limit), cut, [search.statement]);
+    const reading = this.#reading(items.slice(0, query.limit), cut, [search.statement]);
+    if (!truncated || items.length > 0) return reading;
+    return { ...reading, failures: ["Dynatrace stopped at a limit before it had found anything."] };
   }
 
   #reading<Item>(items: readonly Item[], truncated: boolean, queries: readonly string[] = []): Reading<Item> {

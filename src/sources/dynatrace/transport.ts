@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { JsonObject } from "../../core/json.ts";
+import { FailedQuery } from "../source.ts";
 
 /** Grail's own default, which the remote MCP server offers no way to raise. */
 export const MOST_RECORDS = 1000;
@@ -22,7 +23,7 @@ export interface Transport {
 
 export type FailureKind = "credential" | "rate" | "unavailable" | "refused";
 
-export class DynatraceFailure extends Error {
+export class DynatraceFailure extends FailedQuery {
   readonly kind: FailureKind;
   readonly retryAfterSeconds: number | undefined;
 

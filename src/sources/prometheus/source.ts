@@ -3,7 +3,16 @@ import { entryOf } from "../../core/maps.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import { type Clock, ceilTo, DAY, floorTo, SECOND, type Window } from "../../core/time.ts";
 import { type Naming, subjectLabelOf, subjectNamed } from "../naming.ts";
-import type { Change, ChangeQuery, Reading, Series, SeriesQuery, Source, SubjectInfo } from "../source.ts";
+import {
+  type Change,
+  type ChangeQuery,
+  FailedQuery,
+  type Reading,
+  type Series,
+  type SeriesQuery,
+  type Source,
+  type SubjectInfo,
+} from "../source.ts";
 import type { PrometheusClient, Row, Table } from "./client.ts";
 import { metricsOf, storedName } from "./metrics.ts";
 import { oneOf, queriesFor, selector } from "./promql.ts";
@@ -58,7 +67,7 @@ export class PrometheusSource implements Pick<Source, "series" | "subjects" | "c
         const measured = await Promise.all(
           queries.map(async ([measure, text]) => {
             const answer = await this.#ask(text, first, through, stepMs).catch((error) => {
-              throw new Error(`for ${metric.name}, ${messageOf(error)}`);
+              throw Object.assign(new FailedQuery(`for ${metric.name}, ${messageOf(error)}`), { query: text });
             });
             const rows = this.#place(answer.rows, metric, query.subjects);
             answers.push({ ...answer, rows });
