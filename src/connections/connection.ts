@@ -44,15 +44,17 @@ export class Vitals {
   async watch<Result>(call: Promise<Result>): Promise<Result> {
     try {
       const result = await call;
-      this.#become("ok");
+      this.note();
       return result;
     } catch (error) {
-      this.#become("failing", messageOf(error));
+      this.note(messageOf(error));
       throw error;
     }
   }
 
-  #become(status: ConnectionState["status"], problem?: string): void {
+  /** How a call went: well, unless there was a problem. */
+  note(problem?: string): void {
+    const status = problem === undefined ? "ok" : "failing";
     const since = status === this.#state.status ? this.#state.since : toInstant(this.#clock());
     this.#state = { status, since, problem };
   }

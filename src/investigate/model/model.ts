@@ -1,4 +1,5 @@
 import type { LanguageModel } from "ai";
+import { Vitals } from "../../connections/connection.ts";
 import { formatDuration } from "../../core/format.ts";
 import type { Redact } from "../../core/redact.ts";
 import { type Clock, toInstant } from "../../core/time.ts";
@@ -33,6 +34,7 @@ const LONGEST_REASON = 300;
 /** One model, behind the caps and a breaker. Every call is priced and recorded, whatever comes of it. */
 export class Model {
   readonly name: ModelName;
+  readonly vitals: Vitals;
   readonly #client: LanguageModel;
   readonly #office: Office;
   readonly #breaker = new Breaker();
@@ -41,6 +43,7 @@ export class Model {
 
   constructor(name: ModelName, client: LanguageModel, office: Office) {
     this.name = name;
+    this.vitals = new Vitals(office.clock);
     this.#client = client;
     this.#office = office;
     this.#version = name.id;
@@ -71,6 +74,7 @@ export class Model {
         failure = timeout.aborted ? `no reply within ${formatDuration(allowedMs)}` : this.#tidy(outcome.failure);
         if (outcome.down) this.#breaker.failed(clock(), failure);
       }
+      if (!stopped.aborted) this.vitals.note(failure);
       const usage = outcome.usage ?? {
         ...most,
         outputTokens: outcome.reply ? tokensIn(outcome.reply.turn) : most.outputTokens,

@@ -160,13 +160,16 @@ describe("bounds", () => {
   });
 
   test("a dead model is left alone, and tried again later", async () => {
-    const { server, ask, time } = await setUp("google", () => ({ status: 403, message: "Billing is off" }));
+    const { server, models, ask, time } = await setUp("google", () => ({ status: 403, message: "Billing is off" }));
+    expect(models.states()).toMatchObject([{ role: "model", status: "untried" }]);
     for (const _ of [1, 2, 3]) await expect(ask()).rejects.toThrow("HTTP 403");
     await expect(ask()).rejects.toThrow(/left alone.*Billing is off/);
     expect(server.heard).toHaveLength(3);
+    expect(models.states()).toMatchObject([{ status: "failing", problem: expect.stringContaining("Billing is off") }]);
     server.script = () => UP;
     time.now += 5 * MINUTE;
     expect((await ask()).answer.verdict).toBe("up");
+    expect(models.states()).toMatchObject([{ status: "ok" }]);
   });
 
   test("an unknown model is unpriced until the operator prices it", async () => {

@@ -1,3 +1,4 @@
+import type { IntegrationView } from "../../connections/connection.ts";
 import { formatDuration } from "../../core/format.ts";
 import { loadPricing, type Price } from "../../core/prices.ts";
 import { createRedactor, withoutPersonalData } from "../../core/redact.ts";
@@ -14,6 +15,8 @@ export interface Models {
   nameOf(question: { readonly strong?: boolean }): string;
   /** The answer fits the schema, and is otherwise unchecked. Throws a `ModelFailure` when there is none. */
   ask<Answer>(question: Question<Answer>): Promise<Answered<Answer>>;
+  /** How each model last answered. */
+  states(): IntegrationView[];
   /** Ends the calls under way, and refuses new ones. */
   close(): void;
   isClosed(): boolean;
@@ -67,6 +70,12 @@ export async function openModels({ environment, config, clock }: ModelsOptions):
         clearTimeout(timer),
       );
     },
+    states: () =>
+      [...new Set([fast, strong])].map(({ name, vitals }) => ({
+        name: `${name.provider}/${name.id}`,
+        role: "model",
+        ...vitals.state(),
+      })),
     close: () => closing.abort("Nightdesk was shutting down"),
     isClosed: () => closing.signal.aborted,
   };
