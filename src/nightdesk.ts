@@ -56,6 +56,8 @@ export interface Nightdesk {
   readonly telemetry: TelemetryStore;
   /** Our own telemetry and that of outside sources, with the agents of the ledger. */
   readonly source: Source;
+  /** The same for subjects and edges, without waiting on a vendor that is slow. */
+  readonly atHand: Source;
   readonly connections: readonly Connection[];
   readonly filler: Filler;
   readonly guard: Guard;
@@ -127,14 +129,14 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
 
     // Incidents.
     const lookups = new Lookups(config.lookups, redact, pastIncidentsIn(db), integrations.advisers);
-    const workers = { source, models, guard, detection, conduct };
+    const atHand = together(integrations.sources.map(impatient));
+    const workers = { source, atHand, models, guard, detection, conduct };
     const desk = new Desk({
       ...common,
       ...workers,
       lookups,
       operations: integrations.operations,
       lagMs: lagOf(integrations),
-      atHand: together(integrations.sources.map(impatient)),
       inMaintenance: maintenance.covers,
     });
     const notifier = await openNotifier(integrations.outlets[0], { ...common, desk });

@@ -4,7 +4,7 @@ import type { DrillView, Page } from "../server/views.ts";
 import type { Change } from "../sources/source.ts";
 import { Client } from "./client.ts";
 import { changeText } from "./evidence-text.ts";
-import { dim, headedTable, oneLine } from "./output.ts";
+import { dim, headedTable, oneLine, print, yellow } from "./output.ts";
 import { whileShowing } from "./progress.ts";
 import { type PlaceOptions, type RemoteOptions, remoteCommand, show, showList, withPlace } from "./remote.ts";
 import { timeOf } from "./time-option.ts";
@@ -27,11 +27,11 @@ export function register(program: Command): void {
       const { kind, previous: previousVersion, description, environment, namespace } = options;
       const at = await timeOf("--at", options.at);
       const body = { subject, environment, namespace, kind, version, previousVersion, description, at };
-      const change = await (await Client.connect(options)).post<Omit<Change, "time"> & { at: string }>(
-        "/changes",
-        body,
-      );
+      const change = await (await Client.connect(options)).post<
+        Omit<Change, "time"> & { at: string; warning?: string }
+      >("/changes", body);
       show(options, change, () => `Recorded: ${changeText({ ...change, time: toMs(change.at) })}`);
+      if (change.warning && !options.json) print(yellow(change.warning));
     });
 
   remoteCommand(program, "drills", "list the fire drills").action(async (options: RemoteOptions) => {

@@ -86,7 +86,9 @@ test("a night on call, from the terminal", { timeout: 180_000 }, async () => {
   expect(JSON.parse(await say("audit", "--limit", "1", "--json")).items).toMatchObject([{ type: "maintenance.ended" }]);
 
   const asPipeline = { ...env, NIGHTDESK_TOKEN: INGEST_TOKEN };
-  expect((await nightdesk(["change", "search", "7", "--previous", "6"], asPipeline)).stdout).toContain("6 → 7");
+  expect((await nightdesk(["change", "search", "7", "--previous", "6"], asPipeline)).stdout).toMatch(
+    /6 → 7.*\nThis matches no subject/,
+  );
   expect((await nightdesk(["incidents"], asPipeline)).code).toBe(3);
   expect((await nightdesk(["drill", "nothing"], env)).code).toBe(4);
 

@@ -4,7 +4,7 @@ import type { Freeze } from "../policy/freeze.ts";
 import type { WindowView } from "../policy/maintenance.ts";
 import type { AuditEntry } from "../reports/audit.ts";
 import { Client, withQuery } from "./client.ts";
-import { dim, headedTable, oneLine, red, yellow } from "./output.ts";
+import { dim, headedTable, oneLine, print, red, yellow } from "./output.ts";
 import {
   choice,
   idPath,
@@ -56,13 +56,17 @@ function registerMaintenance(maintenance: Command): void {
         { url, json, ...terms }: PlaceOptions & { from?: string },
       ) => {
         const body = { ...terms, subject, for: length };
-        const window = await (await Client.connect({ url })).post<WindowView>("/maintenance", body);
+        const window = await (await Client.connect({ url })).post<WindowView & { warning?: string }>(
+          "/maintenance",
+          body,
+        );
         show(
           { json },
           window,
           ({ id, to = "" }) =>
             `${coverOf(window)} is in maintenance ${terms.from ? `from ${localTime(window.from ?? "")} ` : ""}until ${localTime(to)}.\n${dim(`End it with: nightdesk maintenance end ${id}`)}`,
         );
+        if (window.warning && !json) print(yellow(window.warning));
       },
     );
 

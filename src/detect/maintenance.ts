@@ -10,7 +10,8 @@ export function maintenanceOf(windows: readonly MaintenanceWindow[]): (subject: 
   return (subject, time) => tests.some(({ window, covers }) => appliesTo(window, subject) && covers(time));
 }
 
-function appliesTo(window: MaintenanceWindow, subject: SubjectRef): boolean {
+/** A part that is left out matches everything. */
+export function appliesTo(window: Partial<SubjectRef>, subject: SubjectRef): boolean {
   return (["subject", "environment", "namespace"] as const).every(
     (part) => window[part] === undefined || window[part] === subject[part],
   );

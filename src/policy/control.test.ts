@@ -40,3 +40,13 @@ test("maintenance and the freeze hold Nightdesk back, across a restart, and the 
   expect(items.map(({ type }) => type)).not.toContain("investigation.finished");
   expect((await stage.api.get("/audit?actor=admin&limit=1")).items).toMatchObject([{ actor: "admin" }]);
 });
+
+test("a change or a window for a subject that nobody has seen is taken, with a warning", async () => {
+  const stage = await openStage({}, [await startPayments("payments", "prod")]);
+  await stage.pass(2 * MINUTE);
+  const warns = async (path, body) => "warning" in (await stage.api.post(path, body));
+  expect(await warns("/changes", { subject: "payments", environment: "prod" })).toBe(false);
+  expect(await warns("/changes", { subject: "payments" })).toBe(true);
+  expect(await warns("/maintenance", { subject: "payments", for: "1h" })).toBe(false);
+  expect(await warns("/maintenance", { subject: "paymnets", for: "1h" })).toBe(true);
+});

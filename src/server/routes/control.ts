@@ -6,6 +6,7 @@ import { DAY, toInstant, toMs } from "../../core/time.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { freezeOf, setFreeze } from "../../policy/freeze.ts";
 import { listAudit } from "../../reports/audit.ts";
+import { warningIfUnknown } from "../../reports/unknown-subject.ts";
 import type { Stamp } from "../../state/journal.ts";
 import { type Api, byId, note, paging } from "../api.ts";
 
@@ -21,7 +22,7 @@ const newWindow = z.strictObject({
 });
 
 /** How people hold Nightdesk back, and the record of who did what. */
-export function controlRoutes(api: Api, { journal, maintenance, clock }: Nightdesk): void {
+export function controlRoutes(api: Api, { journal, maintenance, atHand, clock }: Nightdesk): void {
   const stampOf = ({ principal }: { principal: { actor: string } }): Stamp => ({
     at: toInstant(clock()),
     actor: principal.actor,
@@ -58,7 +59,8 @@ export function controlRoutes(api: Api, { journal, maintenance, clock }: Nightde
     async (request, reply) => {
       const { from = toInstant(clock()), for: ms, ...scope } = request.body;
       const window = { ...scope, id: randomId("mnt"), from, to: toInstant(toMs(from) + ms) };
-      return reply.code(201).send(await maintenance.open(window, stampOf(request)));
+      const opened = await maintenance.open(window, stampOf(request));
+      return reply.code(201).send({ ...opened, warning: await warningIfUnknown(scope, atHand, clock()) });
     },
   );
   api.delete("/maintenance/:id", { schema: { summary: "End a maintenance window now", params: byId } }, (request) =>

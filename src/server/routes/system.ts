@@ -8,6 +8,7 @@ import { DAY, HOUR, toInstant, toMs } from "../../core/time.ts";
 import { openIncidents } from "../../incidents/store.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { describeSubjects } from "../../reports/subjects.ts";
+import { warningIfUnknown } from "../../reports/unknown-subject.ts";
 import { type Api, paging } from "../api.ts";
 import type { DrillView, Page } from "../views.ts";
 
@@ -23,7 +24,7 @@ const postedChange = z.strictObject({
 /** The system being watched: what is in it, what changed, and the drills that test it. */
 export function systemRoutes(
   api: Api,
-  { telemetry, source, detection, conduct, journal, config, clock, redact }: Nightdesk,
+  { telemetry, source, atHand, detection, conduct, journal, config, clock, redact }: Nightdesk,
 ): void {
   api.get(
     "/subjects",
@@ -56,8 +57,9 @@ export function systemRoutes(
     async ({ body: { at = toInstant(clock()), ...change } }, reply) => {
       if (toMs(at) > clock() + HOUR)
         throw new Refusal("invalid", `${at} is in the future. Post a change once it is made.`);
+      const warning = await warningIfUnknown(change, atHand, clock());
       await telemetry.recordChange({ ...change, time: toMs(at) });
-      return reply.code(201).send({ ...change, at });
+      return reply.code(201).send({ ...change, at, warning });
     },
   );
 
