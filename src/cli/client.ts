@@ -119,7 +119,9 @@ export class Client {
       .catch(() => ({ error: undefined }));
     if (typeof error !== "string") throw this.#stranger(`answered ${status}`);
     const mend = this.#mendFor(status, path);
-    throw new Refusal(kind ?? (status >= 500 ? "busy" : "invalid"), error + mend);
+    // A time in any other refusal is one that was typed, or one to type.
+    const message = kind === "conflict" ? (await import("./time-text.ts")).inLocalTime(error) : error;
+    throw new Refusal(kind ?? (status >= 500 ? "busy" : "invalid"), message + mend);
   }
 
   async #json<Result>(method: string, path: string, body?: object): Promise<Result> {

@@ -1,6 +1,5 @@
 import { messageOf, Refusal, type RefusalKind } from "../core/errors.ts";
 import { red } from "./output.ts";
-import { inLocalTime } from "./time-text.ts";
 
 const EXIT_CODES: Readonly<Record<RefusalKind, number>> = {
   invalid: 1,
@@ -26,10 +25,7 @@ export function exitCodeOf(error: unknown): number {
 }
 
 export function explain(error: unknown): string {
-  if (error instanceof Refusal) {
-    // A time in any other refusal is one that was typed, or one to type.
-    return `${red("error:")} ${error.kind === "conflict" ? inLocalTime(error.message) : error.message}`;
-  }
+  if (error instanceof Refusal) return `${red("error:")} ${error.message}`;
   const more = process.env.NIGHTDESK_DEBUG
     ? (error as Error).stack
     : "Nightdesk did not expect this. To report it, run it again with NIGHTDESK_DEBUG=1.";
