@@ -82,6 +82,7 @@ test("a night on call, from the terminal", { timeout: 180_000 }, async () => {
   expect(await say("trace", id)).toMatch(/^Trace [0-9a-f]{32}\n.*━/);
   const [window = ""] = /mnt-\w+/.exec(await say("maintenance", "start", "2h", "search")) ?? [];
   expect(await say("maintenance", "list")).toMatch(/active +search/);
+  expect(await say("audit", "--limit", "1")).toMatch(/set maintenance of search from [\w ]*\d\d:\d\d:\d\d \S+ to /);
   expect(await say("maintenance", "end", window)).toBe("Ended.\n");
   expect(JSON.parse(await say("audit", "--limit", "1", "--json")).items).toMatchObject([{ type: "maintenance.ended" }]);
 

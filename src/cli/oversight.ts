@@ -3,6 +3,7 @@ import { describeSubject } from "../core/subject.ts";
 import type { Freeze } from "../policy/freeze.ts";
 import type { WindowView } from "../policy/maintenance.ts";
 import type { AuditEntry } from "../reports/audit.ts";
+import { describeRepeat } from "../reports/display/times.ts";
 import { Client, withQuery } from "./client.ts";
 import { dim, headedTable, oneLine, print, red, yellow } from "./output.ts";
 import {
@@ -17,7 +18,7 @@ import {
   showList,
   withPlace,
 } from "./remote.ts";
-import { localTime } from "./time-text.ts";
+import { inLocalTime, localTime } from "./time-text.ts";
 
 export function register(program: Command): void {
   remoteCommand(program, "freeze [setting] [reason]", "show the freeze switch, or turn it on or off").action(
@@ -82,7 +83,7 @@ export function freezeText({ on, reason, at, actor }: Freeze): string {
 }
 
 function auditTable(entries: readonly AuditEntry[]): string {
-  const rows = entries.map(({ at, actor, stream, text }) => [localTime(at), actor, dim(stream), text]);
+  const rows = entries.map(({ at, actor, stream, text }) => [localTime(at), actor, dim(stream), inLocalTime(text)]);
   return headedTable(["AT", "WHO", "ON", "WHAT"], rows);
 }
 
@@ -92,7 +93,7 @@ function coverOf({ subject = "Everything", environment = "", namespace = "" }: W
 
 function whenOf({ from, to, repeat }: WindowView): string {
   const ends = [from && `from ${localTime(from)}`, to && `until ${localTime(to)}`];
-  return [...ends, repeat && `repeating ${JSON.stringify(repeat)}`].filter(Boolean).join(" ") || "always";
+  return [repeat && describeRepeat(repeat), ...ends].filter(Boolean).join(" ") || "always";
 }
 
 function windowTable(windows: readonly WindowView[]): string {
