@@ -71,11 +71,12 @@ export function subjectLabelOf(naming: Naming, labels: Labels): string | undefin
 export function subjectNamed(naming: Naming, labels: Labels, name?: string): SubjectRef | undefined {
   const subject = name || labels[subjectLabelOf(naming, labels) ?? ""]?.trim();
   if (!subject) return undefined;
+  const alias = Object.hasOwn(naming.aliases, subject) ? naming.aliases[subject] : undefined;
   return {
-    subject,
-    environment: firstLabel(labels, naming.labels.environment) ?? naming.environment,
-    namespace: firstLabel(labels, naming.labels.namespace) ?? "",
-    ...(Object.hasOwn(naming.aliases, subject) && naming.aliases[subject]),
+    subject: alias?.subject ?? subject,
+    // No alias overrules the data's own word, or staging's trouble could be offered production's fix.
+    environment: firstLabel(labels, naming.labels.environment) ?? alias?.environment ?? naming.environment,
+    namespace: alias?.namespace ?? firstLabel(labels, naming.labels.namespace) ?? "",
   };
 }
 
