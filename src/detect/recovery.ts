@@ -102,7 +102,12 @@ interface Read {
 async function readSeries(reader: Reader, input: Parameters<typeof reader.read<"series">>[1]): Promise<Read> {
   const { id, outcome, queries } = await reader.read("series", input);
   if (outcome.kind === "failed") return { id, items: [], failure: outcome.reason };
-  return { id, ...outcome.result, gap: queries && outcome.result.failures?.join(" ") };
+  const { failures, truncated } = outcome.result;
+  return {
+    id,
+    ...outcome.result,
+    gap: queries && (failures?.join(" ") || (truncated ? "A limit cut the answer short." : undefined)),
+  };
 }
 
 function judge(breach: Breach, reads: readonly Read[], asked: Window, bucketMs: number): Finding {
