@@ -26,7 +26,7 @@ export async function diagnoseFiles(files: readonly string[], options: DiagnoseO
   const onset = options.at === undefined ? undefined : parseOnset(options.at);
   if (options.html !== undefined) refuseIfThere(options.html);
   const config = options.config === undefined ? undefined : await configIn(options.config);
-  const bucketMs = config?.detection.bucket ?? BUCKET_MS;
+  const bucketMs = Math.min(config?.detection.bucket ?? BUCKET_MS, BUCKET_MS);
   const reviewer = process.env.NIGHTDESK_MODEL?.trim()
     ? await (await import("./diagnose-review.ts")).openReviewer(config)
     : undefined;

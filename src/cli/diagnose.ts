@@ -8,7 +8,7 @@ export function register(program: Command): void {
     .argument("<files...>", "OTLP/JSON lines, plain or gzipped")
     .option("--at <time>", "when the trouble began, such as 2027-01-02T14:05:00Z (default: find it)")
     .option("--topology <file>", 'who calls whom, as {"edges": [["caller", "callee"]]}')
-    .option("--config <file>", "take the width of a bucket, and a model's caps and lookups, from this nightdesk.yaml")
+    .option("--config <file>", "take agents' tools, and a model's caps and lookups, from this nightdesk.yaml")
     .option("--html <file>", "also write a self-contained report, with charts, to a new file")
     .option("--json", "print one JSON object, with the evidence")
     .addHelpText(
