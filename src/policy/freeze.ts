@@ -23,7 +23,7 @@ export async function setFreeze(
   stamp: Stamp,
 ): Promise<Freeze> {
   const last = await lastIn<FreezeEvent>(db, STREAM);
-  if ((last?.on ?? false) !== on)
+  if ((last?.on ?? false) !== on || (on && reason !== undefined && reason !== last?.reason))
     await append<FreezeEvent>(db, STREAM, last?.seq ?? 0, [{ type: "freeze.set", on, reason }], stamp);
   return freezeOf(db);
 }
