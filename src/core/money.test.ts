@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { expression } from "./expression.ts";
+import { expressionOf } from "./expression.ts";
 import { addMoney, compareMoney, formatMoney, formatTotals, moneyOf, parseMoney, sumMoney } from "./money.ts";
 import { loadPricing, priceSchema } from "./prices.ts";
 
@@ -48,7 +48,7 @@ test("what is shown reads back as the same amount", () => {
 });
 
 test("an operator's expression values a call to the cent", () => {
-  const value = expression.parse("(args.before - args.after) * args.units + args.fee / 100");
+  const value = expressionOf("args").parse("(args.before - args.after) * args.units + args.fee / 100");
   const price = fc.integer({ min: 0, max: 10_000_000 });
   check(
     fc.property(price, price, fc.nat(100_000), price, (before, after, units, fee) => {

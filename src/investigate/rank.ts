@@ -21,7 +21,7 @@ export interface Ground {
 }
 
 /** How far each kind of finding shows that the trouble starts in its subject. */
-export const WEIGHTS: Record<FindingKind, number> = {
+const WEIGHTS: Record<FindingKind, number> = {
   saturation: 1,
   resource: 1,
   "error-origin": 1,

@@ -125,3 +125,22 @@ function symptomOf(words: string, unit: string, { kind, detail }: MetricIdentity
   if (!TRAFFIC.test(words) && !(isTime && words.endsWith(" count"))) return undefined;
   return FAILED_LABEL.test(detail) ? "errors" : "traffic";
 }
+
+const MS_PER_UNIT = new Map(
+  Object.entries({
+    s: 1000,
+    seconds: 1000,
+    ms: 1,
+    milliseconds: 1,
+    us: 1e-3,
+    µs: 1e-3,
+    microseconds: 1e-3,
+    ns: 1e-6,
+    nanoseconds: 1e-6,
+  }),
+);
+
+/** Undefined unless the metric names a unit of time. */
+export function msPerUnit(metric: Parameters<typeof unitOf>[0]): number | undefined {
+  return MS_PER_UNIT.get(unitOf(metric).toLowerCase());
+}

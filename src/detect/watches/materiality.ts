@@ -1,5 +1,5 @@
 import { MINUTE } from "../../core/time.ts";
-import { type MetricIdentity, type MetricRole, metricRole, unitOf } from "../../sources/metric-role.ts";
+import { type MetricIdentity, type MetricRole, metricRole, msPerUnit } from "../../sources/metric-role.ts";
 import type { MetricSeries } from "../../sources/source.ts";
 import type { Frame } from "../frame.ts";
 import type { Materiality } from "../rules/level.ts";
@@ -86,15 +86,10 @@ export function decidingShare({ name, detail }: MetricIdentity): number {
   return Math.min(0.1, 1 - Number(`0.${digits ?? 0}`));
 }
 
-const MS_PER_UNIT: Readonly<Record<string, number>> = {
-  ...{ s: 1000, seconds: 1000, ms: 1, milliseconds: 1 },
-  ...{ us: 1e-3, µs: 1e-3, microseconds: 1e-3, ns: 1e-6, nanoseconds: 1e-6 },
-};
-
 /** A latency that names no unit is in seconds, unless most of the subjects that report it would then take seconds. */
 export function msPerUnitOf(latency: MetricSeries, frame: Frame): number {
   return (
-    MS_PER_UNIT[unitOf(latency).toLowerCase()] ??
+    msPerUnit(latency) ??
     frame.once(`unit${latency.name}`, () => {
       const firsts = [...frame.byKey.values()].flatMap((peer) =>
         peer.family === "metrics" && peer.name === latency.name

@@ -1,22 +1,12 @@
 import { subjectKey } from "../../core/subject.ts";
 import { SECOND } from "../../core/time.ts";
-import { type Symptom, unitOf } from "../../sources/metric-role.ts";
+import { msPerUnit, type Symptom, unitOf } from "../../sources/metric-role.ts";
 import { type Comparison, compareCounts, compareFromNothing, compareLevels } from "../compare.ts";
 import type { Scene } from "../scene.ts";
 import { groupBy, maxBy, sum } from "../statistics.ts";
 import { LEAST_DELAY_MS, type Metric } from "../usual.ts";
 import { doublings, type Finding, failureSize, metricLabel, movement, strengthOf } from "./finding.ts";
 import { slowToReach } from "./slow-to-reach.ts";
-
-const MS_PER_UNIT = new Map([
-  ["s", SECOND],
-  ["seconds", SECOND],
-  ["ms", 1],
-  ["milliseconds", 1],
-  ["us", 1e-3],
-  ["microseconds", 1e-3],
-  ["ns", 1e-6],
-]);
 
 /** A share of requests that fails now and then in any system. */
 const STRAY_FAILURES = 0.001;
@@ -68,8 +58,8 @@ function slower(metric: Metric, { stepMs, periods, usual }: Scene): Finding[] {
   const { series } = metric;
   const moved = compareLevels({ series, measure: "value", stepMs }, periods, 1);
   if (!moved) return [];
-  const msPerUnit = MS_PER_UNIT.get(unitOf(series).toLowerCase());
-  const slack = Math.max(UNFELT_SHARE * usual.typicalOf(series), msPerUnit ? LEAST_DELAY_MS / msPerUnit : 0);
+  const scale = msPerUnit(series);
+  const slack = Math.max(UNFELT_SHARE * usual.typicalOf(series), scale ? LEAST_DELAY_MS / scale : 0);
   return [
     {
       ...describe(metric, moved),
@@ -78,7 +68,7 @@ function slower(metric: Metric, { stepMs, periods, usual }: Scene): Finding[] {
         strengthOf(moved.z, doublings(moved.before, moved.after, slack || moved.after / 100)) *
         (metric.role.aspect === "latency" ? 1 : CLIENT_SIDE),
       suggests: "slowdown",
-      harm: { amount: (moved.after - moved.before) * (msPerUnit ?? 1), scale: series.name },
+      harm: { amount: (moved.after - moved.before) * (scale ?? 1), scale: series.name },
     },
   ];
 }
