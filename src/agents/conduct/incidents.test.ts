@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { guardedAgent } from "../../../test/support/agents.ts";
+import { traces } from "../../../test/support/otlp.ts";
 import { openStage } from "../../../test/support/stage.ts";
 import { toInstant } from "../../core/time.ts";
 import { correlate } from "../../detect/correlate.ts";
@@ -90,4 +91,23 @@ test("the guard holds the first outsized refund after a restart, and repeats ope
   expect(JSON.stringify(incident.diagnosis.selfCheck)).not.toContain('"passed":false');
   expect(await refund(104, 20)).toMatchObject({ decision: "deny", reasons: [{ check: "pause" }] });
   expect((await stage.api.get("/subjects")).items).toMatchObject([{ name: "refunds", health: "failing" }]);
+});
+
+test("a model's provider that an agent stops calling has no outage", async () => {
+  let [trace, isQuiet] = [0, false];
+  const traffic = (from: number) =>
+    traces(
+      ...Array.from({ length: 20 }, (_, index) => {
+        const common = { service: "helper", trace: ++trace, id: 1, start: from + index * 1000, ms: 400 };
+        return index % 2 === 0
+          ? { ...common, service: "web" }
+          : { ...common, kind: "client", name: "chat gpt", peer: "provider.example" };
+      }).filter((_, index) => index % 2 === 0 || !isQuiet),
+    );
+  const stage = await openStage({}, [{ traffic }]);
+  await stage.pass(40 * 60_000);
+  expect((await stage.api.get("/subjects")).items.map(({ name }) => name)).toContain("provider.example");
+  isQuiet = true;
+  await stage.pass(10 * 60_000, 5 * 60_000);
+  expect(await stage.incidents()).toEqual([]);
 });

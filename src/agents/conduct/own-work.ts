@@ -21,11 +21,15 @@ export function withoutAgentWork<Inner extends Source>(source: Inner): Inner {
 const MODEL_SPAN = /^(chat|text_completion|generate_content|embeddings) |\.chat$/;
 const COUNTS = new Set(["count", "errors", "ownErrors", "unanswered"]);
 
+export function isModelCall({ name }: Pick<Series, "name">): boolean {
+  return MODEL_SPAN.test(name);
+}
+
 function asServiceSeries(series: Series): Series[] {
   const { family, name, detail, values } = series;
   if (family === "steps") return AGENT_SPAN.test(name) || AGENT_SPAN.test(detail) ? [] : [series];
   if (family === "logs" || family === "metrics" || !AGENT_SPAN.test(name)) return [series];
-  if (!MODEL_SPAN.test(name)) return [];
+  if (!isModelCall(series)) return [];
   const untimed = Object.entries(values).map(([measure, all]) => [
     measure,
     COUNTS.has(measure) ? all : all.map(() => null),

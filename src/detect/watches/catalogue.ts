@@ -1,3 +1,4 @@
+import { isModelCall } from "../../agents/conduct/own-work.ts";
 import { refOf } from "../../core/subject.ts";
 import { type Series, type SeriesRef, seriesKey } from "../../sources/source.ts";
 import type { Frame } from "../frame.ts";
@@ -39,6 +40,8 @@ export function targetsOf(found: Series, frame: Frame): Target[] {
   const each = (...measures: Measure[]): Target[] => measures.map((measure) => ({ measure, series }));
   switch (found.family) {
     case "requests":
+      // How often a model is called follows the agents' work, so a quiet spell is no outage of its provider.
+      if (isModelCall(found)) return each("error-share");
       return [presence, { measure: "rate", series: whole }, ...each("error-share", "latency", "tail-latency", "rate")];
     case "calls":
       return each("error-share", "gap").map((target) => ({ ...target, callee: refOf(found.callee) }));
