@@ -7,7 +7,7 @@ const WINDOW_MS = 2 * SECOND;
 
 /** A rush doubles the load, within bounds that a laptop takes lightly. */
 export function rushAfter(load: number): number {
-  return Math.min(Math.max(2 * load, 45), 120);
+  return Math.min(Math.max(2 * load, 75), 120);
 }
 
 export function queueingDelayMs(load: number, capacity: number): number {

@@ -15,7 +15,7 @@ import type { Telemetry } from "./telemetry.ts";
 const DATABASE = "orders-db";
 const FIRST_CAPACITY = 15;
 /** How far a rush outruns capacity at the least, however far Orders was scaled before. */
-const RUSH_SHORTFALL = 30;
+const RUSH_SHORTFALL = 60;
 
 const orderRequest = z.object({ customer: z.string(), sku: z.string(), amountCents: z.int().positive() });
 const scaleRequest = z.strictObject({ capacity: z.int().min(1).max(1000) });
@@ -27,6 +27,7 @@ export function createOrders({ urls, secret }: Settings, telemetry: Telemetry): 
   const load = new LoadMeter();
   const catalogue = createCatalogue();
   let capacity = FIRST_CAPACITY;
+  let capacityBeforeRush = FIRST_CAPACITY;
   let pool = newPool();
   /** Connections that were never given back. Null while nothing leaks. */
   let leaked: Release[] | null = null;
@@ -100,12 +101,16 @@ export function createOrders({ urls, secret }: Settings, telemetry: Telemetry): 
     },
     faults: {
       overload: () => {
+        capacityBeforeRush = capacity;
         capacity = Math.min(capacity, rushAfter(load.perSecond(Date.now())) - RUSH_SHORTFALL);
       },
       "connection-leak": () => {
         leaked ??= [];
       },
     },
-    clear: stopLeak,
+    clear: () => {
+      stopLeak();
+      capacity = Math.max(capacity, capacityBeforeRush);
+    },
   };
 }

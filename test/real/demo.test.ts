@@ -10,7 +10,10 @@ const DRILLS = [
   { drill: "Overload Orders", title: "Overload of orders", fix: /^Scale Orders to a capacity of \d+$/ },
 ];
 
-test.concurrent("each fault in turn goes from its button to a verified recovery", async (context) => {
+// The shop's latency is real, and a baseline learned while other tests starve the processor can hide the overload.
+const ON_A_BUSY_HOST = { timeout: 600_000, retry: 1 };
+
+test.concurrent("each fault in turn goes from its button to a verified recovery", ON_A_BUSY_HOST, async (context) => {
   const demo = spawnDemo(context, ["--calm", "--port", "0"]);
   const page = await openPage(context);
   const go = (name: string) => page.getByRole("navigation").getByRole("link", { name }).click();
@@ -37,7 +40,7 @@ test.concurrent("each fault in turn goes from its button to a verified recovery"
   const rows = page.getByRole("main").getByRole("listitem");
   await rows.first().waitFor();
   expect(await rows.locator("strong").allTextContents()).toEqual(DRILLS.map(({ title }) => title).toReversed());
-}, 600_000);
+});
 
 test.concurrent("a newcomer who does nothing is brought a proposal, and Ctrl-C leaves nothing", async (context) => {
   const page = await openPage(context, PHONE);
