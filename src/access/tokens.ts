@@ -5,13 +5,10 @@ import type { Instant } from "../core/time.ts";
 import { key, required } from "../state/columns.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { append, lastIn, type Stamp } from "../state/journal.ts";
+import type { Rank } from "./roles.ts";
 
-/**
- * An ingest token sends telemetry and posts changes. An agent's token asks the guard and sends telemetry.
- * A viewer's token reads through MCP, so all that it sees is redacted.
- */
 export type Grant =
-  | { readonly role: "administrator" | "ingest" | "viewer"; readonly agent?: undefined }
+  | { readonly role: Rank | "ingest"; readonly agent?: undefined }
   | { readonly role: "agent"; readonly agent: AgentScope };
 
 export type NamedToken = Grant & { readonly name: string; readonly createdAt: Instant; readonly createdBy: string };
@@ -35,7 +32,12 @@ const STREAM = "tokens";
 /** A token's name is its actor in the journal, where these already mean someone else. */
 const RESERVED_NAMES = ["nightdesk", "admin", "ingest"];
 
-const HOLDERS = { administrator: "an administrator", ingest: "telemetry", viewer: "reading only" };
+const HOLDERS = {
+  administrator: "an administrator",
+  approver: "an approver",
+  ingest: "telemetry",
+  viewer: "reading only",
+};
 
 async function record(db: StateDatabase, event: TokenEvent, stamp: Stamp): Promise<NamedToken> {
   await append(db, STREAM, (await lastIn(db, STREAM))?.seq ?? 0, [event], stamp);

@@ -23,7 +23,7 @@ export function register(program: Command): void {
     .option("--agent <name>", "for this agent, to ask the guard and send telemetry")
     .addOption(
       new Option("--role <role>", "for anyone else")
-        .choices(["ingest", "viewer", "administrator"])
+        .choices(["ingest", "viewer", "approver", "administrator"])
         .conflicts(["agent", "environment", "namespace"]),
     )
     .action(async (name: string, options: CreateOptions) => {

@@ -3,6 +3,7 @@ import type { FastifyBaseLogger, FastifyInstance, RawServerDefault } from "fasti
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import { z } from "zod";
 import type { Principal } from "../access/credentials.ts";
+import type { Role } from "../access/roles.ts";
 
 /** What every file of routes shares. */
 
@@ -19,8 +20,8 @@ declare module "fastify" {
     principal: Principal;
   }
   interface FastifyContextConfig {
-    /** Who besides an administrator may call the route. */
-    allow?: "anyone" | "ingest" | "agent" | "viewer";
+    /** The least role that may call the route. One that does not say is for administrators. */
+    allow?: Role | "anyone";
   }
 }
 

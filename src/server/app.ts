@@ -87,7 +87,9 @@ async function serveApi(api: FastifyInstance, { nightdesk }: { nightdesk: Nightd
   api.addHook("onRequest", requireCredential(nightdesk.credentials));
   api.addHook("onRequest", async (_request, reply) => void reply.header("cache-control", "no-store"));
   await api.register(fastifySwagger, OPENAPI);
-  api.get("/openapi.json", { schema: { summary: "This API, as OpenAPI" } }, () => api.swagger());
+  api.get("/openapi.json", { config: { allow: "viewer" }, schema: { summary: "This API, as OpenAPI" } }, () =>
+    api.swagger(),
+  );
   for (const routes of ROUTES) routes(api.withTypeProvider<ZodTypeProvider>(), nightdesk);
 }
 

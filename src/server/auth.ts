@@ -1,13 +1,8 @@
 import type { FastifyRequest } from "fastify";
-import type { Credentials, Principal } from "../access/credentials.ts";
+import type { Credentials } from "../access/credentials.ts";
+import { demand, type Role } from "../access/roles.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Sender } from "../telemetry/store.ts";
-
-const CONFINEMENTS = {
-  ingest: "An ingest token can only send telemetry and alerts, and post changes.",
-  agent: "An agent's token can only ask the guard and send telemetry.",
-  viewer: "A viewer's token can only read, through MCP.",
-};
 
 /** Tokens travel in a header and never in a cookie, which a browser would hand to every port of the same host. */
 export function tokenIn(authorization: string | undefined): string {
@@ -25,16 +20,14 @@ export function requireCredential(credentials: Credentials): (request: FastifyRe
   };
 }
 
-/** Refuses a request that is neither an administrator's nor of the role that is allowed. */
+/** Refuses a request whose role does not include the one that is allowed. */
 export async function admit(
   credentials: Credentials,
   request: FastifyRequest,
-  allow?: Principal["role"],
+  allow: Role = "administrator",
 ): Promise<void> {
   const principal = await credentials.identify(tokenIn(request.headers.authorization));
-  if (principal.role !== "administrator" && principal.role !== allow) {
-    throw new Refusal("forbidden", CONFINEMENTS[principal.role]);
-  }
+  demand(principal, allow);
   request.principal = principal;
 }
 
@@ -50,7 +43,7 @@ export function authoriseIngest(
   return async (authorization) => {
     if (authorization === undefined && isLoopback(host)) return { authenticated: false };
     const { role, agent } = await credentials.identify(tokenIn(authorization));
-    if (role === "viewer") throw new Refusal("forbidden", CONFINEMENTS.viewer);
+    if (!agent) demand({ role }, "ingest", "Sending telemetry");
     return agent ? { authenticated: false, speaksFor: agent } : { authenticated: true };
   };
 }

@@ -7,11 +7,12 @@ import { VERSION } from "../core/version.ts";
 
 const PREFIX = "/api/v1/";
 
-const CALLERS: Readonly<Record<NonNullable<FastifyContextConfig["allow"]> | "administrator", string>> = {
+const CALLERS: Readonly<Record<NonNullable<FastifyContextConfig["allow"]>, string>> = {
   administrator: "Needs an administrator's token.",
   ingest: "Needs an ingest token, or an administrator's.",
   agent: "Needs the agent's own token, or an administrator's.",
-  viewer: "Needs a viewer's token, or an administrator's.",
+  approver: "Needs an approver's token, or an administrator's.",
+  viewer: "Needs a viewer's token, an approver's or an administrator's.",
   anyone: "Needs no token if the request itself holds the proof that the summary names.",
 };
 

@@ -1,5 +1,7 @@
 /** The shapes that the API adds to the domain's own, shared with the console and the CLI. */
 
+import type { Role } from "../access/roles.ts";
+
 export type { NamedToken } from "../access/tokens.ts";
 export type { LedgerEntry } from "../agents/ledger/entry.ts";
 export type { LedgerPage } from "../agents/ledger/search.ts";
@@ -21,6 +23,7 @@ export interface ErrorBody {
 
 export interface SessionView {
   readonly actor: string;
+  readonly role: Role;
   readonly version: string;
 }
 

@@ -40,7 +40,10 @@ export function agentRoutes(api: Api, { journal, config, clock, redact }: Nightd
   const over = positiveDuration.prefault("24h").describe("How far back to sum, widened to whole hours");
   api.get(
     "/agents",
-    { schema: { summary: "List agents, with their state, value and spend", querystring: paging.extend({ over }) } },
+    {
+      config: { allow: "viewer" },
+      schema: { summary: "List agents, with their state, value and spend", querystring: paging.extend({ over }) },
+    },
     async ({ query }) =>
       pageOfList(await describeAgents(journal.db, config, { from: clock() - query.over, to: clock() + HOUR }), query),
   );
@@ -58,6 +61,7 @@ export function agentRoutes(api: Api, { journal, config, clock, redact }: Nightd
   api.post(
     "/agents/:name/pause",
     {
+      config: { allow: "approver" },
       schema: {
         summary: "Pause an agent",
         params,
@@ -82,13 +86,16 @@ export function agentRoutes(api: Api, { journal, config, clock, redact }: Nightd
 
   api.get(
     "/ledger",
-    { schema: { summary: "Search agents' tool calls, newest first", querystring: filter.extend(paging.shape) } },
+    {
+      config: { allow: "viewer" },
+      schema: { summary: "Search agents' tool calls, newest first", querystring: filter.extend(paging.shape) },
+    },
     ({ query }) => searchLedger(journal.db, query),
   );
 
   api.get(
     "/ledger.csv",
-    { schema: { summary: "Export agents' tool calls", querystring: filter } },
+    { config: { allow: "viewer" }, schema: { summary: "Export agents' tool calls", querystring: filter } },
     ({ query }, reply) =>
       reply
         .type("text/csv; charset=utf-8")
@@ -96,11 +103,15 @@ export function agentRoutes(api: Api, { journal, config, clock, redact }: Nightd
         .send(Readable.from(ledgerCsv(journal.db, query, redact), { objectMode: false })),
   );
 
-  api.get("/ledger/:id", { schema: { summary: "Get one tool call", params: byId } }, (request) =>
-    ledger.entry(journal.db, request.params.id),
+  api.get(
+    "/ledger/:id",
+    { config: { allow: "viewer" }, schema: { summary: "Get one tool call", params: byId } },
+    (request) => ledger.entry(journal.db, request.params.id),
   );
 
-  api.get("/runs/:id", { schema: { summary: "Get a run's steps and cost", params: byId } }, (request) =>
-    describeRun(journal.db, request.params.id),
+  api.get(
+    "/runs/:id",
+    { config: { allow: "viewer" }, schema: { summary: "Get a run's steps and cost", params: byId } },
+    (request) => describeRun(journal.db, request.params.id),
   );
 }

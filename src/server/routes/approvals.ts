@@ -12,17 +12,25 @@ export function approvalRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
   const status = z.enum(["pending", "approved", "rejected", "redirected", "expired", "withdrawn"]).optional();
   api.get(
     "/approvals",
-    { schema: { summary: "List approvals, newest first", querystring: paging.extend({ status }) } },
+    {
+      config: { allow: "viewer" },
+      schema: { summary: "List approvals, newest first", querystring: paging.extend({ status }) },
+    },
     ({ query }) => listApprovals(db, query),
   );
 
-  api.get("/approvals/:id", { schema: { summary: "Get an approval", params: byId } }, ({ params }) =>
-    getApproval(db, params.id),
+  api.get(
+    "/approvals/:id",
+    { config: { allow: "viewer" }, schema: { summary: "Get an approval", params: byId } },
+    ({ params }) => getApproval(db, params.id),
   );
 
   api.get(
     "/approvals/:id/question",
-    { schema: { summary: "Get the event that asked for an approval, with its sentence", params: byId } },
+    {
+      config: { allow: "viewer" },
+      schema: { summary: "Get the event that asked for an approval, with its sentence", params: byId },
+    },
     async ({ params: { id } }) => {
       const events = await readStream<ApprovalEvent>(db, (await getApproval(db, id)).owner);
       const asking = events.filter((event) => event.type === "approval.requested" && event.approval.id === id);
@@ -41,7 +49,7 @@ export function approvalRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
     });
     api.post(
       `/approvals/:id/${verb}`,
-      { schema: { summary: `Mark it as ${verdict}`, params: byId, body } },
+      { config: { allow: "approver" }, schema: { summary: `Mark it as ${verdict}`, params: byId, body } },
       (request) => desk.decide(request.params.id, { verdict, ...request.body }, request.principal.actor),
     );
   }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { demand } from "../../access/roles.ts";
 import { randomId } from "../../core/digest.ts";
 import { pageOfList } from "../../core/page.ts";
 import { instant, positiveDuration } from "../../core/schemas.ts";
@@ -32,30 +33,41 @@ export function controlRoutes(api: Api, { journal, maintenance, atHand, clock }:
     actor: z.string().optional(),
     all: z.stringbool().optional().describe("Also Nightdesk's routine work"),
   });
-  api.get("/audit", { schema: { summary: "List who did what, newest first", querystring: filter } }, ({ query }) =>
-    listAudit(journal.db, query),
+  api.get(
+    "/audit",
+    { config: { allow: "viewer" }, schema: { summary: "List who did what, newest first", querystring: filter } },
+    ({ query }) => listAudit(journal.db, query),
   );
 
-  api.get("/freeze", { schema: { summary: "Whether all actions are frozen" } }, () => freezeOf(journal.db));
+  api.get("/freeze", { config: { allow: "viewer" }, schema: { summary: "Whether all actions are frozen" } }, () =>
+    freezeOf(journal.db),
+  );
   api.post(
     "/freeze",
     {
+      config: { allow: "approver" },
       schema: {
         summary: "Freeze all actions, or lift the freeze",
         body: z.strictObject({ on: z.boolean(), reason: note.optional() }),
       },
     },
-    (request) => journal.transact((db) => setFreeze(db, request.body, stampOf(request))),
+    (request) => {
+      if (!request.body.on) demand(request.principal, "administrator", "Lifting the freeze");
+      return journal.transact((db) => setFreeze(db, request.body, stampOf(request)));
+    },
   );
 
   api.get(
     "/maintenance",
-    { schema: { summary: "List maintenance windows that are not over", querystring: paging } },
+    {
+      config: { allow: "viewer" },
+      schema: { summary: "List maintenance windows that are not over", querystring: paging },
+    },
     ({ query }) => pageOfList(maintenance.list(clock()), query),
   );
   api.post(
     "/maintenance",
-    { schema: { summary: "Open a maintenance window", body: newWindow } },
+    { config: { allow: "approver" }, schema: { summary: "Open a maintenance window", body: newWindow } },
     async (request, reply) => {
       const { from = toInstant(clock()), for: ms, ...scope } = request.body;
       const window = { ...scope, id: randomId("mnt"), from, to: toInstant(toMs(from) + ms) };
@@ -63,7 +75,9 @@ export function controlRoutes(api: Api, { journal, maintenance, atHand, clock }:
       return reply.code(201).send({ ...opened, warning: await warningIfUnknown(scope, atHand, clock()) });
     },
   );
-  api.delete("/maintenance/:id", { schema: { summary: "End a maintenance window now", params: byId } }, (request) =>
-    maintenance.end(request.params.id, stampOf(request)),
+  api.delete(
+    "/maintenance/:id",
+    { config: { allow: "approver" }, schema: { summary: "End a maintenance window now", params: byId } },
+    (request) => maintenance.end(request.params.id, stampOf(request)),
   );
 }

@@ -152,9 +152,13 @@ export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): voi
     ({ body, principal }) => guard.fallbacks(agentOf(body, principal), body.tools),
   );
 
-  api.get("/guard/shadow", { schema: { summary: "Whether all agents are in shadow mode" } }, async () => ({
-    on: await isShadowForAll(journal.db),
-  }));
+  api.get(
+    "/guard/shadow",
+    { config: { allow: "viewer" }, schema: { summary: "Whether all agents are in shadow mode" } },
+    async () => ({
+      on: await isShadowForAll(journal.db),
+    }),
+  );
 
   api.post(
     "/guard/shadow",

@@ -17,6 +17,7 @@ export function incidentRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
   api.get(
     "/incidents",
     {
+      config: { allow: "viewer" },
       schema: {
         summary: "List incidents, newest first",
         querystring: paging.extend({ status: z.enum(["open", "resolved"]).optional() }),
@@ -25,14 +26,21 @@ export function incidentRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
     ({ query }) => listIncidents(db, query),
   );
 
-  api.get("/incidents/:id", { schema: { summary: "Get an incident", params: byId } }, async ({ params }) => {
-    const incident = await getIncident(db, params.id);
-    return { ...incident, exposure: exposureOf(incident.containment) };
-  });
+  api.get(
+    "/incidents/:id",
+    { config: { allow: "viewer" }, schema: { summary: "Get an incident", params: byId } },
+    async ({ params }) => {
+      const incident = await getIncident(db, params.id);
+      return { ...incident, exposure: exposureOf(incident.containment) };
+    },
+  );
 
   api.get(
     "/incidents/:id/events",
-    { schema: { summary: "List an incident's events, oldest first", params: byId, querystring: paging } },
+    {
+      config: { allow: "viewer" },
+      schema: { summary: "List an incident's events, oldest first", params: byId, querystring: paging },
+    },
     async ({ params, query }) => {
       const { incident, events } = await historyOf(db, params.id);
       const page = pageOfList(events, query);
@@ -42,7 +50,7 @@ export function incidentRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
 
   api.get(
     "/incidents/:id/trace",
-    { schema: { summary: "Get Nightdesk's own spans for an incident", params: byId } },
+    { config: { allow: "viewer" }, schema: { summary: "Get Nightdesk's own spans for an incident", params: byId } },
     async ({ params }) => {
       const history = await historyOf(db, params.id);
       return { traceId: traceIdOf(params.id), items: history.events.flatMap((event) => spansEndedBy(event, history)) };
@@ -55,8 +63,10 @@ export function incidentRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
     body: z.ZodType<Body>,
     toCommand: (body: Body) => Command,
   ): void {
-    api.post(`/incidents/:id/${name}`, { schema: { summary, params: byId, body } }, (request) =>
-      desk.command(request.params.id, toCommand(request.body as Body), request.principal.actor),
+    api.post(
+      `/incidents/:id/${name}`,
+      { config: { allow: "approver" }, schema: { summary, params: byId, body } },
+      (request) => desk.command(request.params.id, toCommand(request.body as Body), request.principal.actor),
     );
   }
 

@@ -15,13 +15,19 @@ export function insightRoutes(api: Api, { journal: { db }, config, clock }: Nigh
 
   api.get(
     "/insights",
-    { schema: { summary: "Get times, money, verdicts and recurring causes", querystring: z.object({ over }) } },
+    {
+      config: { allow: "viewer" },
+      schema: { summary: "Get times, money, verdicts and recurring causes", querystring: z.object({ over }) },
+    },
     ({ query }) => insightsIn(db, config, latest(query.over)),
   );
 
   api.get(
     "/recommendations",
-    { schema: { summary: "List what recurring causes suggest", querystring: paging.extend({ over }) } },
+    {
+      config: { allow: "viewer" },
+      schema: { summary: "List what recurring causes suggest", querystring: paging.extend({ over }) },
+    },
     async ({ query }) => {
       const window = latest(query.over);
       return pageOfList(await recommendationsFrom(await recapsIn(db, window), db, config, window), query);

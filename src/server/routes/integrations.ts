@@ -6,7 +6,7 @@ import type { Page } from "../views.ts";
 export function integrationRoutes(api: Api, { connections, models, redact }: Nightdesk): void {
   api.get(
     "/integrations",
-    { schema: { summary: "List outside connections, and how each last answered" } },
+    { config: { allow: "viewer" }, schema: { summary: "List outside connections, and how each last answered" } },
     (): Page<IntegrationView> => ({
       items: [
         ...connections.map((one) => ({ name: one.name, role: one.role, ...one.state() })),

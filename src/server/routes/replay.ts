@@ -33,7 +33,7 @@ export function replayRoutes(
   let running = false;
   const summary = "Replay a stored time range, as JSON lines. Changes nothing";
 
-  api.post("/replay", { schema: { summary, body } }, async (request, reply) => {
+  api.post("/replay", { config: { allow: "viewer" }, schema: { summary, body } }, async (request, reply) => {
     const tried = request.body.detection;
     if (tried && tried.bucket % config.detection.bucket !== 0) {
       const stored = formatDuration(config.detection.bucket);

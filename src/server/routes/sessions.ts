@@ -37,11 +37,12 @@ export function sessionRoutes(api: Api, nightdesk: Nightdesk): void {
     { config: { allow: "viewer" }, schema: { summary: "Who is signed in" } },
     ({ principal }): SessionView => ({
       actor: principal.actor,
+      role: principal.role,
       version: VERSION,
     }),
   );
 
-  api.delete("/session", { schema: { summary: "Sign out" } }, async ({ headers }) => {
+  api.delete("/session", { config: { allow: "viewer" }, schema: { summary: "Sign out" } }, async ({ headers }) => {
     await credentials.revoke(tokenIn(headers.authorization));
     return {};
   });

@@ -23,14 +23,17 @@ const POLL_MS = 100;
 export function steeringRoutes(api: Api, { journal: { db }, desk, archives, redact }: Nightdesk): void {
   api.post(
     "/incidents",
-    { schema: { summary: "Start an investigation from a report in plain words", body: complaint } },
+    {
+      config: { allow: "approver" },
+      schema: { summary: "Start an investigation from a report in plain words", body: complaint },
+    },
     async ({ body, principal }, reply) => reply.code(201).send(await desk.investigate(body, principal.actor)),
   );
 
   const accept = optionalBody({ finding: z.string().optional().describe("The `finding` that was read") });
   api.post(
     "/incidents/:id/accept",
-    { schema: { summary: "Accept its finding", params: byId, body: accept } },
+    { config: { allow: "approver" }, schema: { summary: "Accept its finding", params: byId, body: accept } },
     (request) => desk.command(request.params.id, { kind: "accept", ...request.body }, request.principal.actor),
   );
 
@@ -45,6 +48,7 @@ export function steeringRoutes(api: Api, { journal: { db }, desk, archives, reda
   api.post(
     "/incidents/:id/questions",
     {
+      config: { allow: "approver" },
       schema: {
         summary: "Ask a follow-up question; 202 means that the reply is still to come",
         params: byId,
@@ -61,6 +65,7 @@ export function steeringRoutes(api: Api, { journal: { db }, desk, archives, reda
   api.get(
     "/incidents/:id/questions/:number",
     {
+      config: { allow: "viewer" },
       schema: {
         summary: "Get a follow-up question, with its reply once there is one",
         params: byId.extend({ number: z.coerce.number().int().min(1) }),
@@ -72,14 +77,20 @@ export function steeringRoutes(api: Api, { journal: { db }, desk, archives, reda
 
   api.get(
     "/incidents/:id/similar",
-    { schema: { summary: "List similar past incidents, with what fixed them", params: byId } },
+    {
+      config: { allow: "viewer" },
+      schema: { summary: "List similar past incidents, with what fixed them", params: byId },
+    },
     ({ params }) => similarTo(db, params.id, archives),
   );
 
   const querystring = z.object({ format: z.enum(["md", "html", "json"]).default("md") });
   api.get(
     "/incidents/:id/postmortem",
-    { schema: { summary: "Get an incident's postmortem, as Markdown, HTML or JSON", params: byId, querystring } },
+    {
+      config: { allow: "viewer" },
+      schema: { summary: "Get an incident's postmortem, as Markdown, HTML or JSON", params: byId, querystring },
+    },
     async ({ params, query: { format } }, reply) => {
       const postmortem = await postmortemOf(db, params.id, redact);
       return reply

@@ -24,7 +24,7 @@ export function streamRoutes(api: Api, { journal, ticks, credentials, onError }:
     headers: z.looseObject({ "last-event-id": position }),
     querystring: z.object({ after: position.describe("A position to start after. Default: now") }),
   };
-  api.get("/stream", { schema }, async ({ headers, query }, reply) => {
+  api.get("/stream", { config: { allow: "viewer" }, schema }, async ({ headers, query }, reply) => {
     const head = await journal.head();
     const start = Math.min(headers["last-event-id"] ?? query.after ?? head, head);
     const stream = reply.hijack().raw;

@@ -28,7 +28,7 @@ export function systemRoutes(
 ): void {
   api.get(
     "/subjects",
-    { schema: { summary: "List subjects, with their health", querystring: paging } },
+    { config: { allow: "viewer" }, schema: { summary: "List subjects, with their health", querystring: paging } },
     async ({ query }) => {
       const moment = { now: clock(), bucketMs: config.detection.bucket };
       return pageOfList(
@@ -38,13 +38,17 @@ export function systemRoutes(
     },
   );
 
-  api.get("/configuration", { schema: { summary: "A fingerprint of the configuration in use" } }, () => ({
-    fingerprint: fingerprintOf(config),
-  }));
+  api.get(
+    "/configuration",
+    { config: { allow: "viewer" }, schema: { summary: "A fingerprint of the configuration in use" } },
+    () => ({
+      fingerprint: fingerprintOf(config),
+    }),
+  );
 
   api.get(
     "/edges",
-    { schema: { summary: "List who called whom in the last day", querystring: paging } },
+    { config: { allow: "viewer" }, schema: { summary: "List who called whom in the last day", querystring: paging } },
     async ({ query }) => pageOfList((await source.edges({ from: clock() - DAY, to: clock() })).items, query),
   );
 
@@ -65,7 +69,7 @@ export function systemRoutes(
 
   api.get(
     "/drills",
-    { schema: { summary: "List fire drills" } },
+    { config: { allow: "viewer" }, schema: { summary: "List fire drills" } },
     async (): Promise<Page<DrillView>> => ({
       items: await Promise.all(
         config.drills.map(async (drill) => {

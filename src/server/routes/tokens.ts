@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { RANKS } from "../../access/roles.ts";
 import { listTokens } from "../../access/tokens.ts";
 import { type AgentScope, inScope } from "../../agents/scope.ts";
 import { type AgentSettings, undeclaredWarning } from "../../agents/settings.ts";
@@ -14,7 +15,7 @@ const name = z
   .regex(/^[\p{L}\d][\p{L}\d._@-]{0,99}$/u, "use letters, digits and . _ @ -, up to 100");
 
 const newToken = z.discriminatedUnion("role", [
-  z.strictObject({ name, role: z.enum(["administrator", "ingest", "viewer"]) }),
+  z.strictObject({ name, role: z.enum([...RANKS, "ingest"]) }),
   z.strictObject({
     name,
     role: z.literal("agent"),
