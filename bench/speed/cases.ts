@@ -1,0 +1,10 @@
+import type { Case } from "./case.ts";
+import { guardAgainstOpa } from "./guard.ts";
+
+/** What `npm run bench` runs when no case is named. */
+export const HEADLINE: Readonly<Record<string, Case>> = {
+  guard: guardAgainstOpa,
+};
+
+/** Every feature through its interfaces, at the usual size and at ten times it. `--all` adds these. */
+export const WIDE: Readonly<Record<string, Case>> = {};

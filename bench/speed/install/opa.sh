@@ -1,0 +1,1 @@
+has opa || from_conda_forge opa opa
