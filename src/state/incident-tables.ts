@@ -5,13 +5,17 @@ export async function createIncidentTables({ schema }: Kysely<unknown>): Promise
   const statements = [
     schema
       .createTable("events")
-      .addColumn("position", "integer", (column) => column.primaryKey().autoIncrement())
+      .addColumn("position", "integer", key)
       .addColumn("stream", "text", required)
       .addColumn("seq", "integer", required)
       .addColumn("type", "text", required)
       .addColumn("at", "text", required)
       .addColumn("actor", "text", required)
       .addColumn("data", "text", required)
+      .addColumn("salt", "text", required)
+      .addColumn("digest", "text", required)
+      .addColumn("hash", "text", required)
+      .addColumn("erased_by", "integer")
       .addUniqueConstraint("events_in_sequence", ["stream", "seq"]),
     schema.createIndex("events_by_type").on("events").columns(["type", "at"]),
     schema

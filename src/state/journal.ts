@@ -1,8 +1,7 @@
 import { EventEmitter, once } from "node:events";
-import type { Selectable } from "kysely";
 import type { Instant } from "../core/time.ts";
+import { EMPTY_HEAD, type EventRow, type Head, linkOf, salted } from "./chain.ts";
 import type { StateDatabase } from "./database.ts";
-import type { Tables } from "./tables.ts";
 
 interface AnyEvent {
   readonly type: string;
@@ -53,12 +52,19 @@ export class Journal {
   }
 
   async head(): Promise<number> {
-    const last = await this.db.selectFrom("events").select("position").orderBy("position", "desc").limit(1).execute();
-    return last[0]?.position ?? 0;
+    return (await headOf(this.db)).position;
   }
 }
 
-/** Fails, on the unique key, if the stream has moved past `afterSeq`. */
+export async function headOf(db: StateDatabase): Promise<Head> {
+  const last = db.selectFrom("events").select(["position", "hash"]).orderBy("position", "desc").limit(1);
+  return (await last.executeTakeFirst()) ?? EMPTY_HEAD;
+}
+
+/**
+ * Fails, on the unique key, if the stream has moved past `afterSeq`.
+ * It extends the hash chain, so it belongs in `Journal.transact`, and two calls must not overlap.
+ */
 export async function append<Event extends AnyEvent>(
   db: StateDatabase,
   stream: string,
@@ -67,13 +73,28 @@ export async function append<Event extends AnyEvent>(
   stamp: Stamp,
 ): Promise<Entry<Event>[]> {
   const entries: Entry<Event>[] = [];
+  let head = await headOf(db);
   for (const [index, event] of events.entries()) {
     const { type, ...data } = event;
-    const row = { stream, seq: afterSeq + index + 1, type, ...stamp, data: JSON.stringify(data) };
-    const { position } = await db.insertInto("events").values(row).returning("position").executeTakeFirstOrThrow();
-    entries.push(toEntry<Event>({ ...row, position }));
+    const place = { position: head.position + 1, stream, seq: afterSeq + index + 1 };
+    const content = { ...place, type, ...stamp, ...salted(JSON.stringify(data)) };
+    const row = { ...content, hash: linkOf(head.hash, content), erased_by: null };
+    await db.insertInto("events").values(row).execute();
+    entries.push(toEntry<Event>(row));
+    head = row;
   }
   return entries;
+}
+
+/** For a stream where it does not matter what came before. */
+export async function appendNext<Event extends AnyEvent>(
+  db: StateDatabase,
+  stream: string,
+  event: Event,
+  stamp: Stamp,
+): Promise<Entry<Event>> {
+  const [entry] = await append(db, stream, (await lastIn(db, stream))?.seq ?? 0, [event], stamp);
+  return entry as Entry<Event>;
 }
 
 /** Of all streams, in commit order. */
@@ -93,6 +114,6 @@ export async function lastIn<Event>(db: StateDatabase, stream: string): Promise<
   return row && toEntry<Event>(row);
 }
 
-export function toEntry<Event>({ data, ...envelope }: Selectable<Tables["events"]>): Entry<Event> {
-  return { ...JSON.parse(data), ...envelope };
+export function toEntry<Event>({ data, position, stream, seq, type, at, actor }: EventRow): Entry<Event> {
+  return { ...JSON.parse(data), position, stream, seq, type, at, actor };
 }

@@ -1,4 +1,3 @@
-import type { Generated } from "kysely";
 import type { TokenTables } from "../access/tokens.ts";
 import type { AgentTables } from "../agents/tables.ts";
 import type { AlertTables } from "../alerts/tables.ts";
@@ -12,13 +11,21 @@ type JsonText = string;
 /** `events` and `evidence` are the record. The other tables of incidents and approvals are derived from `events`. */
 export interface Tables extends AgentTables, NotifyTables, RecapTables, AlertTables, TokenTables {
   events: {
-    position: Generated<number>;
+    /** Counts from 1 with no gaps. */
+    position: number;
     stream: string;
     seq: number;
     type: string;
     at: Instant;
     actor: string;
     data: JsonText;
+    salt: string;
+    /** Of the salt and data as they were first written. */
+    digest: string;
+    /** Links it to the event before. */
+    hash: string;
+    /** The position of the erasure that last rewrote `data` and `salt`. */
+    erased_by: number | null;
   };
   evidence: { id: string; stream: string; data: JsonText };
   incidents: {
