@@ -1,0 +1,19 @@
+{{- define "nightdesk.name" -}}
+{{ contains "nightdesk" .Release.Name | ternary .Release.Name (printf "%s-nightdesk" .Release.Name) }}
+{{- end }}
+
+{{- define "nightdesk.labels" -}}
+app.kubernetes.io/name: nightdesk
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "nightdesk.metadata" -}}
+name: {{ include "nightdesk.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "nightdesk.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* Not empty when the pods keep nothing themselves. */}}
+{{- define "nightdesk.stateless" -}}
+{{ if and .Values.engines.postgres .Values.engines.clickhouse }}true{{ end }}
+{{- end }}

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "nightdesk.metadata" . | nindent 2 }}
+data:
+  nightdesk.yaml: {{ toYaml .Values.config | quote }}

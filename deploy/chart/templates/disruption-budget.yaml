@@ -1,0 +1,9 @@
+{{- if gt (int .Values.replicas) 1 }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "nightdesk.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{- include "nightdesk.labels" . | nindent 6 }}
+{{- end }}
