@@ -33,8 +33,8 @@ import { startPulse } from "./pulse.ts";
 import { combine, impatient } from "./sources/combined.ts";
 import type { Source } from "./sources/source.ts";
 import { countersIn } from "./state/cursors.ts";
-import { openState } from "./state/database.ts";
 import { Journal } from "./state/journal.ts";
+import { openStateOf, secretsOfDatabase } from "./state/location.ts";
 import { openTelemetryStore } from "./telemetry/duckdb/open.ts";
 import type { TelemetryStore } from "./telemetry/store.ts";
 
@@ -82,7 +82,10 @@ export interface Nightdesk {
 export async function startNightdesk(options: NightdeskOptions): Promise<Nightdesk> {
   const { dataDir, tokens, environment = {}, clock, log } = options;
   const given = [...Object.values(tokens).filter((token) => token !== undefined), ...keysIn(environment)];
-  const config = { ...options.config, secrets: [...options.config.secrets, ...given] };
+  const config = {
+    ...options.config,
+    secrets: [...options.config.secrets, ...given, ...secretsOfDatabase(environment)],
+  };
   const redact = createRedactor(config.secrets);
   const onError = (error: unknown): void => log(redact(messageOf(error)));
   const basics = { config, environment, clock, redact, onError };
@@ -98,7 +101,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
   const { retention } = config;
   const telemetry = await openTelemetryStore({ directory: dataDir, bucketMs, latenessMs, retention, clock });
   try {
-    const db = await openState(join(dataDir, "state.sqlite"));
+    const db = await openStateOf(dataDir, environment);
     const journal = new Journal(db);
     const credentials = new Credentials(db, tokens, clock);
     const common = { ...basics, journal, telemetry, newId: randomId };

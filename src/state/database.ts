@@ -1,10 +1,15 @@
-import { Kysely, type SqliteDatabase, SqliteDialect, sql } from "kysely";
+import { Kysely, PostgresAdapter, type SqliteDatabase, SqliteDialect, sql } from "kysely";
 import Database from "libsql";
 import { Refusal } from "../core/errors.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import type { Tables } from "./tables.ts";
 
 export type StateDatabase = Kysely<Tables>;
+
+/** Whether other replicas may write to it, so that nothing read from it can be trusted past its transaction. */
+export function isShared(db: StateDatabase): boolean {
+  return db.getExecutor().adapter instanceof PostgresAdapter;
+}
 
 /** Opens the state file, or a private store in memory when there is none, and brings its format up to date. */
 export async function openState(file?: string): Promise<StateDatabase> {

@@ -1,0 +1,39 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Refusal } from "../core/errors.ts";
+import type { Environment } from "../investigate/model/settings.ts";
+import { openState, type StateDatabase } from "./database.ts";
+
+export const stateFileIn = (dataDir: string): string => join(dataDir, "state.sqlite");
+/** Left by `nightdesk migrate`, so that the old state and the new never both act. */
+export const movedMarkIn = (dataDir: string): string => join(dataDir, "state.moved");
+
+/** PostgreSQL's connection string, if one is set. It is a secret, so no message quotes it. */
+export function databaseUrlIn(environment: Environment): string | undefined {
+  const url = environment.NIGHTDESK_DATABASE_URL?.trim();
+  if (!url || /^postgres(ql)?:\/\//i.test(url)) return url || undefined;
+  throw new Refusal("invalid", "NIGHTDESK_DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE.");
+}
+
+/** For the redactor: the whole string, and its password as written. */
+export function secretsOfDatabase(environment: Environment): string[] {
+  const url = databaseUrlIn(environment);
+  return url ? [url, ...(/^[^/]*\/\/[^:/]*:(.*)@/.exec(url)?.slice(1) ?? [])] : [];
+}
+
+/** A server's state: in PostgreSQL when that is configured, else in the data folder. */
+export async function openStateOf(dataDir: string, environment: Environment): Promise<StateDatabase> {
+  const url = databaseUrlIn(environment);
+  const hasMoved = existsSync(movedMarkIn(dataDir));
+  if (!url && !hasMoved) return openState(stateFileIn(dataDir));
+  if (!url) {
+    const back = `To go back to the state as it was then, stop every replica and delete ${movedMarkIn(dataDir)}.`;
+    throw new Refusal("conflict", `This state was moved to PostgreSQL. Set NIGHTDESK_DATABASE_URL. ${back}`);
+  }
+  const { openPostgres } = await import("./postgres/open.ts");
+  return openPostgres(url, () => {
+    if (hasMoved || !existsSync(stateFileIn(dataDir))) return;
+    const mend = "Move that with `nightdesk migrate`, or start afresh with another --data-dir.";
+    throw new Refusal("conflict", `The database is empty, and ${dataDir} holds an install's state. ${mend}`);
+  });
+}
