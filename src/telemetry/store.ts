@@ -25,6 +25,8 @@ export interface AgentSpan extends SpanRecord, Sender {
 }
 
 export interface TelemetryStore extends Source {
+  /** Made when the store is created. Positions of agent spans mean nothing in a store with another id. */
+  readonly id: string;
   /**
    * Resolves once the records are on disk; the same payload again changes nothing.
    * Throws a `Refusal`: "invalid" if it cannot be decoded, "too-large", or "busy" when a retry may work.

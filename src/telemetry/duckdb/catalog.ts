@@ -1,84 +1,30 @@
-import { refOf, type SubjectRef } from "../../core/subject.ts";
-import type { SeriesFamily } from "../../sources/source.ts";
-import { Presence, type Stint } from "../presence.ts";
-import type { MetricPoint } from "../records.ts";
-import type { Route } from "../rollup/peers.ts";
-import type { Operation } from "../rollup/trace.ts";
+import { Catalog } from "../engine/catalog.ts";
+import type { Dictionary } from "../engine/dictionary.ts";
+import type { Stint } from "../presence.ts";
+import { ROLLUP_TABLES } from "../rollup/tables.ts";
 import type { Database } from "./database.ts";
-import { Dictionary } from "./dictionary.ts";
-import { ROLLUP_TABLES } from "./schema.ts";
 
-/** The name under which whatever is past a cap is counted. */
-export const OTHER = "other";
-
-export const MAX_SUBJECTS = 10_000;
-const MAX_VERSIONS = 100_000;
-/** The remaining caps are for each subject. */
-const MAX_OPERATIONS = 2000;
-const MAX_ROUTES = 10_000;
-export const MAX_SERIES: Readonly<Record<SeriesFamily, number>> = {
-  requests: 2000,
-  calls: 10_000,
-  steps: 10_000,
-  logs: 2000,
-  metrics: 50_000,
-};
-
-export interface SeriesEntry {
-  readonly subject: number;
-  readonly family: SeriesFamily;
-  readonly name: string;
-  readonly detail: string;
-  readonly callee?: number;
-  readonly kind?: MetricPoint["kind"];
-  readonly unit?: string;
-}
-
-/** Everything that has a name, held in memory. The big tables hold only its numbers. */
-export class Catalog {
-  readonly subjects: Dictionary<SubjectRef>;
-  readonly versions: Dictionary<string>;
-  readonly operations: Dictionary<Operation>;
-  readonly routes: Dictionary<Route>;
-  readonly series: Dictionary<SeriesEntry>;
-  readonly presence: Presence;
+/** The catalog as the file keeps it. Its entries are numbered in order, and commit with the rows that use them. */
+export class FileCatalog extends Catalog {
   readonly #database: Database;
 
   constructor(database: Database, bucketMs: number) {
+    const add = (kind: string, text: string, highest: number): number => {
+      database.append("dictionary", [kind, highest + 1, text]);
+      return highest + 1;
+    };
+    super({ add }, bucketMs);
     this.#database = database;
-    this.presence = new Presence(bucketMs);
-    this.subjects = new Dictionary(database, "subjects", () => ["", MAX_SUBJECTS]);
-    this.versions = new Dictionary(database, "versions", () => ["", MAX_VERSIONS]);
-    // Counted apart, so that calls to ever new hosts leave room for the subject's own operations.
-    this.operations = new Dictionary(database, "operations", ({ subject, peer }) => [
-      peer ? -subject : subject,
-      MAX_OPERATIONS,
-    ]);
-    this.routes = new Dictionary(database, "routes", ({ caller }) => [caller, MAX_ROUTES]);
-    this.series = new Dictionary(database, "series", ({ subject, family }) => [family + subject, MAX_SERIES[family]]);
   }
 
   async load(): Promise<void> {
-    for (const dictionary of [this.subjects, this.versions, this.operations, this.routes, this.series]) {
-      await dictionary.load();
-    }
+    for (const dictionary of this.dictionaries) await this.#load(dictionary);
     await this.#database.each<[number, Stint["kind"], string, string, number, number]>(
       "FROM sightings",
       undefined,
       ([subject, kind, version, instance, first, last]) =>
         this.presence.add({ subject, kind, version, instance, first, last }),
     );
-  }
-
-  /** 0, which no subject has, when it is unknown. */
-  subjectId(ref: SubjectRef): number {
-    return this.subjects.find(refOf(ref)) ?? 0;
-  }
-
-  /** Past the cap, the series that stands for all the others. */
-  seriesOrOther(entry: SeriesEntry): number {
-    const detail = entry.family === "steps" && entry.detail ? OTHER : entry.detail;
-    return this.series.admit(entry) ?? this.series.force({ ...entry, name: OTHER, detail });
   }
 
   recordSightings(sightings: readonly Stint[]): void {
@@ -100,14 +46,33 @@ export class Catalog {
     const series = await this.#used("series", [...ROLLUP_TABLES, "logs", "points"]);
     const operations = await this.#used("operation", ["spans"]);
     const versions = await this.#used("version", ["spans"]);
-    await this.series.keep((_, id) => series.has(id));
-    await this.operations.keep((_, id) => operations.has(id));
-    await this.versions.keep((_, id) => versions.has(id));
+    await this.#keep(this.series, (_, id) => series.has(id));
+    await this.#keep(this.operations, (_, id) => operations.has(id));
+    await this.#keep(this.versions, (_, id) => versions.has(id));
     const subjects = new Set(this.presence.bySubject.keys());
     for (const { subject, callee } of this.series.values.values()) subjects.add(subject).add(callee ?? subject);
     for (const { subject } of this.operations.values.values()) subjects.add(subject);
-    await this.routes.keep(({ caller, callee }) => subjects.has(caller) && subjects.has(callee));
-    await this.subjects.keep((_, id) => subjects.has(id));
+    await this.#keep(this.routes, ({ caller, callee }) => subjects.has(caller) && subjects.has(callee));
+    await this.#keep(this.subjects, (_, id) => subjects.has(id));
+  }
+
+  async #load(dictionary: Catalog["dictionaries"][number]): Promise<void> {
+    dictionary.clear();
+    await this.#database.each<[number, string]>(
+      "SELECT id, value FROM dictionary WHERE kind = $kind",
+      { kind: dictionary.kind },
+      ([id, text]) => dictionary.restore(id, text),
+    );
+  }
+
+  async #keep<Value>(dictionary: Dictionary<Value>, wanted: (value: Value, id: number) => boolean): Promise<void> {
+    const ids = dictionary.idsWhere((value, id) => !wanted(value, id));
+    if (ids.length === 0) return;
+    await this.#database.run("DELETE FROM dictionary WHERE kind = $kind AND id IN (SELECT unnest($ids))", {
+      kind: dictionary.kind,
+      ids,
+    });
+    await this.#load(dictionary);
   }
 
   async #used(column: string, tables: readonly string[]): Promise<Set<number>> {

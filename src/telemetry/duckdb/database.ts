@@ -17,7 +17,7 @@ const CHUNK_ROWS = 2048;
 
 export type Row = readonly DuckDBValue[];
 export type Parameters = Readonly<Record<string, string | number | readonly number[]>>;
-type Setting = "format" | "bucketMs" | "markedThrough" | "prunedThrough" | "position";
+type Setting = "format" | "id" | "bucketMs" | "markedThrough" | "prunedThrough" | "position";
 
 interface Writer {
   readonly appender: DuckDBAppender;

@@ -1,26 +1,36 @@
+import { randomInt } from "node:crypto";
 import { join } from "node:path";
 import { digestOf } from "../../core/digest.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { formatDuration } from "../../core/format.ts";
-import { ceilTo, floorTo, type Window } from "../../core/time.ts";
-import type { Change, Reading, SeriesFamily, SubjectInfo } from "../../sources/source.ts";
-import { decodePayload } from "../otlp/decode.ts";
-import type { Batch, Rejected } from "../records.ts";
+import { floorTo } from "../../core/time.ts";
+import type { Change } from "../../sources/source.ts";
+import type { Calls } from "../engine/protocol.ts";
+import { type Reads, readsOf } from "../engine/reads.ts";
+import { limitOf } from "../engine/record-reads.ts";
+import { decodeOrRefuse, type ThreadEngine } from "../engine/serve.ts";
+import type { Rejected } from "../records.ts";
+import type { Retention } from "../settings.ts";
 import type { AgentSpan, Payload } from "../store.ts";
-import { Catalog } from "./catalog.ts";
+import { FileCatalog } from "./catalog.ts";
 import { Database } from "./database.ts";
 import { Intake } from "./intake.ts";
-import type { Calls, EngineOptions } from "./protocol.ts";
-import { limitOf, readChanges, readLogs, readSpans } from "./record-reads.ts";
 import { type StoreParts, Sweeper } from "./retention.ts";
 import { Rollups } from "./rollups.ts";
-import type { RecordTable } from "./schema.ts";
-import { FAMILIES, type Found, readEdges, readSeries } from "./series-reads.ts";
+import { tablesOf } from "./tables.ts";
+
+export interface EngineOptions {
+  readonly directory: string;
+  readonly bucketMs: number;
+  /** Absent for a private store. */
+  readonly served?: { readonly latenessMs: number; readonly retention: Retention };
+}
 
 /** The store as its worker thread runs it: one job at a time, each after a call of `advanceTo`. */
-export class Engine {
+export class Engine implements ThreadEngine {
   readonly #parts: StoreParts;
   readonly #options: EngineOptions;
+  readonly #calls: Calls;
   readonly #sweeper: Sweeper | undefined;
   /** A recording is over, so all of it lies in the past. */
   #now = Infinity;
@@ -29,6 +39,7 @@ export class Engine {
     this.#parts = parts;
     this.#options = options;
     this.#sweeper = options.served && new Sweeper(parts, options.served.retention);
+    this.#calls = { ...readsOf(tablesOf(parts), parts.bucketMs, () => this.#completeThrough()), ...this.#ownCalls };
   }
 
   static async open(options: EngineOptions): Promise<Engine> {
@@ -46,7 +57,8 @@ export class Engine {
           `The telemetry in ${directory} has buckets of ${formatDuration(stored)}, not ${formatDuration(bucketMs)}. Set the bucket back, or delete telemetry.duckdb there to start afresh.`,
         );
       }
-      const catalog = new Catalog(database, bucketMs);
+      if (database.get("id") === 0) await database.set("id", randomInt(1, 2 ** 48));
+      const catalog = new FileCatalog(database, bucketMs);
       await catalog.load();
       const intake = await Intake.load(database, catalog, bucketMs);
       return new Engine(
@@ -57,6 +69,10 @@ export class Engine {
       database.close();
       throw error;
     }
+  }
+
+  get id(): string {
+    return this.#parts.database.get("id").toString(16);
   }
 
   async advanceTo(now: number): Promise<void> {
@@ -76,7 +92,7 @@ export class Engine {
     return intake.commit(this.#now, async () => {
       const outcomes: (Rejected | Refusal)[] = [];
       for (const payload of payloads) {
-        const batch = decode(payload);
+        const batch = decodeOrRefuse(payload);
         outcomes.push(batch instanceof Refusal ? batch : await intake.add(batch, payload));
       }
       return outcomes;
@@ -93,51 +109,12 @@ export class Engine {
     }
   }
 
-  readonly #calls: Calls = {
-    subjects: async (window) => {
-      const { catalog, bucketMs } = this.#parts;
-      const { from, to } = await this.#refresh(["spans"], window, bucketMs);
-      const items = [...catalog.presence.bySubject.keys()].flatMap((subject): SubjectInfo[] => {
-        const known = catalog.presence.describe(subject, to);
-        return known && known.lastSeen >= from ? [{ ...catalog.subjects.get(subject), ...known }] : [];
-      });
-      return this.#reading({ items, truncated: false }, bucketMs);
-    },
-    series: async (query) => {
-      const { database, catalog, bucketMs } = this.#parts;
-      const stepMs = Math.max(bucketMs, ceilTo(query.stepMs ?? 0, bucketMs));
-      const families = query.families ?? (Object.keys(FAMILIES) as SeriesFamily[]);
-      const window = await this.#refresh(
-        families.map((family) => FAMILIES[family].source),
-        query,
-        stepMs,
-      );
-      return this.#reading(await readSeries(database, catalog, { ...query, ...window, stepMs, families }), stepMs);
-    },
-    edges: async (window) => {
-      const { database, catalog, bucketMs } = this.#parts;
-      const items = await readEdges(database, catalog, await this.#refresh(["spans"], window, bucketMs));
-      return this.#reading({ items, truncated: false }, bucketMs);
-    },
-    spans: async (query) => this.#reading(await readSpans(this.#parts.database, this.#parts.catalog, query), 0),
-    logs: async (query) => this.#reading(await readLogs(this.#parts.database, this.#parts.catalog, query), 0),
-    changes: async (query) => {
-      const items = await readChanges(this.#parts.database, this.#parts.catalog, query);
-      return this.#reading({ items, truncated: false }, 0);
-    },
+  readonly #ownCalls: Omit<Calls, keyof Reads> = {
     recordChange: (change: Change) =>
       this.#parts.database.run(
         "INSERT INTO changes SELECT $time, $digest, $change WHERE $digest NOT IN (SELECT digest FROM changes WHERE time = $time)",
         { time: change.time, digest: digestOf(change), change: JSON.stringify(change) },
       ),
-    extent: async () => {
-      const stints = this.#parts.catalog.presence.all().filter(({ kind }) => kind !== "dependency");
-      if (stints.length === 0) return undefined;
-      return {
-        first: stints.reduce((first, stint) => Math.min(first, stint.first), Infinity),
-        last: stints.reduce((last, stint) => Math.max(last, stint.last), -Infinity),
-      };
-    },
     agentSpans: async (after, limit) => {
       // The ledger asks several times a second, and mostly there is nothing new.
       if (after >= this.#parts.intake.position) return [];
@@ -151,19 +128,6 @@ export class Engine {
     this.#parts.database.close();
   }
 
-  /** Brings the window's rollups up to date, and returns it widened to the start of its first step. */
-  async #refresh(tables: readonly RecordTable[], { from, to }: Window, stepMs: number): Promise<Window> {
-    const { rollups, intake } = this.#parts;
-    const window = { from: floorTo(from, stepMs), to };
-    await rollups.markStale(intake.batch);
-    await rollups.refresh(tables, window);
-    return window;
-  }
-
-  #reading<Item>(found: Found<Item>, resolutionMs: number): Reading<Item> {
-    return { ...found, resolutionMs, completeThrough: this.#completeThrough() };
-  }
-
   #completeThrough(): number {
     const { served, bucketMs } = this.#options;
     return served ? floorTo(this.#now - served.latenessMs, bucketMs) : END_OF_TIME;
@@ -172,11 +136,3 @@ export class Engine {
 
 /** The latest time that a `Date` holds. Unlike Infinity, it survives JSON. */
 const END_OF_TIME = 8.64e15;
-
-function decode(payload: Payload): Batch | Refusal {
-  try {
-    return decodePayload(payload);
-  } catch (error) {
-    return error instanceof Refusal ? error : new Refusal("invalid", `Cannot decode the payload: ${messageOf(error)}`);
-  }
-}

@@ -1,6 +1,7 @@
 import type { Window } from "../../core/time.ts";
-import { METRIC_REACH, rollUpMetric, type StreamPoint } from "../rollup/metrics.ts";
-import type { Catalog } from "./catalog.ts";
+import type { Catalog } from "../engine/catalog.ts";
+import { METRIC_REACH } from "../rollup/metrics.ts";
+import { PointRollup, type PointRow } from "../rollup/points.ts";
 import type { Database } from "./database.ts";
 import { IN_WINDOW } from "./schema.ts";
 
@@ -20,18 +21,6 @@ const POINTS_BY_SERIES = `
     UNION ALL FROM points WHERE ${IN_WINDOW}
   ) ORDER BY series, time, batch`;
 
-type PointRow = [
-  series: number,
-  stream: number,
-  time: number,
-  cumulative: boolean,
-  start: number,
-  value: number,
-  count: number,
-  bounds: string | null,
-  counts: string | null,
-];
-
 /** Appends the rollups of the metric points in the window. */
 export async function rollUpPoints(
   database: Database,
@@ -39,25 +28,7 @@ export async function rollUpPoints(
   window: Window,
   bucketMs: number,
 ): Promise<void> {
-  let current = 0;
-  let points: StreamPoint[] = [];
-  const finishSeries = (): void => {
-    const kind = catalog.series.values.get(current)?.kind;
-    for (const { bucket, value, max, count, p95 } of kind ? rollUpMetric(kind, points, bucketMs) : []) {
-      if (bucket >= window.from) database.append("readings", [bucket, current, value, max, count, p95]);
-    }
-    points = [];
-  };
-  await database.each<PointRow>(POINTS_BY_SERIES, { ...window, bucketMs }, (row) => {
-    const [series, stream, time, cumulative, start, value, count, bounds, counts] = row;
-    if (series !== current) finishSeries();
-    current = series;
-    const distribution = counts ? { bounds: numbersIn(bounds), counts: numbersIn(counts) } : undefined;
-    points.push({ stream, time, cumulative, start, value, count, distribution });
-  });
-  finishSeries();
-}
-
-function numbersIn(list: string | null): number[] {
-  return list ? list.split(",").map(Number) : [];
+  const rollup = new PointRollup(catalog, window, bucketMs, (table, row) => database.append(table, row));
+  await database.each<PointRow>(POINTS_BY_SERIES, { ...window, bucketMs }, (row) => rollup.add(row));
+  rollup.finishSeries();
 }

@@ -1,10 +1,10 @@
 import { floorTo, HOUR, MINUTE } from "../../core/time.ts";
+import { RECORD_TABLES, ROLLUP_TABLES } from "../rollup/tables.ts";
 import type { Retention } from "../settings.ts";
-import type { Catalog } from "./catalog.ts";
+import type { FileCatalog } from "./catalog.ts";
 import type { Database } from "./database.ts";
 import type { Intake } from "./intake.ts";
 import type { Rollups } from "./rollups.ts";
-import { RECORD_TABLES, ROLLUP_TABLES } from "./schema.ts";
 
 const SWEEP_INTERVAL = 10 * MINUTE;
 /** The rest of the allowed size is for the write-ahead log and for the copies that a checkpoint makes. */
@@ -14,7 +14,7 @@ const ROLLUP_BYTES = { timings: 80, step_counts: 4, log_counts: 4, readings: 20 
 
 export interface StoreParts {
   readonly database: Database;
-  readonly catalog: Catalog;
+  readonly catalog: FileCatalog;
   readonly intake: Intake;
   readonly rollups: Rollups;
   readonly bucketMs: number;
@@ -48,7 +48,7 @@ export class Sweeper {
     if (now - this.#tidiedAt >= HOUR) {
       this.#tidiedAt = now;
       await database.transaction(() => this.#parts.catalog.dropUnused());
-      this.#parts.intake.forgetNumbers();
+      this.#parts.intake.admission.forgetNumbers();
     }
     this.full = false;
     while (!this.full && (await this.#usedBytes()) > size * DATA_SHARE) this.full = !(await this.#dropOldest(openFrom));

@@ -1,16 +1,16 @@
-import { floorTo, HOUR, type Window } from "../../core/time.ts";
+import { floorTo, type Window } from "../../core/time.ts";
+import { CORRECTION_REACH, mistakenDependencies } from "../rollup/dependencies.ts";
 import { METRIC_REACH } from "../rollup/metrics.ts";
-import type { Peers } from "../rollup/peers.ts";
-import type { Catalog } from "./catalog.ts";
+import { TRACE_REACH } from "../rollup/spans.ts";
+import { RECORD_TABLES, type RecordTable, ROLLUPS_OF } from "../rollup/tables.ts";
+import type { FileCatalog } from "./catalog.ts";
 import type { Database } from "./database.ts";
 import { rollUpPoints } from "./point-rollup.ts";
-import { IN_WINDOW, RECORD_TABLES, type RecordTable, ROLLUPS_OF } from "./schema.ts";
-import { rollUpSpans, TRACE_REACH } from "./span-rollup.ts";
+import { IN_WINDOW } from "./schema.ts";
+import { rollUpSpans } from "./span-rollup.ts";
 
 /** Bounds the memory that one pass needs, unless a single bucket holds more. */
 const RECORDS_AT_ONCE = 250_000;
-/** How far back calls are taken from a supposed dependency once it proves to be a service. */
-const CORRECTION_REACH = HOUR;
 
 const BUCKET = "floor(time / $bucketMs) * $bucketMs";
 
@@ -32,11 +32,11 @@ const AFFECTED: Partial<Record<RecordTable, string>> = {
  */
 export class Rollups {
   readonly #database: Database;
-  readonly #catalog: Catalog;
+  readonly #catalog: FileCatalog;
   readonly #bucketMs: number;
   #knownRoutes = "";
 
-  constructor(database: Database, catalog: Catalog, bucketMs: number) {
+  constructor(database: Database, catalog: FileCatalog, bucketMs: number) {
     this.#database = database;
     this.#catalog = catalog;
     this.#bucketMs = bucketMs;
@@ -107,8 +107,10 @@ export class Rollups {
     for (const rollups of ROLLUPS_OF[table])
       await database.run(`DELETE FROM ${rollups} WHERE ${IN_WINDOW}`, { ...window });
     await database.run(`UPDATE buckets SET stale = false WHERE source = $table AND ${IN_WINDOW}`, { table, ...window });
-    if (table === "spans")
-      return this.#correctDependencies(await rollUpSpans(database, this.#catalog, window, this.#bucketMs));
+    if (table === "spans") {
+      await rollUpSpans(database, this.#catalog, window, this.#bucketMs);
+      return this.#correctDependencies();
+    }
     if (table === "points") await rollUpPoints(database, this.#catalog, window, this.#bucketMs);
     else {
       const sql = `INSERT INTO log_counts SELECT ${BUCKET}, series, count(*) FROM logs WHERE ${IN_WINDOW} GROUP BY ALL ORDER BY ALL`;
@@ -118,25 +120,14 @@ export class Rollups {
   }
 
   /** Withdraws the dependencies that have turned out to be addresses of services. */
-  async #correctDependencies(peers: Peers): Promise<boolean> {
-    const { operations, routes, subjects, presence } = this.#catalog;
+  async #correctDependencies(): Promise<boolean> {
+    const { operations, routes, presence } = this.#catalog;
     const knownRoutes = `${operations.values.size} ${routes.values.size}`;
     if (knownRoutes === this.#knownRoutes) return false;
     this.#knownRoutes = knownRoutes;
-    const real = new Set<number | undefined>();
-    const called = new Set<number | undefined>();
-    for (const operation of operations.values.values()) {
-      if (!operation.peer) continue;
-      const subject = subjects.find({
-        subject: operation.peer,
-        environment: subjects.get(operation.subject).environment,
-        namespace: "",
-      });
-      called.add(subject);
-      if (peers.destinationOf(operation).kind === "dependency") real.add(subject);
-    }
+    const subjects = mistakenDependencies(this.#catalog);
     const mistaken = new Set(
-      presence.all().filter(({ kind, subject }) => kind === "dependency" && called.has(subject) && !real.has(subject)),
+      presence.all().filter(({ kind, subject }) => kind === "dependency" && subjects.has(subject)),
     );
     if (mistaken.size === 0) return false;
     for (const { first, last } of mistaken) {

@@ -31,18 +31,5 @@ export const TABLES = {
 
 export type Table = keyof typeof TABLES;
 
-/** The tables of records that are rolled up, and where their rollups go. */
-export const ROLLUPS_OF = {
-  spans: ["timings", "step_counts"],
-  logs: ["log_counts"],
-  points: ["readings"],
-} as const satisfies Partial<Record<Table, readonly Table[]>>;
-
-export type RecordTable = keyof typeof ROLLUPS_OF;
-export type RollupTable = (typeof ROLLUPS_OF)[RecordTable][number];
-
-export const RECORD_TABLES: readonly RecordTable[] = ["spans", "logs", "points"];
-export const ROLLUP_TABLES: readonly RollupTable[] = Object.values(ROLLUPS_OF).flat();
-
 /** A condition on the parameters `$from` and `$to`. */
 export const IN_WINDOW = "time >= $from AND time < $to";

@@ -1,16 +1,8 @@
-import { entryOf } from "../../core/maps.ts";
-import type { SubjectRef } from "../../core/subject.ts";
-import { floorTo, MINUTE, type Window } from "../../core/time.ts";
-import type { Stint } from "../presence.ts";
-import { Peers } from "../rollup/peers.ts";
-import { summarise, Tally } from "../rollup/timings.ts";
-import { type Operation, type TraceObserver, type TraceSpan, walkTrace } from "../rollup/trace.ts";
-import { type Catalog, MAX_SUBJECTS, OTHER } from "./catalog.ts";
+import type { Window } from "../../core/time.ts";
+import { SpanRollup, TRACE_REACH, type TraceRow } from "../rollup/spans.ts";
+import type { FileCatalog } from "./catalog.ts";
 import type { Database } from "./database.ts";
 import { IN_WINDOW } from "./schema.ts";
-
-/** Spans of one trace that end further apart than this may not be joined. */
-export const TRACE_REACH = 5 * MINUTE;
 
 /** Hashes of 53 bits stand for ids, because JavaScript compares numbers much faster than big integers. */
 const SPANS_BY_TRACE = `
@@ -22,213 +14,14 @@ const SPANS_BY_TRACE = `
     AND trace_low IN (SELECT trace_low FROM spans WHERE ${IN_WINDOW})
   ORDER BY trace`;
 
-type SpanRow = [
-  trace: number,
-  id: number,
-  parentId: number,
-  operation: number,
-  end: number,
-  durationMs: number,
-  failed: boolean,
-];
-
-/** Appends the rollups of the spans that ended in the window. Returns what is now known of peers. */
+/** Appends the rollups of the spans that ended in the window. */
 export async function rollUpSpans(
   database: Database,
-  catalog: Catalog,
+  catalog: FileCatalog,
   window: Window,
   bucketMs: number,
-): Promise<Peers> {
+): Promise<void> {
   const rollup = new SpanRollup(catalog, window, bucketMs);
-  let current = -1;
-  let spans: TraceSpan[] = [];
-  await database.each<SpanRow>(
-    SPANS_BY_TRACE,
-    { ...window },
-    ([trace, id, parentId, operation, end, durationMs, failed]) => {
-      if (trace !== current) {
-        walkTrace(spans, rollup);
-        spans = [];
-        current = trace;
-      }
-      spans.push({
-        id,
-        parentId,
-        operation: catalog.operations.get(operation),
-        end,
-        durationMs,
-        failed,
-        parent: undefined,
-        children: [],
-      });
-    },
-  );
-  walkTrace(spans, rollup);
-  const services = new Set(Array.from(catalog.operations.values.values(), ({ subject }) => subject));
-  const peers = new Peers(catalog.routes.values.values(), services, (subject) => catalog.subjects.get(subject));
-  rollup.settleLoneCalls(peers);
-  rollup.appendTo(database);
-  return peers;
-}
-
-/** By the start of the bucket. */
-type Buckets<Value> = Map<number, Value>;
-
-/** What was found for one operation, so that a span costs no search of the catalog. */
-interface Found {
-  /** By the name of the child span, or "" for the span itself. */
-  readonly steps: Map<string, Buckets<number>>;
-  readonly calls: Map<Operation, Buckets<Tally>>;
-  readonly loneCalls: Buckets<Tally>;
-  requests?: Buckets<Tally>;
-}
-
-class SpanRollup implements TraceObserver {
-  readonly #catalog: Catalog;
-  readonly #window: Window;
-  readonly #bucketMs: number;
-  readonly #found = new Map<Operation, Found>();
-  readonly #timings = new Map<number, Buckets<Tally>>();
-  readonly #steps = new Map<number, Buckets<number>>();
-
-  constructor(catalog: Catalog, window: Window, bucketMs: number) {
-    this.#catalog = catalog;
-    this.#window = window;
-    this.#bucketMs = bucketMs;
-  }
-
-  span(span: TraceSpan): void {
-    if (!this.#isInside(span)) return;
-    const { children } = span;
-    this.#countStep(span, "");
-    if (children.length === 0) return;
-    for (const name of new Set(children.map((child) => child.operation.name))) if (name) this.#countStep(span, name);
-  }
-
-  request(span: TraceSpan, selfMs: number, ownError: boolean): void {
-    if (!this.#isInside(span)) return;
-    const found = this.#foundFor(span.operation);
-    found.requests ??= this.#requestsOf(span.operation.subject, span.operation.name);
-    this.#tallyAt(found.requests, span).add(span.durationMs, span.failed, ownError, selfMs);
-  }
-
-  call(caller: TraceSpan, callee: TraceSpan, timed: boolean): void {
-    const from = caller.operation;
-    const to = callee.operation;
-    const buckets = entryOf(this.#foundFor(from).calls, to, () => {
-      if (from.kind === "client" || from.kind === "producer") {
-        this.#catalog.routes.admit({
-          caller: from.subject,
-          peer: from.peer,
-          name: from.name,
-          callee: to.subject,
-          operation: to.name,
-        });
-      }
-      return this.#callsOf(from.subject, to.subject, to.name);
-    });
-    const span = timed ? caller : callee;
-    if (!this.#isInside(span)) return;
-    const waited = timed && to.kind !== "consumer";
-    const gapMs = waited ? Math.max(0, caller.durationMs - callee.durationMs) : undefined;
-    this.#tallyAt(buckets, span).add(span.durationMs, span.failed || (waited && callee.failed), false, gapMs);
-  }
-
-  loneCall(client: TraceSpan): void {
-    if (!this.#isInside(client)) return;
-    this.#tallyAt(this.#foundFor(client.operation).loneCalls, client).add(
-      client.durationMs,
-      client.failed,
-      false,
-      undefined,
-    );
-  }
-
-  /** Comes last, when every trace has taught what it can about who answers at which peer. */
-  settleLoneCalls(peers: Peers): void {
-    const sightings: Stint[] = [];
-    for (const [operation, { loneCalls }] of this.#found) {
-      if (loneCalls.size === 0) continue;
-      const destination = peers.destinationOf(operation);
-      if (destination.kind === "unknown") continue;
-      const isService = destination.kind === "service";
-      const subject = isService ? destination.subject : this.#dependency(destination.ref);
-      const calls = this.#callsOf(operation.subject, subject, isService ? destination.operation : operation.name);
-      const requests = isService ? undefined : this.#requestsOf(subject, operation.name);
-      for (const [bucket, { durations, errors }] of loneCalls) {
-        entryOf(calls, bucket, newTally).addAll(durations, errors, isService ? durations.length : 0, []);
-        if (!requests) continue;
-        entryOf(requests, bucket, newTally).addAll(durations, errors, errors, durations);
-        sightings.push({ subject, kind: "dependency", version: "", instance: "", first: bucket, last: bucket });
-      }
-    }
-    this.#catalog.recordSightings(sightings);
-  }
-
-  appendTo(database: Database): void {
-    for (const [series, buckets] of this.#timings) {
-      for (const [bucket, { errors, marked, durations, parts }] of buckets) {
-        database.append("timings", [bucket, series, errors, marked, ...summarise(durations), ...summarise(parts)]);
-      }
-    }
-    for (const [series, buckets] of this.#steps) {
-      for (const [bucket, count] of buckets) database.append("step_counts", [bucket, series, count]);
-    }
-  }
-
-  /** Half of the room is kept for subjects that send telemetry. */
-  #dependency(ref: SubjectRef): number {
-    const { subjects } = this.#catalog;
-    return (
-      subjects.find(ref) ?? subjects.force(subjects.values.size < MAX_SUBJECTS / 2 ? ref : { ...ref, subject: OTHER })
-    );
-  }
-
-  #countStep(span: TraceSpan, detail: string): void {
-    const { subject, name } = span.operation;
-    const buckets = entryOf(this.#foundFor(span.operation).steps, detail, () =>
-      entryOf(this.#steps, this.#catalog.seriesOrOther({ subject, family: "steps", name, detail }), () => new Map()),
-    );
-    const bucket = floorTo(span.end, this.#bucketMs);
-    buckets.set(bucket, (buckets.get(bucket) ?? 0) + 1);
-  }
-
-  #requestsOf(subject: number, name: string): Buckets<Tally> {
-    return entryOf(
-      this.#timings,
-      this.#catalog.seriesOrOther({ subject, family: "requests", name, detail: "" }),
-      () => new Map(),
-    );
-  }
-
-  /** A subject's calls to itself belong to no series. */
-  #callsOf(subject: number, callee: number, name: string): Buckets<Tally> {
-    if (subject === callee) return new Map();
-    const detail = this.#catalog.subjects.get(callee).subject;
-    return entryOf(
-      this.#timings,
-      this.#catalog.seriesOrOther({ subject, family: "calls", name, detail, callee }),
-      () => new Map(),
-    );
-  }
-
-  #foundFor(operation: Operation): Found {
-    return entryOf(this.#found, operation, nothingFound);
-  }
-
-  #tallyAt(buckets: Buckets<Tally>, span: TraceSpan): Tally {
-    return entryOf(buckets, floorTo(span.end, this.#bucketMs), newTally);
-  }
-
-  #isInside({ end }: TraceSpan): boolean {
-    return end >= this.#window.from && end < this.#window.to;
-  }
-}
-
-function nothingFound(): Found {
-  return { steps: new Map(), calls: new Map(), loneCalls: new Map(), requests: undefined };
-}
-
-function newTally(): Tally {
-  return new Tally();
+  await database.each<TraceRow>(SPANS_BY_TRACE, { ...window }, (row) => rollup.add(row));
+  catalog.recordSightings(rollup.finish((table, row) => database.append(table, row)));
 }

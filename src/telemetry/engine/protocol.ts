@@ -1,22 +1,14 @@
 import type { RefusalKind } from "../../core/errors.ts";
-import type { Retention } from "../settings.ts";
 import type { Payload, TelemetryStore } from "../store.ts";
 
 /** What passes between the store and its worker thread. */
 
-export interface EngineOptions {
-  readonly directory: string;
-  readonly bucketMs: number;
-  /** Absent for a private store. */
-  readonly served?: { readonly latenessMs: number; readonly retention: Retention };
-}
-
-export type Calls = Omit<TelemetryStore, "ingest" | "close" | "toolCalls" | "modelCalls">;
+export type Calls = Omit<TelemetryStore, "id" | "ingest" | "close" | "toolCalls" | "modelCalls">;
 
 export type Job =
   | { readonly kind: "ingest"; readonly payload: Payload }
   | { readonly kind: "call"; readonly method: keyof Calls; readonly args: readonly unknown[] }
-  /** Answered once the database is open. */
+  /** Answered with the store's id, once it is open. */
   | { readonly kind: "ready" }
   | { readonly kind: "close" };
 

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import { messageOf, Refusal } from "../../core/errors.ts";
-import type { EngineOptions, Failure, Job, Reply } from "./protocol.ts";
+import type { Failure, Job, Reply } from "./protocol.ts";
 
 /** Room for the records of a whole commit, which would otherwise be copied by every collection until it ends. */
 const YOUNG_MB = 192;
@@ -18,8 +18,9 @@ export class StoreThread {
   readonly #waiters = new Map<number, Waiter>();
   #lastId = 0;
 
-  constructor(options: EngineOptions) {
-    const file = createRequire(import.meta.url).resolve("#dist/src/telemetry/duckdb/worker.js");
+  /** `script` is the path of the worker under `src/telemetry`, as it is built. */
+  constructor(script: string, options: object) {
+    const file = createRequire(import.meta.url).resolve(`#dist/src/telemetry/${script}`);
     this.#worker = new Worker(file, {
       workerData: options,
       execArgv: [],

@@ -1,9 +1,9 @@
 import { entryOf } from "../../core/maps.ts";
 import type { Window } from "../../core/time.ts";
 import type { Edge, Series, SeriesFamily, SeriesQuery } from "../../sources/source.ts";
+import type { RecordTable, RollupTable } from "../rollup/tables.ts";
 import type { Catalog, SeriesEntry } from "./catalog.ts";
-import type { Database } from "./database.ts";
-import { IN_WINDOW, type RecordTable, type RollupTable } from "./schema.ts";
+import type { Tables } from "./tables.ts";
 
 /** Steps in one answer, over all its series. */
 const MAX_STEPS = 5_000_000;
@@ -17,8 +17,8 @@ const mean = (value: string, weight: string): string => `sum((${value}) * ${weig
 
 /** The merged variance is the mean of the variances plus the variance of the means. */
 const logSd = (prefix: string): string => {
-  const squares = mean(`${prefix}log_variance + ${prefix}log_mean ** 2`, `${prefix}count`);
-  return `sqrt(abs(round(${squares} - (${mean(`${prefix}log_mean`, `${prefix}count`)}) ** 2, 12)))`;
+  const squares = mean(`${prefix}log_variance + pow(${prefix}log_mean, 2)`, `${prefix}count`);
+  return `sqrt(abs(round(${squares} - pow(${mean(`${prefix}log_mean`, `${prefix}count`)}, 2), 12)))`;
 };
 
 const TIMING = {
@@ -35,7 +35,7 @@ type Families = {
   readonly [Family in SeriesFamily]: {
     readonly source: RecordTable;
     readonly table: RollupTable;
-    /** How each measure is merged over the buckets of a step. */
+    /** How each measure is merged over the buckets of a step, in SQL that every store takes. */
     readonly measures: Readonly<Record<keyof Extract<Series, { family: Family }>["values"], string>>;
   };
 };
@@ -80,12 +80,13 @@ export const FAMILIES: Families = {
 
 /** `query` is aligned to its step, and its rollups are fresh. */
 export async function readSeries(
-  database: Database,
-  catalog: Catalog,
+  tables: Tables,
   query: SeriesQuery & { readonly stepMs: number; readonly families: readonly SeriesFamily[] },
 ): Promise<Found<Series>> {
+  const { catalog } = tables;
   const { from, to, stepMs, name, detail } = query;
   const subjects = query.subjects && new Set(query.subjects.map((ref) => catalog.subjectId(ref)));
+  const whole = !subjects && name === undefined && detail === undefined;
   const items: Series[] = [];
   let room = MAX_STEPS;
   for (const family of new Set(query.families)) {
@@ -97,14 +98,11 @@ export async function readSeries(
         (detail ?? entry.detail) === entry.detail,
     );
     if (ids.length === 0) continue;
-    const { table, measures } = FAMILIES[family];
-    const sql = `
-      SELECT series, floor(time / $stepMs) * $stepMs AS step, ${Object.values(measures).join(", ")}
-      FROM ${table} WHERE ${IN_WINDOW} AND series IN (SELECT unnest($ids)) GROUP BY series, step ORDER BY series, step`;
+    const { measures } = FAMILIES[family];
     let current = 0;
     let times: number[] = [];
     let columns: (number | null)[][] = [];
-    await database.each<[number, number, ...(number | null)[]]>(sql, { from, to, stepMs, ids }, (row) => {
+    await tables.steps({ family, from, to, stepMs, ids, whole }, (row) => {
       if (--room < 0) return;
       if (row[0] !== current) {
         current = row[0];
@@ -130,12 +128,12 @@ function seriesOf(
   return { ...catalog.subjects.get(subject), ...entry, ...called, times, values } as Series;
 }
 
-export async function readEdges(database: Database, catalog: Catalog, window: Window): Promise<Edge[]> {
+export async function readEdges(tables: Tables, window: Window): Promise<Edge[]> {
+  const { catalog } = tables;
   const edges = new Map<string, { -readonly [Key in keyof Edge]: Edge[Key] }>();
-  const sql = `SELECT series, sum(count), sum(errors) FROM timings WHERE ${IN_WINDOW} GROUP BY series ORDER BY series`;
-  await database.each<[number, number, number]>(sql, { ...window }, ([series, calls, errors]) => {
+  for (const [series, calls, errors] of await tables.traffic(window)) {
     const { subject, callee } = catalog.series.get(series);
-    if (callee === undefined) return;
+    if (callee === undefined) continue;
     const edge = entryOf(edges, `${subject} ${callee}`, () => ({
       caller: catalog.subjects.get(subject),
       callee: catalog.subjects.get(callee),
@@ -144,6 +142,6 @@ export async function readEdges(database: Database, catalog: Catalog, window: Wi
     }));
     edge.calls += calls;
     edge.errors += errors;
-  });
+  }
   return [...edges.values()];
 }

@@ -1,40 +1,46 @@
-import type { Database } from "./database.ts";
-
 const MAX_ENTRIES = 1_000_000;
 
 /** The group in which a value is counted, and how many values that group may hold. */
 export type Quota<Value> = (value: Value) => readonly [group: string | number, limit: number];
 
+/** How a store numbers and keeps the entries of its dictionaries. */
+export interface Numbering {
+  /** The number of a new entry, which is never 0. `highest` is the highest so far. */
+  add(kind: string, text: string, highest: number): number;
+  /** Told each time that an entry is given out for a row. */
+  used?(kind: string, id: number): void;
+}
+
 /** Numbers the values that many rows share. Equal values must list their keys in the same order. */
 export class Dictionary<Value> {
+  readonly kind: string;
   readonly values = new Map<number, Value>();
   readonly #ids = new Map<string, number>();
   readonly #sizes = new Map<string | number, number>();
-  readonly #database: Database;
-  readonly #kind: string;
+  readonly #numbering: Numbering;
   readonly #quota: Quota<Value>;
   #lastId = 0;
 
-  constructor(database: Database, kind: string, quota: Quota<Value>) {
-    this.#database = database;
-    this.#kind = kind;
+  constructor(numbering: Numbering, kind: string, quota: Quota<Value>) {
+    this.#numbering = numbering;
+    this.kind = kind;
     this.#quota = quota;
   }
 
-  async load(): Promise<void> {
+  /** Takes in an entry that the store holds. */
+  restore(id: number, text: string): void {
+    if (!this.values.has(id)) this.#remember(id, text, JSON.parse(text));
+  }
+
+  clear(): void {
     this.values.clear();
     this.#ids.clear();
     this.#sizes.clear();
-    await this.#database.each<[number, string]>(
-      "SELECT id, value FROM dictionary WHERE kind = $kind",
-      { kind: this.#kind },
-      ([id, text]) => this.#remember(id, text, JSON.parse(text)),
-    );
   }
 
   get(id: number): Value {
     const value = this.values.get(id);
-    if (value === undefined) throw new Error(`The telemetry store has lost entry ${id} of its ${this.#kind}`);
+    if (value === undefined) throw new Error(`The telemetry store has lost entry ${id} of its ${this.kind}`);
     return value;
   }
 
@@ -45,7 +51,7 @@ export class Dictionary<Value> {
   /** The value's number, or undefined if it is new and its group is full. */
   admit(value: Value): number | undefined {
     const known = this.find(value);
-    if (known !== undefined) return known;
+    if (known !== undefined) return this.#use(known);
     const [group, limit] = this.#quota(value);
     return (this.#sizes.get(group) ?? 0) < limit && this.values.size < MAX_ENTRIES ? this.force(value) : undefined;
   }
@@ -54,11 +60,10 @@ export class Dictionary<Value> {
   force(value: Value): number {
     const text = JSON.stringify(value);
     const known = this.#ids.get(text);
-    if (known !== undefined) return known;
-    const id = this.#lastId + 1;
+    if (known !== undefined) return this.#use(known);
+    const id = this.#numbering.add(this.kind, text, this.#lastId);
     this.#remember(id, text, value);
-    this.#database.append("dictionary", [this.#kind, id, text]);
-    return id;
+    return this.#use(id);
   }
 
   idsWhere(wanted: (value: Value, id: number) => boolean): number[] {
@@ -67,14 +72,9 @@ export class Dictionary<Value> {
     return ids;
   }
 
-  async keep(wanted: (value: Value, id: number) => boolean): Promise<void> {
-    const ids = this.idsWhere((value, id) => !wanted(value, id));
-    if (ids.length === 0) return;
-    await this.#database.run("DELETE FROM dictionary WHERE kind = $kind AND id IN (SELECT unnest($ids))", {
-      kind: this.#kind,
-      ids,
-    });
-    await this.load();
+  #use(id: number): number {
+    this.#numbering.used?.(this.kind, id);
+    return id;
   }
 
   #remember(id: number, text: string, value: Value): void {

@@ -1,0 +1,92 @@
+import { messageOf, Refusal } from "../../core/errors.ts";
+import type { Clock } from "../../core/time.ts";
+import type { Rejected } from "../records.ts";
+import type { Payload } from "../store.ts";
+import type { Calls, Job } from "./protocol.ts";
+import type { Reads } from "./reads.ts";
+import { StoreThread } from "./thread.ts";
+
+const MAX_WAITING_BYTES = 128 * 2 ** 20;
+/** Charged for each waiting payload, so that their number is bounded too. */
+const PAYLOAD_OVERHEAD = 8 * 2 ** 10;
+
+interface RemoteOptions {
+  readonly clock: Clock;
+  /** Whether a thread that has failed is replaced. */
+  readonly restarts: boolean;
+}
+
+/** An engine in a worker thread, as the main thread sees it. */
+export class RemoteEngine {
+  readonly #start: () => StoreThread;
+  readonly #options: RemoteOptions;
+  #thread: StoreThread;
+  #closing: Promise<void> | undefined;
+  #waitingBytes = 0;
+
+  constructor(script: string, workerData: object, options: RemoteOptions) {
+    this.#start = () => new StoreThread(script, workerData);
+    this.#options = options;
+    this.#thread = this.#start();
+  }
+
+  /** Resolves to the id of the store. */
+  async ready(): Promise<string> {
+    return (await this.#send({ kind: "ready" })) as string;
+  }
+
+  async ingest(payload: Payload): Promise<Rejected> {
+    const bytes = payload.body.length + PAYLOAD_OVERHEAD;
+    if (this.#waitingBytes > 0 && this.#waitingBytes + bytes > MAX_WAITING_BYTES) {
+      throw new Refusal("busy", "Telemetry is arriving faster than it can be stored.");
+    }
+    const body = ownedBytes(payload.body);
+    this.#waitingBytes += bytes;
+    try {
+      return (await this.#send({ kind: "ingest", payload: { ...payload, body } }, [body.buffer])) as Rejected;
+    } finally {
+      this.#waitingBytes -= bytes;
+    }
+  }
+
+  method<Method extends keyof Calls>(method: Method): Calls[Method] {
+    return ((...args: unknown[]) => this.#send({ kind: "call", method, args })) as Calls[Method];
+  }
+
+  reads(): Reads {
+    return {
+      subjects: this.method("subjects"),
+      series: this.method("series"),
+      edges: this.method("edges"),
+      spans: this.method("spans"),
+      logs: this.method("logs"),
+      changes: this.method("changes"),
+      extent: this.method("extent"),
+    };
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#thread.close();
+    return this.#closing;
+  }
+
+  async #send(job: Job, transfer?: ArrayBuffer[]): Promise<unknown> {
+    const { clock, restarts } = this.#options;
+    if (this.#closing) throw new Refusal("busy", "The telemetry store is closed.");
+    if (!this.#thread.alive) {
+      if (!restarts) throw new Refusal("busy", "The telemetry store has failed.");
+      this.#thread = this.#start();
+      await this.#thread.send({ kind: "ready" }, clock()).catch((error: unknown) => {
+        throw new Refusal("busy", messageOf(error));
+      });
+    }
+    return this.#thread.send(job, clock(), transfer);
+  }
+}
+
+/** Bytes that can be handed to another thread. A view into a larger buffer, as small `Buffer`s are, is copied. */
+function ownedBytes(body: Uint8Array): Uint8Array<ArrayBuffer> {
+  const { buffer } = body;
+  const isWhole = buffer instanceof ArrayBuffer && body.length > 0 && body.length === buffer.byteLength;
+  return isWhole ? new Uint8Array(buffer) : new Uint8Array(body);
+}
