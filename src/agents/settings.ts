@@ -101,7 +101,7 @@ const agentSchema = z
       .record(z.string(), toolSchema)
       .default({})
       .transform((tools): ReadonlyMap<string, ToolSettings> => new Map(Object.entries(tools))),
-    rules: z.array(ruleSchema).default([]),
+    rules: z.array(ruleSchema).max(1000).default([]),
     budgets: z.array(budgetSchema).default([]),
   })
   .superRefine(

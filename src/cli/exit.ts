@@ -8,6 +8,7 @@ const EXIT_CODES: Readonly<Record<RefusalKind, number>> = {
   unauthenticated: 3,
   forbidden: 3,
   "not-found": 4,
+  "too-fast": 5,
   busy: 5,
 };
 const OWN_FAULT = 70;

@@ -1,4 +1,5 @@
-export type RefusalKind = "invalid" | "unauthenticated" | "forbidden" | "not-found" | "conflict" | "too-large" | "busy";
+export type RefusalKind =
+  "invalid" | "unauthenticated" | "forbidden" | "not-found" | "conflict" | "too-large" | "too-fast" | "busy";
 
 export const STATUSES: Readonly<Record<RefusalKind, number>> = {
   invalid: 400,
@@ -7,6 +8,7 @@ export const STATUSES: Readonly<Record<RefusalKind, number>> = {
   "not-found": 404,
   conflict: 409,
   "too-large": 413,
+  "too-fast": 429,
   busy: 503,
 };
 

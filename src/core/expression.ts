@@ -2,9 +2,13 @@ import { type CelFunc, type CelInput, CelScalar, celEnv, celFunc, isCelError, pa
 import Big from "big.js";
 import { z } from "zod";
 import { messageOf } from "./errors.ts";
+import { addMeters, meter, type Node, withinCost } from "./expression-cost.ts";
+import { formatNumber } from "./format.ts";
 import type { JsonObject } from "./json.ts";
 
 const { DOUBLE, DYN, INT } = CelScalar;
+
+const MAX_LENGTH = 10_000;
 
 export type Scalar = string | number | boolean;
 
@@ -44,6 +48,7 @@ const arithmetic: CelFunc[] = Object.entries({
 const environment = celEnv({
   funcs: [
     ...arithmetic,
+    meter,
     ...(["ceil", "floor", "round", "abs"] as const).map((name) =>
       celFunc(name, [DYN], DOUBLE, (value) => Math[name](numberOf(value))),
     ),
@@ -54,12 +59,14 @@ const environment = celEnv({
 });
 
 function compile(text: string): Expression {
-  const run = plan(environment, parse(text));
+  const parsed = parse(text);
+  addMeters(parsed.expr);
+  const run = plan(environment, parsed);
   return {
     text,
     toJSON: () => text,
     evaluate(variables) {
-      const value = run(variables as Record<string, CelInput>);
+      const value = withinCost(text, () => run(variables as Record<string, CelInput>));
       if (isCelError(value)) throw new Error(`\`${text}\` failed: ${value.message}`);
       if (typeof value === "bigint") return Number(value);
       if (typeof value === "string" || typeof value === "number" || typeof value === "boolean") return value;
@@ -67,8 +74,6 @@ function compile(text: string): Expression {
     },
   };
 }
-
-type Node = NonNullable<ReturnType<typeof parse>["expr"]>;
 
 /** CEL's names for types, as in `type(x) == string`. */
 const TYPES = ["bool", "bytes", "double", "google", "int", "list", "map", "null_type", "string", "type", "uint"];
@@ -90,6 +95,7 @@ function namesIn(part: unknown): string[] {
 export function expressionOf(...variables: string[]) {
   return z
     .union([z.string(), z.number(), z.boolean()], { error: "expected a CEL expression" })
+    .refine((source) => String(source).length <= MAX_LENGTH, `longer than ${formatNumber(MAX_LENGTH)} characters`)
     .transform((source, context) => {
       try {
         const text = String(source);

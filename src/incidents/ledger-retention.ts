@@ -17,4 +17,11 @@ export async function pruneLedger(db: StateDatabase, before: number, stop?: Abor
     const batch = db.deleteFrom(table).where("id", "in", old);
     while (!stop?.aborted && (await batch.executeTakeFirstOrThrow()).numDeletedRows > 0) await setImmediate();
   }
+  // Gives back the room of agents that only telemetry named, and that nobody paused or set.
+  await db
+    .deleteFrom("agents")
+    .where("last_seen", "<", cutoff)
+    .where("state", "is", null)
+    .where("guarded_at", "is", null)
+    .execute();
 }

@@ -23,6 +23,7 @@ const REFUSALS: Readonly<Record<RefusalKind, string>> = {
   "not-found": "There is no such thing.",
   conflict: "The present state does not allow it.",
   "too-large": "The body is over the limit.",
+  "too-fast": "This sender is past its rate. Try again after `Retry-After` seconds.",
   busy: "It cannot be done now. Try again after `Retry-After` seconds.",
 };
 
@@ -91,6 +92,7 @@ export const OPENAPI: FastifyDynamicSwaggerOptions = {
       "not-found": params,
       conflict: method !== "GET",
       "too-large": method === "POST",
+      "too-fast": true,
       busy: true,
     };
     const refusals = (Object.keys(REFUSALS) as RefusalKind[])

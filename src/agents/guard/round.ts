@@ -19,6 +19,7 @@ import { requireEntry } from "../ledger/ledger.ts";
 import { withOutcome } from "../ledger/outcome.ts";
 import { learn, observe } from "../provenance/profile.ts";
 import type { Reason } from "../reason.ts";
+import { Roster } from "../roster.ts";
 import { type Ruling, rule } from "../ruling.ts";
 import { settingsOf } from "../settings.ts";
 import { type AgentState, type AgentsConfig, agentState } from "../state.ts";
@@ -62,6 +63,7 @@ export class Round {
   readonly #now: number;
   readonly #context: RoundContext;
   readonly #accounts: Accounts;
+  readonly #roster: Roster;
   readonly #states = new Map<string, AgentState>();
   readonly #held = new Map<string, number>();
 
@@ -71,6 +73,7 @@ export class Round {
     this.#now = now;
     this.#context = context;
     this.#accounts = new Accounts(db, "guarded");
+    this.#roster = new Roster(db);
   }
 
   async save(): Promise<void> {
@@ -93,6 +96,9 @@ export class Round {
     if (known?.authenticated && known.agent.subject !== agent.subject) {
       throw new Refusal("conflict", `The call id ${callId} belongs to a call of another agent.`);
     }
+    const { mode, guardedAt } = await this.#stateOf(agent);
+    const objection = guardedAt === undefined && (await this.#roster.objection(agent, true));
+    if (objection) throw new Refusal("conflict", objection);
     const call = {
       agent,
       runId,
@@ -105,7 +111,7 @@ export class Round {
     const steps = question.steps ?? (await runs.reported(this.#db, call));
     const run = { request, instructions, steps };
     const described = { ...question, ...call };
-    const enforced = (await this.#stateOf(agent)).mode === "enforce";
+    const enforced = mode === "enforce";
     let { decision, reasons } = await this.#rule(described, run);
     if (enforced && decision === "hold" && !(await this.#takeSeat(agent))) {
       [decision, reasons] = ["deny", [TOO_MANY_HELD, ...reasons]];

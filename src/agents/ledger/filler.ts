@@ -1,12 +1,13 @@
 import { setImmediate } from "node:timers/promises";
 import { loadPricing, type Price, type Pricing } from "../../core/prices.ts";
 import { sameSubject } from "../../core/subject.ts";
-import type { Clock } from "../../core/time.ts";
+import { type Clock, MINUTE } from "../../core/time.ts";
 import { cursorOf, setCursor } from "../../state/cursors.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import type { Journal } from "../../state/journal.ts";
 import type { TelemetryStore } from "../../telemetry/store.ts";
 import { chargesOf } from "../budgets.ts";
+import { Roster } from "../roster.ts";
 import { type AgentSettings, settingsOf } from "../settings.ts";
 import type { ToolExecution } from "../spans/activity.ts";
 import { Accounts } from "./accounts.ts";
@@ -24,6 +25,8 @@ export interface FillerOptions {
   readonly cursor?: string;
   readonly config: { readonly agents: readonly AgentSettings[]; readonly prices: readonly Price[] };
   readonly clock: Clock;
+  /** Told, at most once a minute, that calls are being left out. */
+  onError?(error: unknown): void;
 }
 
 /** Small enough that the guard, which shares the database, does not wait long behind one. */
@@ -35,6 +38,7 @@ export class Filler {
   #traces = new Traces();
   #read: number | undefined;
   #pricing: Pricing | undefined;
+  #objectedAt = -Infinity;
   #filling: Promise<unknown> = Promise.resolve();
 
   constructor(options: FillerOptions) {
@@ -67,10 +71,25 @@ export class Filler {
     if (sightings.some(({ call }) => call.kind === "model")) this.#pricing ??= await loadPricing(config.prices);
     const done = (this.#traces.firstWaiting() ?? this.#read + 1) - 1;
     await journal.transact(async (db) => {
-      await this.#write(db, sightings);
+      await this.#write(db, await this.#withRoom(db, sightings));
       await setCursor(db, cursor, done);
     });
     return more;
+  }
+
+  async #withRoom(db: StateDatabase, sightings: readonly Sighting[]): Promise<Sighting[]> {
+    const { clock, onError } = this.#options;
+    const roster = new Roster(db);
+    const admitted: Sighting[] = [];
+    for (const sighting of sightings) {
+      const objection = await roster.objection(sighting.call.agent, sighting.authenticated);
+      if (!objection) admitted.push(sighting);
+      else if (clock() - this.#objectedAt >= MINUTE) {
+        this.#objectedAt = clock();
+        onError?.(new Error(`Calls are left out of the ledger. ${objection}`));
+      }
+    }
+    return admitted;
   }
 
   async #write(db: StateDatabase, sightings: readonly Sighting[]): Promise<void> {
