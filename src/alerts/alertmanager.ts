@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { digestOf } from "../core/digest.ts";
 import { Refusal } from "../core/errors.ts";
+import { formatNumber } from "../core/format.ts";
 import { instant } from "../core/schemas.ts";
 import { toMs } from "../core/time.ts";
 import type { Severity, SignalKind } from "../detect/signal.ts";
@@ -16,6 +17,7 @@ export interface Notification {
 }
 
 const LONGEST_TEXT = 500;
+const MAX_ALERTS = 50_000;
 
 const scalar = z
   .union([z.string(), z.number(), z.boolean()])
@@ -56,6 +58,8 @@ const messageSchema = z.object({
   commonAnnotations: texts,
 });
 
+const tooMany = z.object({ alerts: z.custom((alerts) => Array.isArray(alerts) && alerts.length > MAX_ALERTS) });
+
 /** These fire always, to prove that alerting works or to inhibit others. */
 const HEARTBEATS = new Set(["Watchdog", "DeadMansSwitch", "InfoInhibitor"]);
 /** Grafana raises these about a rule's query, under that rule's labels. */
@@ -73,6 +77,9 @@ const KIND_WORDS: readonly (readonly [SignalKind, RegExp])[] = [
 ];
 
 export function parseNotification(vendor: string, body: unknown): Notification {
+  if (tooMany.safeParse(body).success) {
+    throw new Refusal("too-large", `The message has more than ${formatNumber(MAX_ALERTS)} alerts. Set \`max_alerts\`.`);
+  }
   const { data: message } = messageSchema.safeParse(body);
   const given = message?.alerts.filter((alert) => alert !== undefined) ?? [];
   if (!message || (given.length === 0 && message.alerts.length > 0)) {

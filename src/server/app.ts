@@ -7,9 +7,12 @@ import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { z } from "zod";
 import { Refusal } from "../core/errors.ts";
 import { parseInput } from "../core/schemas.ts";
+import { MINUTE } from "../core/time.ts";
 import type { Nightdesk } from "../nightdesk.ts";
 import { authoriseIngest, requireCredential } from "./auth.ts";
 import { errorHandler } from "./errors.ts";
+import { Gate } from "./limits/gate.ts";
+import { limitRequests } from "./limits/requests.ts";
 import { OPENAPI } from "./openapi.ts";
 import { otlpHttp } from "./otlp-http.ts";
 import { agentRoutes } from "./routes/agents.ts";
@@ -59,7 +62,8 @@ const SECURITY_HEADERS = {
 
 /** The console, the API and OTLP over HTTP. `host` is where it will listen, which decides who may send telemetry. */
 export async function buildApp(nightdesk: Nightdesk, host: string): Promise<FastifyInstance> {
-  const app = Fastify({ forceCloseConnections: "idle" });
+  const app = Fastify({ forceCloseConnections: "idle", requestTimeout: MINUTE });
+  app.decorate("gate", new Gate());
   app.setErrorHandler(errorHandler(nightdesk));
   app.addHook("onRequest", async ({ url, headers }, reply) => {
     reply.headers(SECURITY_HEADERS);
@@ -69,7 +73,11 @@ export async function buildApp(nightdesk: Nightdesk, host: string): Promise<Fast
     }
   });
   app.get("/health", () => ({ status: "ok" }));
-  await app.register(otlpHttp, { store: nightdesk.telemetry, authorise: authoriseIngest(nightdesk.credentials, host) });
+  await app.register(otlpHttp, {
+    store: nightdesk.telemetry,
+    gate: app.gate,
+    authorise: authoriseIngest(nightdesk.credentials, host),
+  });
   await app.register(serveApi, { prefix: "/api/v1", nightdesk });
   await app.register(serveConsole);
   return app;
@@ -84,6 +92,7 @@ async function serveApi(api: FastifyInstance, { nightdesk }: { nightdesk: Nightd
     }
   });
   api.decorateRequest("principal");
+  limitRequests(api);
   api.addHook("onRequest", requireCredential(nightdesk.credentials));
   api.addHook("onRequest", async (_request, reply) => void reply.header("cache-control", "no-store"));
   await api.register(fastifySwagger, OPENAPI);

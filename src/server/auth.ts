@@ -26,7 +26,8 @@ export async function admit(
   request: FastifyRequest,
   allow: Role = "administrator",
 ): Promise<void> {
-  const principal = await credentials.identify(tokenIn(request.headers.authorization));
+  const token = tokenIn(request.headers.authorization);
+  const principal = await request.server.gate.attempt(request.ip, token, () => credentials.identify(token));
   demand(principal, allow);
   request.principal = principal;
 }

@@ -11,7 +11,7 @@ export function errorHandler({
     const status = error instanceof Refusal ? STATUSES[error.kind] : (error.statusCode ?? 500);
     reply.code(status).type("application/json");
     if (status === 401) reply.header("www-authenticate", "Bearer");
-    if (status === 503) reply.header("retry-after", "1");
+    if (status === 429 || status === 503) reply.header("retry-after", "1");
     if (status !== 500) return { error: redact(error.message) };
     onError(error);
     return { error: "Something went wrong inside Nightdesk. Its log has the cause." };

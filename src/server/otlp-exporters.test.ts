@@ -17,6 +17,7 @@ import { afterAll, expect, test } from "vitest";
 import { HOUR } from "../core/time.ts";
 import { openTelemetryStore } from "../telemetry/duckdb/open.ts";
 import { decodePayload } from "../telemetry/otlp/decode.ts";
+import { Gate } from "./limits/gate.ts";
 import { startOtlpGrpc } from "./otlp-grpc.ts";
 import { otlpHttp } from "./otlp-http.ts";
 
@@ -27,7 +28,7 @@ function ingest(payload) {
   return store.ingest(payload);
 }
 
-const options = { store: { ingest }, authorise: async () => ({ authenticated: false }) };
+const options = { store: { ingest }, gate: new Gate(), authorise: async () => ({ authenticated: false }) };
 const app = Fastify({ forceCloseConnections: true }).register(otlpHttp, options);
 const httpUrl = await app.listen({ host: "127.0.0.1", port: 0 });
 const grpc = await startOtlpGrpc({ ...options, host: "127.0.0.1", port: 0 });

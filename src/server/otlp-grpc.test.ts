@@ -5,6 +5,7 @@ import { span, traces } from "../../test/support/otlp-requests.ts";
 import { Refusal } from "../core/errors.ts";
 import { decodePayload } from "../telemetry/otlp/decode.ts";
 import { LIMITS } from "../telemetry/otlp/limits.ts";
+import { Gate } from "./limits/gate.ts";
 import { startOtlpGrpc } from "./otlp-grpc.ts";
 
 // A stand-in for the store, so that it can be made to fail. The real one is in otlp-exporters.test.ts.
@@ -17,7 +18,7 @@ async function authorise(header) {
   return { authenticated: header !== undefined };
 }
 
-const options = { host: "127.0.0.1", port: 0, store: { ingest }, authorise };
+const options = { host: "127.0.0.1", port: 0, store: { ingest }, gate: new Gate(), authorise };
 const receiver = await startOtlpGrpc(options);
 const client = new Client(`127.0.0.1:${receiver.port}`, credentials.createInsecure(), {
   "grpc.default_compression_algorithm": 2,
@@ -69,12 +70,13 @@ test("a storage fault says when to retry", async () => {
   ]);
 });
 
-test("a flood is turned away, and calls work again once it has passed", async () => {
+test("a flood is turned away while another sender is served, and its calls work again once it has passed", async () => {
   let release = () => {};
   const stalled = new Promise((resolve) => (release = () => resolve({ count: 0, reason: "" })));
-  ingest.mockReturnValue(stalled);
-  const calls = Array.from({ length: 300 }, () => send());
+  ingest.mockImplementation(({ authenticated }) => (authenticated ? { count: 0, reason: "" } : stalled));
+  const calls = Array.from({ length: 12 }, () => send(Buffer.alloc(LIMITS.bodyBytes / 8)));
   expect((await Promise.race(calls)).code).toBe(status.UNAVAILABLE);
+  expect((await send(Buffer.alloc(LIMITS.bodyBytes / 8), "good")).code).toBe(status.OK);
   release();
   await Promise.all(calls);
   expect((await send()).code).toBe(status.OK);

@@ -11,12 +11,20 @@ import {
   type StatusObject,
   setLogVerbosity,
 } from "@grpc/grpc-js";
+import { LRUCache } from "lru-cache";
+import pLimit, { type LimitFunction } from "p-limit";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { SECOND } from "../core/time.ts";
 import { LIMITS } from "../telemetry/otlp/limits.ts";
 import type { OtlpSignal } from "../telemetry/records.ts";
-import type { Sender } from "../telemetry/store.ts";
-import { encodeResponse, encodeStatus, failureOf, type ReceiverOptions } from "./otlp-receiver.ts";
+import {
+  type Admission,
+  admit,
+  encodeResponse,
+  encodeStatus,
+  failureOf,
+  type ReceiverOptions,
+} from "./otlp-receiver.ts";
 
 export interface OtlpGrpcOptions extends ReceiverOptions {
   readonly host: string;
@@ -36,60 +44,86 @@ const SERVICES: readonly (readonly [OtlpSignal, string])[] = [
   ["logs", "logs.v1.LogsService"],
 ];
 
-/** A message's size is not known until it has been read, so memory is bounded by the number of calls. */
-const MAX_OPEN_CALLS = 128;
+/** A message's size is not known until it has been read, so each sender has only this many read at a time. */
+const READS_AT_ONCE = 2;
+/** Exporters give up by then, and the sender's other calls are waiting. */
+const READ_TIMEOUT_MS = 10 * SECOND;
 const DRAIN_MS = 5 * SECOND;
 
-export async function startOtlpGrpc({ host, port, store, authorise }: OtlpGrpcOptions): Promise<OtlpGrpc> {
+export async function startOtlpGrpc(options: OtlpGrpcOptions): Promise<OtlpGrpc> {
   // The library would print its own line about a busy port, ahead of the refusal.
   if (!process.env.GRPC_VERBOSITY) setLogVerbosity(logVerbosity.NONE);
-  const senders = new WeakMap<Metadata, Sender>();
+  const admissions = new WeakMap<Metadata, Admission>();
   const server = new Server({
     "grpc.max_receive_message_length": LIMITS.bodyBytes,
-    interceptors: [admission(authorise, senders)],
+    interceptors: [admission(options, admissions)],
   });
   for (const [signal, service] of SERVICES) {
-    const receive: handleUnaryCall<Buffer, Buffer> = ({ request, metadata }, answer) => {
-      const sender = senders.get(metadata) ?? { authenticated: false };
-      store.ingest({ signal, encoding: "protobuf", gzip: false, body: request, ...sender }).then(
-        (rejected) => answer(null, encodeResponse(rejected)),
+    const store = async (body: Buffer, metadata: Metadata): Promise<Buffer> => {
+      const { sender, share } = admissions.get(metadata) as Admission;
+      // From here the store holds the bytes, even if the caller hangs up.
+      admissions.delete(metadata);
+      try {
+        share.grow(body.length);
+        return encodeResponse(
+          await options.store.ingest({ signal, encoding: "protobuf", gzip: false, body, ...sender }),
+        );
+      } finally {
+        share.release();
+      }
+    };
+    const receive: handleUnaryCall<Buffer, Buffer> = ({ request, metadata }, answer) =>
+      void store(request, metadata).then(
+        (response) => answer(null, response),
         (error) => answer(statusOf(error)),
       );
-    };
     server.addService({ export: rawExport(service) }, { export: receive });
   }
-  return { port: await bind(server, host, port), close: () => drain(server) };
+  return { port: await bind(server, options.host, options.port), close: () => drain(server) };
 }
 
-/** Turns a call away on its headers, before any of its message is read. */
-function admission(authorise: ReceiverOptions["authorise"], senders: WeakMap<Metadata, Sender>): ServerInterceptor {
-  let openCalls = 0;
+/** Admits a call on its headers, and lets its message be read when it is its turn. */
+function admission(options: ReceiverOptions, admissions: WeakMap<Metadata, Admission>): ServerInterceptor {
+  const turns = new LRUCache<number, LimitFunction>({ max: 10_000, memoMethod: () => pLimit(READS_AT_ONCE) });
   return (_method, call) => {
-    let open = true;
-    openCalls++;
+    const [read, ended] = [latch(), latch()];
 
-    async function admit(metadata: Metadata): Promise<void> {
-      if (openCalls > MAX_OPEN_CALLS) throw new Refusal("busy", "Too much telemetry is arriving at once.");
-      senders.set(metadata, await authorise(metadata.get("authorization")[0]?.toString()));
+    async function letIn(metadata: Metadata, next: (metadata: Metadata) => void): Promise<void> {
+      const address = call.getConnectionInfo().remoteAddress ?? "";
+      const admitted = await admit(options, address, metadata.get("authorization")[0]?.toString());
+      admissions.set(metadata, admitted);
+      void ended.opened.then(() => admissions.delete(metadata) && admitted.share.release());
+      await turns.memo(admitted.sender.lane ?? 0)(async () => {
+        if (!admissions.has(metadata)) return;
+        const giveUp = (): void =>
+          call.sendStatus(statusOf(new Refusal("busy", "The request took too long to arrive.")));
+        const timer = setTimeout(giveUp, READ_TIMEOUT_MS);
+        next(metadata);
+        await Promise.race([read.opened, ended.opened]);
+        clearTimeout(timer);
+      });
     }
 
     return new ServerInterceptingCall(call, {
       start: (begin) =>
         begin({
-          onReceiveMetadata: (metadata, next) => {
-            admit(metadata).then(
-              () => next(metadata),
-              (error) => call.sendStatus(statusOf(error)),
-            );
+          onReceiveMetadata: (metadata, next) =>
+            void letIn(metadata, next).catch((error) => call.sendStatus(statusOf(error))),
+          onReceiveHalfClose: (next) => {
+            next();
+            read.open();
           },
           // Called when a call ends in any way.
-          onCancel: () => {
-            if (open) openCalls--;
-            open = false;
-          },
+          onCancel: ended.open,
         }),
     });
   };
+}
+
+function latch(): { readonly opened: Promise<void>; open(): void } {
+  let open = (): void => {};
+  const opened = new Promise<void>((resolve) => (open = resolve));
+  return { opened, open };
 }
 
 function rawExport(service: string): MethodDefinition<Buffer, Buffer> {

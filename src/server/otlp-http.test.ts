@@ -7,6 +7,7 @@ import { logs, metrics, span, traces } from "../../test/support/otlp-requests.ts
 import { Refusal } from "../core/errors.ts";
 import { decodePayload } from "../telemetry/otlp/decode.ts";
 import { LIMITS } from "../telemetry/otlp/limits.ts";
+import { Gate } from "./limits/gate.ts";
 import { otlpHttp } from "./otlp-http.ts";
 
 const [JSON_TYPE, PROTOBUF] = ["application/json", "application/x-protobuf"];
@@ -22,7 +23,7 @@ async function authorise(header) {
 }
 
 const app = Fastify({ forceCloseConnections: true });
-await app.register(otlpHttp, { store: { ingest }, authorise });
+await app.register(otlpHttp, { store: { ingest }, gate: new Gate(), authorise });
 app.post("/other", async ({ body }) => ({ body }));
 const url = await app.listen({ host: "127.0.0.1", port: 0 });
 afterAll(() => app.close());
@@ -118,12 +119,13 @@ test.each([new Refusal("busy", "Behind."), new Error("disk full")])("%s asks for
   expect([reply.status, reply.headers.get("retry-after")]).toEqual([503, "1"]);
 });
 
-test("uploads share one allowance, and those that are abandoned give theirs back", async () => {
+test("a sender's uploads share one allowance that is its own, and abandoned ones give theirs back", async () => {
   const uploads = [begin({}).upload, begin({}).upload];
-  const full = Buffer.alloc(LIMITS.bodyBytes - 1000);
+  const full = Buffer.alloc(39 * 2 ** 20);
   await Promise.all(uploads.map((upload) => new Promise((resolve) => upload.write(full, resolve))));
-  const status = async () => (await post("{}".padEnd(3000))).status;
+  const status = async (headers) => (await post("{}".padEnd(3e6), headers)).status;
   await expect.poll(status, { timeout: 30_000, interval: 200 }).toBe(503);
+  expect(await status({ authorization: "Bearer good" })).toBe(200);
   for (const upload of uploads) upload.destroy();
   await expect.poll(status, { timeout: 30_000 }).toBe(200);
 });

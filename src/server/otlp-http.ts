@@ -2,11 +2,12 @@ import type { IncomingMessage } from "node:http";
 import { finished } from "node:stream";
 import { errorCodes, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { Refusal } from "../core/errors.ts";
-import { SECOND } from "../core/time.ts";
 import { bodyTooLarge, LIMITS } from "../telemetry/otlp/limits.ts";
 import type { OtlpSignal } from "../telemetry/records.ts";
 import type { Payload } from "../telemetry/store.ts";
+import type { Share } from "./limits/allowance.ts";
 import {
+  admit,
   encodeResponse,
   encodeStatus,
   type Failure,
@@ -31,40 +32,25 @@ const REJECTED_FIELDS: Readonly<Record<OtlpSignal, string>> = {
   logs: "rejectedLogRecords",
 };
 
-/** Over all requests, from their first byte until they are stored. */
-const MAX_HELD_BYTES = 2 * LIMITS.bodyBytes;
-
-/** Frees what a stalled upload holds. Its exporter gave up long before. */
-const UPLOAD_TIMEOUT_MS = 60 * SECOND;
-
 /** OTLP/HTTP, as an encapsulated Fastify plugin. Bodies go to the store unparsed, so this thread stays free. */
-export async function otlpHttp(app: FastifyInstance, { store, authorise }: ReceiverOptions): Promise<void> {
-  let heldBytes = 0;
-
+export async function otlpHttp(app: FastifyInstance, options: ReceiverOptions): Promise<void> {
   async function receive(signal: OtlpSignal, request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
-    const sender = await authorise(request.headers.authorization);
-    const encoding = encodingOf(request);
-    if (!encoding) return refuse(request, reply, unsupported(BAD_TYPE));
-    const compression = request.headers["content-encoding"]?.toLowerCase() || "identity";
-    const gzip = compression === "gzip";
-    if (!gzip && compression !== "identity") {
-      return refuse(request, reply, unsupported("Content-Encoding must be gzip, or left out."));
-    }
-
-    let ownBytes = 0;
+    const { sender, share } = await admit(options, request.ip, request.headers.authorization);
     try {
-      const body = await readBody(request.raw, (bytes) => {
-        if (heldBytes + bytes > MAX_HELD_BYTES) return false;
-        heldBytes += bytes;
-        ownBytes += bytes;
-        return true;
-      });
-      const rejected = await store.ingest({ signal, encoding, gzip, body, ...sender });
+      const encoding = encodingOf(request);
+      if (!encoding) return refuse(request, reply, unsupported(BAD_TYPE));
+      const compression = request.headers["content-encoding"]?.toLowerCase() || "identity";
+      const gzip = compression === "gzip";
+      if (!gzip && compression !== "identity") {
+        return refuse(request, reply, unsupported("Content-Encoding must be gzip, or left out."));
+      }
+      const body = await readBody(request.raw, share);
+      const rejected = await options.store.ingest({ signal, encoding, gzip, body, ...sender });
       if (encoding === "protobuf") return reply.type(PROTOBUF).send(encodeResponse(rejected));
       const partialSuccess = { [REJECTED_FIELDS[signal]]: String(rejected.count), errorMessage: rejected.reason };
       return sendJson(reply, rejected.count === 0 ? {} : { partialSuccess });
     } finally {
-      heldBytes -= ownBytes;
+      share.release();
     }
   }
 
@@ -86,26 +72,25 @@ function encodingOf(request: FastifyRequest): Payload["encoding"] | undefined {
   return ENCODINGS.get(request.headers["content-type"]?.split(";")[0]?.trim().toLowerCase() ?? "");
 }
 
-/** `hold` is asked for room for each piece. After a refusal the rest is discarded, so that the answer can be read. */
-function readBody(message: IncomingMessage, hold: (bytes: number) => boolean): Promise<Buffer> {
+/** After a refusal the rest is discarded, so that the answer can be read. */
+function readBody(message: IncomingMessage, share: Share): Promise<Buffer> {
   if (Number(message.headers["content-length"]) > LIMITS.bodyBytes) return Promise.reject(bodyTooLarge());
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
-    const timer = setTimeout(
-      () => stop(new Refusal("busy", "The request took too long to arrive.")),
-      UPLOAD_TIMEOUT_MS,
-    );
 
     function collect(chunk: Buffer): void {
       size += chunk.length;
-      if (size > LIMITS.bodyBytes) stop(bodyTooLarge());
-      else if (hold(chunk.length)) chunks.push(chunk);
-      else stop(new Refusal("busy", "Too much telemetry is arriving at once."));
+      try {
+        if (size > LIMITS.bodyBytes) throw bodyTooLarge();
+        share.grow(chunk.length);
+        chunks.push(chunk);
+      } catch (refusal) {
+        stop(refusal);
+      }
     }
 
-    function stop(refusal?: Refusal): void {
-      clearTimeout(timer);
+    function stop(refusal?: unknown): void {
       message.off("data", collect);
       const received = chunks.splice(0);
       if (refusal) reject(refusal);

@@ -46,7 +46,13 @@ export async function serve(options: ServeOptions): Promise<Server> {
 
     const { startOtlpGrpc } = await import("./otlp-grpc.ts");
     const authorise = authoriseIngest(nightdesk.credentials, host);
-    const grpc = await startOtlpGrpc({ host, port: options.grpcPort, store: nightdesk.telemetry, authorise });
+    const grpc = await startOtlpGrpc({
+      host,
+      port: options.grpcPort,
+      store: nightdesk.telemetry,
+      gate: app.gate,
+      authorise,
+    });
     started.push(grpc);
     return { nightdesk, url, grpcPort: grpc.port, close };
   } catch (error) {

@@ -16,6 +16,8 @@ export interface Payload extends Sender {
   readonly encoding: "protobuf" | "json";
   readonly gzip: boolean;
   readonly body: Uint8Array;
+  /** The same for all payloads of one sender. Lanes take turns, so that a flood holds up only its own. */
+  readonly lane?: number;
 }
 
 /** A span in one of the agent vocabularies, kept whole. */

@@ -1,4 +1,5 @@
 import type { FastifyRequest } from "fastify";
+import { isTooDeep } from "../../agents/ledger/outcome.ts";
 import { parseNotification } from "../../alerts/alertmanager.ts";
 import { checkSignature } from "../../alerts/grafana-signature.ts";
 import { Refusal } from "../../core/errors.ts";
@@ -6,9 +7,10 @@ import type { Nightdesk } from "../../nightdesk.ts";
 import { parseProblem } from "../../sources/dynatrace/webhook.ts";
 import type { Api } from "../api.ts";
 import { admit } from "../auth.ts";
+import { nestedTooDeep } from "../limits/requests.ts";
 
 /** Alertmanager never sends a refused message again, so this is ample: some 30,000 alerts. */
-const BODY_LIMIT = 32 * 2 ** 20;
+const bodyLimit = 32 * 2 ** 20;
 
 type Webhook = FastifyRequest<{ Body: Buffer | undefined }>;
 
@@ -24,19 +26,17 @@ export function alertRoutes(api: Api, { desk, config, credentials, clock }: Nigh
   api.register(async (webhooks) => {
     // A signature is of the bytes as they were sent.
     webhooks.removeAllContentTypeParsers();
-    webhooks.addContentTypeParser("*", { parseAs: "buffer", bodyLimit: BODY_LIMIT }, (_, body, done) =>
-      done(null, body),
-    );
+    webhooks.addContentTypeParser("*", { parseAs: "buffer" }, (_, body, done) => done(null, body));
 
     webhooks.post(
       "/alerts/alertmanager",
-      { config: { allow: "ingest" }, schema: { summary: "Receive Alertmanager's webhook" } },
+      { config: { allow: "ingest" }, bodyLimit, schema: { summary: "Receive Alertmanager's webhook" } },
       ({ body }: Webhook) => receive("Alertmanager", body),
     );
 
     webhooks.post(
       "/alerts/dynatrace",
-      { config: { allow: "ingest" }, schema: { summary: "Receive a Dynatrace problem" } },
+      { config: { allow: "ingest" }, bodyLimit, schema: { summary: "Receive a Dynatrace problem" } },
       async ({ body }: Webhook) => {
         const alerts = parseProblem(jsonIn(body));
         await desk.alerts.receive(alerts);
@@ -48,6 +48,7 @@ export function alertRoutes(api: Api, { desk, config, credentials, clock }: Nigh
       "/alerts/grafana",
       {
         config: { allow: "anyone" },
+        bodyLimit,
         schema: { summary: "Receive Grafana's webhook, with a token or Grafana's signature" },
         onRequest: async (request) => void (signingOf(request) ?? (await admit(credentials, request, "ingest"))),
       },
@@ -61,9 +62,12 @@ export function alertRoutes(api: Api, { desk, config, credentials, clock }: Nigh
 }
 
 function jsonIn(body: Buffer | undefined): unknown {
+  let json: unknown;
   try {
-    return JSON.parse(new TextDecoder().decode(body));
+    json = JSON.parse(new TextDecoder().decode(body));
   } catch {
     throw new Refusal("invalid", "The body is not JSON. Remove any custom payload template from the receiver.");
   }
+  if (isTooDeep(json)) throw nestedTooDeep();
+  return json;
 }

@@ -29,7 +29,7 @@ export function sessionRoutes(api: Api, nightdesk: Nightdesk): void {
       config: { allow: "anyone" },
       schema: { summary: "Exchange a sign-in link's code for a token", body: z.object({ code: z.string() }) },
     },
-    ({ body }) => credentials.redeem(body.code),
+    ({ body, ip }) => api.gate.attempt(ip, body.code, () => credentials.redeem(body.code)),
   );
 
   api.get(

@@ -1,4 +1,5 @@
 import { digestOf } from "../../../core/digest.ts";
+import { valuesAtMost } from "../../../core/json.ts";
 import type { LogRecord, OtlpSignal, SpanRecord } from "../../records.ts";
 import { type BatchBuilder, tooMany } from "../batch.ts";
 import { LIMITS } from "../limits.ts";
@@ -19,7 +20,8 @@ const STATUS_CODES = ["unset", "ok", "error"];
 
 /** With no `signal`, reads whichever the request holds. */
 export function readJson(bytes: Buffer, signal: OtlpSignal | undefined, batch: BatchBuilder): void {
-  limitContainers(bytes);
+  // `JSON.parse` builds everything before any other limit can apply.
+  if (bytes.length > LIMITS.values && valuesAtMost(bytes) > LIMITS.values) throw tooMany(LIMITS.values, "values");
   const request = object(bytes.length === 0 ? {} : JSON.parse(new TextDecoder().decode(bytes)), "the request");
   const expected = signal ? [signal] : (["traces", "metrics", "logs"] as const);
   const present = expected.filter((candidate) => KEYS[candidate].groups in request);
@@ -33,14 +35,6 @@ export function readJson(bytes: Buffer, signal: OtlpSignal | undefined, batch: B
       readGroup(batch, each, object(group, `an item of ${KEYS[each].groups}`));
     }
   }
-}
-
-/** `JSON.parse` builds everything before any other limit can apply, and "{}," costs twenty times its size. */
-function limitContainers(bytes: Buffer): void {
-  if (bytes.length <= LIMITS.values) return;
-  let containers = 0;
-  for (let at = 0; at < bytes.length; at++) if (bytes[at] === 0x7b || bytes[at] === 0x5b) containers++;
-  if (containers > LIMITS.values) throw tooMany(LIMITS.values, "values");
 }
 
 function readGroup(batch: BatchBuilder, signal: OtlpSignal, group: Fields): void {
