@@ -10,6 +10,7 @@ import { Loaded } from "../ui/layout.tsx";
 import { useStore } from "../ui/store.ts";
 import { chosenTheme } from "../ui/theme.ts";
 import { Time } from "../ui/time.tsx";
+import { IS_PUBLIC_DEMO } from "./public-demo.tsx";
 
 const THEMES = { "": "System theme", light: "Light theme", dark: "Dark theme" };
 
@@ -30,12 +31,16 @@ export function AccountMenu(): ReactNode {
         }
       >
         <MenuChoice label="Theme" options={THEMES} value={useStore(chosenTheme)} onChange={chosenTheme.set} />
-        <MenuItem icon={Smartphone} onSelect={link.mutate}>
-          Sign in elsewhere…
-        </MenuItem>
-        <MenuItem icon={LogOut} onSelect={signOut.mutate}>
-          Sign out
-        </MenuItem>
+        {!IS_PUBLIC_DEMO && (
+          <>
+            <MenuItem icon={Smartphone} onSelect={link.mutate}>
+              Sign in elsewhere…
+            </MenuItem>
+            <MenuItem icon={LogOut} onSelect={signOut.mutate}>
+              Sign out
+            </MenuItem>
+          </>
+        )}
       </Menu>
       {!link.isIdle && (
         <Dialog title="Sign in elsewhere" onClose={link.reset}>

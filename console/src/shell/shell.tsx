@@ -9,6 +9,7 @@ import { Badge } from "../ui/badges.tsx";
 import { Notice } from "../ui/layout.tsx";
 import { useStore } from "../ui/store.ts";
 import { AccountMenu } from "./account-menu.tsx";
+import { PublicDemoNotice } from "./public-demo.tsx";
 
 export interface Destination {
   readonly href: string;
@@ -77,6 +78,7 @@ export function Shell({ destinations, children }: { destinations: Destination[];
             <strong>The connection to Nightdesk is lost.</strong> What you see may be out of date. Reconnecting…
           </Notice>
         )}
+        <PublicDemoNotice />
         <FreezeNotice />
         {children}
       </main>
