@@ -1,9 +1,13 @@
 import type { Case } from "./case.ts";
 import { guardAgainstOpa } from "./guard.ts";
+import { diagnosisAtTenfoldHistory } from "./history.ts";
+import { ledgerAgainstPhoenix } from "./ledger.ts";
 
 /** What `npm run bench` runs when no case is named. */
 export const HEADLINE: Readonly<Record<string, Case>> = {
   guard: guardAgainstOpa,
+  ledger: ledgerAgainstPhoenix,
+  history: diagnosisAtTenfoldHistory,
 };
 
 /** Every feature through its interfaces, at the usual size and at ten times it. `--all` adds these. */

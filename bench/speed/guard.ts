@@ -8,8 +8,8 @@ import { inParallel, type Launcher, nightdesk, type Program, running } from "./p
 const CONNECTIONS = 64;
 const WARM_UP = 10_000;
 const MEASURED = 40_000;
-/** One call in this many breaks a rule. */
-const BAD_EVERY = 50;
+/** Calls whose results are reported first, so that the guard has learned limits to check as well. */
+const TAUGHT = 500;
 
 /** Each in CEL and in Rego. */
 const RULES = [
@@ -19,6 +19,10 @@ const RULES = [
   ["args.reason in ['gift', 'other']", 'input.args.reason in {"gift", "other"}'],
   ["!args.order.matches('^ord-[0-9]+$')", 'not regex.match("^ord-[0-9]+$", input.args.order)'],
 ];
+
+/** Each breaks one of them. */
+const BREACHES = [{ amount: 900 }, { currency: "EUR" }, { customer: "test-1" }, { reason: "gift" }, { order: "x" }];
+const DECIDED = WARM_UP + MEASURED + BREACHES.length;
 
 export const guarding: Launcher = nightdesk({
   agents: [
@@ -37,28 +41,34 @@ const opa: Launcher = ({ folder, port }) => {
   return { command: findProgram("opa"), args: ["run", "-s", ...settings, "--addr", `127.0.0.1:${port}`, "guard.rego"] };
 };
 
-export function refund(serial: number, reason = "damaged"): object {
-  return { order: `ord-${serial}`, customer: `c-${serial}`, amount: 10 + (serial % 70), currency: "USD", reason };
+export function refund(serial: number): object {
+  const amount = 10 + (serial % 70);
+  return { order: `ord-${serial}`, customer: `c-${serial}`, amount, currency: "USD", reason: "damaged" };
 }
 
-export function refundCall(serial: number, reason?: string): object {
-  return { agent: "refunds", callId: randomUUID(), tool: "issue_refund", args: refund(serial, reason) };
+function callWith(args: object): object {
+  return { agent: "refunds", callId: randomUUID(), tool: "issue_refund", args };
+}
+
+export async function askGuard(program: Program, args: object): Promise<{ id: string; decision: string }> {
+  return JSON.parse(await program.send("/api/v1/guard/calls", JSON.stringify(callWith(args))));
 }
 
 /** Decisions per CPU-second, each of them checked. */
-async function rateOf(program: Program, allows: (call: object) => Promise<boolean>): Promise<number> {
+async function rateOf(program: Program, allows: (args: object) => Promise<boolean>): Promise<number> {
   const decide = (count: number, first: number): Promise<void> =>
     inParallel(count, CONNECTIONS, async (index) => {
-      const bad = index % BAD_EVERY === 0;
-      if ((await allows(refundCall(first + index, bad ? "gift" : undefined))) === bad)
-        throw new Error(`A ${bad ? "bad call was allowed" : "good call was stopped"}.`);
+      if (!(await allows(refund(first + index)))) throw new Error("A good call was stopped.");
     });
-  await decide(WARM_UP, 0);
-  return MEASURED / (await program.cpuSecondsOf(() => decide(MEASURED, WARM_UP)));
+  await decide(WARM_UP, TAUGHT);
+  const seconds = await program.cpuSecondsOf(() => decide(MEASURED, TAUGHT + WARM_UP));
+  for (const breach of BREACHES)
+    if (await allows({ ...refund(0), ...breach })) throw new Error(`${JSON.stringify(breach)} was allowed.`);
+  return MEASURED / seconds;
 }
 
 function confirmRecorded(who: string, count: number): void {
-  if (count !== WARM_UP + MEASURED) throw new Error(`${who} recorded ${count} of ${WARM_UP + MEASURED} decisions.`);
+  if (count !== DECIDED) throw new Error(`${who} recorded ${count} of ${DECIDED} decisions.`);
 }
 
 export async function callsInLedger(program: Program): Promise<number> {
@@ -66,15 +76,17 @@ export async function callsInLedger(program: Program): Promise<number> {
 }
 
 async function ours(program: Program): Promise<number> {
-  const rate = await rateOf(program, async (call) => {
-    return JSON.parse(await program.send("/api/v1/guard/calls", JSON.stringify(call))).decision === "allow";
+  await inParallel(TAUGHT, CONNECTIONS, async (serial) => {
+    await program.send(`/api/v1/guard/calls/${(await askGuard(program, refund(serial))).id}/result`, "{}");
   });
-  confirmRecorded("Nightdesk", await callsInLedger(program));
+  const rate = await rateOf(program, async (args) => (await askGuard(program, args)).decision === "allow");
+  confirmRecorded("Nightdesk", (await callsInLedger(program)) - TAUGHT);
   return rate;
 }
 
 async function theirs(program: Program): Promise<number> {
-  const rate = await rateOf(program, async (input) => {
+  const rate = await rateOf(program, async (args) => {
+    const input = callWith(args);
     return JSON.parse(await program.send("/v1/data/guard/deny", JSON.stringify({ input }))).result.length === 0;
   });
   confirmRecorded("OPA", readFileSync(program.output, "utf8").split('"decision_id"').length - 1);

@@ -47,9 +47,11 @@ function evaluated(expression: Expression | undefined, call: Appraisable): Scala
 
 export function appraise(call: Appraisable, settings: AgentSettings): Appraisal {
   const tool = settings.tools.get(call.tool);
+  const { effect, basis } = classifyTool(call, tool);
   return {
-    ...classifyTool(call, tool),
-    value: moneyOf(String(evaluated(tool?.value, call)), String(evaluated(tool?.currency, call))),
+    effect,
+    basis,
+    value: tool?.value && moneyOf(String(evaluated(tool.value, call)), String(evaluated(tool.currency, call))),
     beneficiary: evaluated(tool?.beneficiary, call)?.toString(),
   };
 }

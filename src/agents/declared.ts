@@ -72,13 +72,15 @@ function variablesOf({ tool, args, effect, value, beneficiary }: AppraisedCall):
 
 export function checkRules(call: AppraisedCall, _run: RunContext, { rules }: AgentSettings): Reason[] {
   const variables = variablesOf(call);
-  return rules.flatMap(({ name, tools, when, decision, message }): Reason[] => {
-    if (tools && !tools.includes(call.tool)) return [];
+  const reasons: Reason[] = [];
+  for (const { name, tools, when, decision, message } of rules) {
+    if (tools && !tools.includes(call.tool)) continue;
     try {
-      if (!holds(when, variables)) return [];
-      return [{ check: "rule", decision, message: `The rule "${name}" applies: ${message ?? when.text}` }];
+      if (holds(when, variables))
+        reasons.push({ check: "rule", decision, message: `The rule "${name}" applies: ${message ?? when.text}` });
     } catch (error) {
-      return [unchecked(call, `The rule "${name}"`, messageOf(error))];
+      reasons.push(unchecked(call, `The rule "${name}"`, messageOf(error)));
     }
-  });
+  }
+  return reasons;
 }

@@ -39,8 +39,8 @@ const STRICTNESS: Readonly<Record<GuardDecision, number>> = { allow: 0, hold: 1,
 
 /** Every check runs, so that a person sees all that is wrong with a call. The strictest decides. */
 export function rule(call: AppraisedCall, run: RunContext, limits: Limits): Ruling {
-  const reasons = CHECKS.flatMap((check) => check(call, run, limits)).sort(
-    (a, b) => STRICTNESS[b.decision] - STRICTNESS[a.decision],
-  );
+  const reasons: Reason[] = [];
+  for (const check of CHECKS) reasons.push(...check(call, run, limits));
+  reasons.sort((a, b) => STRICTNESS[b.decision] - STRICTNESS[a.decision]);
   return { decision: reasons[0]?.decision ?? "allow", reasons };
 }

@@ -3,6 +3,7 @@ import { describeSubject, refOf, type SubjectRef, subjectKey } from "../core/sub
 import { type Instant, toInstant, toMs } from "../core/time.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { append, lastIn, readStream, type Stamp } from "../state/journal.ts";
+import { precompiled } from "../state/precompiled.ts";
 import { type AgentSettings, type GuardSettings, type Mode, settingsOf } from "./settings.ts";
 
 export interface Pause extends Stamp {
@@ -44,9 +45,12 @@ interface Switches {
 
 const GUARD_STREAM = "guard";
 
+const agentRow = precompiled((db, { agent }: { agent: string }) =>
+  db.selectFrom("agents").select(["state", "guarded_at"]).where("agent", "=", agent),
+);
+
 async function readAgent(db: StateDatabase, agent: SubjectRef): Promise<Switches & { guardedAt?: Instant }> {
-  const query = db.selectFrom("agents").select(["state", "guarded_at"]).where("agent", "=", subjectKey(agent));
-  const row = await query.executeTakeFirst();
+  const [row] = await agentRow(db, { agent: subjectKey(agent) });
   return { ...JSON.parse(row?.state ?? "{}"), guardedAt: row?.guarded_at ? toInstant(row.guarded_at) : undefined };
 }
 

@@ -1,3 +1,4 @@
+import { memoise } from "../telemetry/otlp/values.ts";
 import type { ToolCall } from "./call.ts";
 
 export type Effect = "read" | "side-effect";
@@ -54,6 +55,8 @@ function effectOfWords(words: readonly string[]): Effect | undefined {
   return CHANGING.has(verb) || alsoActs || interprets ? "side-effect" : "read";
 }
 
+const effectOfName = memoise((name) => effectOfWords(wordsOfName(name)) ?? "");
+
 /**
  * Whether a tool changes anything. A server's annotation cannot make a read of a tool whose name says otherwise.
  * A read that is given a URL can still carry data out, which the provenance check looks at separately.
@@ -65,7 +68,7 @@ export function classifyTool(
   if (declared?.sideEffect !== undefined) {
     return { effect: declared.sideEffect ? "side-effect" : "read", basis: "declared" };
   }
-  const named = effectOfWords(wordsOfName(tool));
+  const named = effectOfName(tool);
   if (named === "side-effect") return { effect: named, basis: "name" };
   if (annotations?.readOnlyHint !== undefined || annotations?.destructiveHint) {
     const reads = annotations.readOnlyHint && !annotations.destructiveHint;

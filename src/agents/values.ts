@@ -31,15 +31,16 @@ const MAX_PATH_LENGTH = 200;
 /** Every string and number in a value. It keeps its own stack, so no depth of nesting overflows. */
 export function leavesOf(root: Json, { withKeys = false } = {}): Leaf[] {
   const leaves: Leaf[] = [];
-  const pending: [string, Json][] = [["", root]];
+  const pending = [{ path: "", value: root }];
   for (let next = pending.pop(); next; next = pending.pop()) {
-    const [path, value] = next;
+    const { path, value } = next;
     if (typeof value === "string" || typeof value === "number") leaves.push({ path, text: String(value) });
     if (typeof value !== "object" || value === null) continue;
-    for (const [key, child] of Object.entries(value).reverse()) {
-      if (withKeys && !Array.isArray(value)) leaves.push({ path, text: key, isKey: true });
-      const step = Array.isArray(value) ? `[${key}]` : `${path && "."}${key}`;
-      pending.push([(path + step).slice(0, MAX_PATH_LENGTH), child]);
+    const isList = Array.isArray(value);
+    for (const key of Object.keys(value).reverse()) {
+      if (withKeys && !isList) leaves.push({ path, text: key, isKey: true });
+      const longer = isList ? `${path}[${key}]` : path ? `${path}.${key}` : key;
+      pending.push({ path: longer.slice(0, MAX_PATH_LENGTH), value: (value as JsonObject)[key] as Json });
     }
   }
   return leaves;

@@ -7,8 +7,13 @@ export interface SubjectRef {
   readonly namespace: string;
 }
 
+/** Hot loops ask for the same subject's key many times in a row. */
+let last: { readonly ref: SubjectRef; readonly key: string } | undefined;
+
 export function subjectKey(ref: SubjectRef): string {
-  return JSON.stringify([ref.environment, ref.namespace, ref.subject]);
+  if (!last || !sameSubject(last.ref, ref))
+    last = { ref: refOf(ref), key: JSON.stringify([ref.environment, ref.namespace, ref.subject]) };
+  return last.key;
 }
 
 export function sameSubject(a: SubjectRef, b: SubjectRef): boolean {

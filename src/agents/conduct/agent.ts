@@ -3,7 +3,8 @@ import { toInstant } from "../../core/time.ts";
 import type { Health, Signal } from "../../detect/signal.ts";
 import type { ToolCall } from "../call.ts";
 import type { UsageEntry } from "../ledger/entry.ts";
-import { readArguments } from "./arguments.ts";
+import { leavesOf } from "../values.ts";
+import { readArguments, readValues } from "./arguments.ts";
 import type { JudgedCall, Rule } from "./deed.ts";
 import { type Case, Docket } from "./docket.ts";
 import { FEWEST_LEARNED } from "./outliers.ts";
@@ -83,7 +84,7 @@ export class AgentConduct {
   }
 
   excesses({ tool, args }: Pick<ToolCall, "tool" | "args">): Excess[] {
-    return this.#tools.get(tool)?.amounts.excesses(readArguments(args).numbers) ?? [];
+    return this.#tools.get(tool)?.amounts.excesses(readValues(leavesOf(args ?? {})).numbers) ?? [];
   }
 
   signalsOf(cases: readonly Case[]): Signal[] {

@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
-import { LRUCache } from "lru-cache";
+import { memoise } from "../../telemetry/otlp/values.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { entryOf } from "../../core/maps.ts";
 import { wordSet, wordsOfName } from "../tools.ts";
-import { leavesOf } from "../values.ts";
+import { type Leaf, leavesOf } from "../values.ts";
 
 /** A number in a call's arguments, or the ratio of two. A list's items share one path, such as `lines[].quantity`. */
 export interface Gauge {
@@ -43,7 +43,7 @@ interface Place {
   readonly role: "volatile" | "time" | "currency" | "label" | "prose" | "open";
 }
 
-const PLACES = new LRUCache<string, Place>({ max: 10_000, memoMethod: placeOf });
+const placeAt = memoise(placeOf);
 
 function placeOf(path: string): Place {
   const shared = path.replace(/\[\d+\]/g, "[]");
@@ -55,17 +55,15 @@ function placeOf(path: string): Place {
   return { shared, role: TIMES.has(last) ? "time" : LABELS.has(last) ? "label" : PROSE.has(last) ? "prose" : "open" };
 }
 
-export function readArguments(args: JsonObject | undefined): Arguments {
+/** Less the signature, which costs more than the rest. */
+export function readValues(leaves: readonly Leaf[]): Omit<Arguments, "signature"> {
   const numbers = new Map<string, number[]>();
   const names = new Map<string, string>();
-  const asked: string[] = [];
-  const leaves = leavesOf(args ?? {});
-  const currency = leaves.find(({ path, text }) => PLACES.memo(path).role === "currency" && /^[a-z]{3}$/i.test(text));
+  const currency = leaves.find(({ path, text }) => placeAt(path).role === "currency" && /^[a-z]{3}$/i.test(text));
   const unit = currency ? ` (${currency.text.toUpperCase()})` : "";
   for (const { path, text } of leaves) {
-    const { shared, role } = PLACES.memo(path);
+    const { shared, role } = placeAt(path);
     if (role === "volatile") continue;
-    asked.push(`${path}\0${text}`);
     const value = text.trim();
     if (role === "time" || role === "prose" || !value || value.length > LONGEST_NAME || DATE.test(value)) continue;
     if (role === "open" && NUMBER.test(value)) {
@@ -73,6 +71,13 @@ export function readArguments(args: JsonObject | undefined): Arguments {
       entryOf(numbers, shared + unit, () => []).push(size);
     } else if (!names.has(shared)) names.set(shared, value.toLowerCase());
   }
+  return { numbers, names };
+}
+
+export function readArguments(args: JsonObject | undefined): Arguments {
+  const leaves = leavesOf(args ?? {});
+  const { numbers, names } = readValues(leaves);
+  const asked = leaves.filter(({ path }) => placeAt(path).role !== "volatile").map(({ path, text }) => `${path}\0${text}`);
   return { numbers, names, signature: args && hash("sha256", asked.sort().join("\0")).slice(0, 16) };
 }
 

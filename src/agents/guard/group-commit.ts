@@ -5,8 +5,8 @@ export type Transact<Round> = (keys: readonly string[], work: (round: Round) => 
 
 interface Job<Round> {
   readonly key: string;
-  /** Gives what tells the caller, to be called once the transaction has committed. */
-  run(round: Round): Promise<() => void>;
+  work(round: Round): Promise<unknown>;
+  resolve(result: unknown): void;
   fail(error: unknown): void;
 }
 
@@ -25,12 +25,7 @@ export class GroupCommit<Round> {
   /** A job that throws fails alone, so it must throw before it changes anything. */
   run<Result>(key: string, work: (round: Round) => Promise<Result>): Promise<Result> {
     return new Promise((resolve, fail) => {
-      const run = (round: Round): Promise<() => void> =>
-        work(round).then(
-          (result) => () => resolve(result),
-          (error) => () => fail(error),
-        );
-      this.#queue.push({ key, run, fail });
+      this.#queue.push({ key, work, resolve, fail });
       this.#draining ??= this.#drain();
     });
   }
@@ -49,7 +44,14 @@ export class GroupCommit<Round> {
         await this.#transact(
           jobs.map(({ key }) => key),
           async (round) => {
-            for (const job of jobs) answers.push(await job.run(round));
+            for (const { work, resolve, fail } of jobs) {
+              try {
+                const result = await work(round);
+                answers.push(() => resolve(result));
+              } catch (error) {
+                answers.push(() => fail(error));
+              }
+            }
           },
         );
         for (const answer of answers) answer();

@@ -58,11 +58,14 @@ export class Guard {
   async check(question: Question): Promise<Verdict> {
     const { traceId, agent, runId, callId, tool } = question;
     const id = entryId(traceId ?? subjectKey(agent) + runId, callId, tool);
-    const steps = question.steps && this.#runs.given(question, question.steps);
-    const { effect } = classifyTool(question, settingsOf(this.#options.config.agents, agent).tools.get(tool));
-    // Inside the transaction, indexing a large result would keep every other agent waiting.
-    await readAhead(question, { ...question, steps: steps ?? this.#runs.atHand(question) }, effect);
-    return this.#commits.run(id, (round) => round.check(id, { ...question, steps }));
+    const asked = question.steps ? { ...question, steps: this.#runs.given(question, question.steps) } : question;
+    const steps = asked.steps ?? this.#runs.atHand(question);
+    if (steps.length > 0) {
+      const { effect } = classifyTool(question, settingsOf(this.#options.config.agents, agent).tools.get(tool));
+      // Inside the transaction, indexing a large result would keep every other agent waiting.
+      await readAhead(question, { ...question, steps }, effect);
+    }
+    return await this.#commits.run(id, (round) => round.check(id, asked));
   }
 
   /** The verdict once the call is no longer held, or when `signal` ends the wait. */

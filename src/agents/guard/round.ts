@@ -4,12 +4,13 @@ import { getApproval } from "../../approvals/store.ts";
 import { digestOf, type IdMaker } from "../../core/digest.ts";
 import { Refusal } from "../../core/errors.ts";
 import { type SubjectRef, sameSubject, subjectKey } from "../../core/subject.ts";
-import { MINUTE, toInstant, toMs } from "../../core/time.ts";
+import { type Instant, MINUTE, toInstant, toMs } from "../../core/time.ts";
 import { NIGHTDESK } from "../../incidents/events.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import { type AppraisedCall, appraise } from "../appraise.ts";
 import { chargesOf } from "../budgets.ts";
 import type { RunContext, Step, ToolCall } from "../call.ts";
+import type { LearnedLimits } from "../conduct/check.ts";
 import type { Fleet } from "../conduct/fleet.ts";
 import { isBreach } from "../declared.ts";
 import { Accounts } from "../ledger/accounts.ts";
@@ -17,11 +18,11 @@ import { Book } from "../ledger/book.ts";
 import type { GuardRecord, LedgerEntry } from "../ledger/entry.ts";
 import { requireEntry } from "../ledger/ledger.ts";
 import { withOutcome } from "../ledger/outcome.ts";
-import { learn, observe } from "../provenance/profile.ts";
+import { learn, observe, type Profile } from "../provenance/profile.ts";
 import type { Reason } from "../reason.ts";
 import { Roster } from "../roster.ts";
 import { type Ruling, rule } from "../ruling.ts";
-import { settingsOf } from "../settings.ts";
+import { type AgentSettings, settingsOf } from "../settings.ts";
 import { type AgentState, type AgentsConfig, agentState } from "../state.ts";
 import type { HeldCall } from "./held-call.ts";
 import { type HoldEvent, heldCallsOf, lapseOf, recordHold } from "./holds.ts";
@@ -43,6 +44,12 @@ export interface RoundContext {
   readonly profiles: Profiles;
 }
 
+/** What holds for one agent throughout a round. */
+interface Standing extends Pick<AgentState, "pause" | "mode" | "guardedAt"> {
+  readonly settings: AgentSettings;
+  readonly learned?: LearnedLimits;
+}
+
 /** After this, a call that has not reported has an unknown outcome. A later report still counts. */
 const REPORT_WITHIN_MS = 5 * MINUTE;
 /** How long an approval given at the last moment waits for its agent. */
@@ -61,16 +68,18 @@ export class Round {
   readonly book: Book;
   readonly #db: StateDatabase;
   readonly #now: number;
+  readonly #at: Instant;
   readonly #context: RoundContext;
   readonly #accounts: Accounts;
   readonly #roster: Roster;
-  readonly #states = new Map<string, AgentState>();
+  readonly #standings = new Map<string, Standing>();
   readonly #held = new Map<string, number>();
 
   constructor(db: StateDatabase, now: number, context: RoundContext) {
     this.book = new Book(db);
     this.#db = db;
     this.#now = now;
+    this.#at = toInstant(now);
     this.#context = context;
     this.#accounts = new Accounts(db, "guarded");
     this.#roster = new Roster(db);
@@ -96,44 +105,41 @@ export class Round {
     if (known?.authenticated && known.agent.subject !== agent.subject) {
       throw new Refusal("conflict", `The call id ${callId} belongs to a call of another agent.`);
     }
-    const { mode, guardedAt } = await this.#stateOf(agent);
-    const objection = guardedAt === undefined && (await this.#roster.objection(agent, true));
+    const standing = await this.#standingOf(agent);
+    const objection = standing.guardedAt === undefined && (await this.#roster.objection(agent, true));
     if (objection) throw new Refusal("conflict", objection);
-    const call = {
-      agent,
-      runId,
-      callId,
-      tool,
-      args,
-      time: this.#now,
-      ...appraise(question, settingsOf(config.agents, agent)),
-    };
+    const { description, annotations } = question;
+    const { effect, basis, value, beneficiary } = appraise(question, standing.settings);
+    const time = this.#now;
+    // Spreading one object into the next is the slowest way to make it, and this runs for every call.
+    const call = { agent, runId, callId, tool, args, time, effect, basis, value, beneficiary, description, annotations };
     const steps = question.steps ?? (await runs.reported(this.#db, call));
     const run = { request, instructions, steps };
-    const described = { ...question, ...call };
-    const enforced = mode === "enforce";
-    let { decision, reasons } = await this.#rule(described, run);
+    const enforced = standing.mode === "enforce";
+    const profile = await profiles.of(this.#db, agent);
+    let { decision, reasons } = await this.#rule(call, run, standing, profile);
     if (enforced && decision === "hold" && !(await this.#takeSeat(agent))) {
       [decision, reasons] = ["deny", [TOO_MANY_HELD, ...reasons]];
     }
     // A call that was stopped teaches nothing, or repeating an attack would make a habit of it.
     const absorb = decision === "allow" ? learn : enforced ? undefined : observe;
-    if (absorb) profiles.set(agent, absorb(await profiles.of(this.#db, agent), described, run));
+    if (absorb) profiles.set(agent, absorb(profile, call, run));
 
     const guard = { decision, reasons, enforced };
-    const facts = { at: toInstant(this.#now), traceId, broke: reasons.filter(isBreach), authenticated: true };
-    const entry: LedgerEntry = { id: known?.id ?? id, ...call, ...facts, guard, outcome: "blocked", reversible: false };
-    if (decision === "allow" || !enforced) await this.#letRun(entry);
+    const runsNow = decision === "allow" || !enforced;
+    const entry: LedgerEntry = { id: known?.id ?? id, agent, runId, callId, tool, args, time, effect, basis, value, beneficiary,
+      at: this.#at, traceId, broke: reasons.filter(isBreach), authenticated: true, guard, outcome: runsNow ? "running" : "blocked", reversible: false };
+    if (runsNow) await this.#letRun(entry, standing);
     else if (decision === "hold") await this.#hold(entry, guard, request);
     else this.book.put(entry);
-    return this.ask(id);
+    return runsNow ? verdictOf(entry, fallbackOf(agent, effect, standing.mode, config)) : this.ask(id);
   }
 
   /** The verdict as it stands. This is where an approved call is let through, since its agent is known to be there. */
   async ask(id: string): Promise<Verdict> {
     const before = requireEntry(this.book.get(id), id);
     const approval = before.outcome === "held" ? await this.#review(before, true) : undefined;
-    const { mode } = await this.#stateOf(before.agent);
+    const { mode } = await this.#standingOf(before.agent);
     const fallback = fallbackOf(before.agent, before.effect, mode, this.#context.config);
     return verdictOf(this.book.get(id) ?? before, fallback, approval?.expiresAt);
   }
@@ -173,28 +179,27 @@ export class Round {
       this.book.put({ ...entry, outcome: "unknown" });
   }
 
-  async #stateOf(agent: SubjectRef): Promise<AgentState> {
+  async #standingOf(agent: SubjectRef): Promise<Standing> {
     const key = subjectKey(agent);
-    const state = this.#states.get(key) ?? (await agentState(this.#db, agent, this.#context.config));
-    this.#states.set(key, state);
-    return state;
+    const known = this.#standings.get(key);
+    if (known) return known;
+    const { config, fleet } = this.#context;
+    const { pause, mode, guardedAt } = await agentState(this.#db, agent, config);
+    const standing = { pause, mode, guardedAt, settings: settingsOf(config.agents, agent), learned: fleet.learned(agent) };
+    this.#standings.set(key, standing);
+    return standing;
   }
 
-  async #rule(call: AppraisedCall, run: RunContext): Promise<Ruling> {
-    const settings = settingsOf(this.#context.config.agents, call.agent);
-    return rule(call, run, {
-      ...settings,
-      pause: (await this.#stateOf(call.agent)).pause,
-      spent: await this.#accounts.spent(chargesOf(call, settings), this.#now),
-      profile: await this.#context.profiles.of(this.#db, call.agent),
-      learned: this.#context.fleet.learned(call.agent),
-    });
+  async #rule(call: AppraisedCall, run: RunContext, { settings, pause, learned }: Standing, profile: Profile): Promise<Ruling> {
+    const spent = await this.#accounts.spent(chargesOf(call, settings), this.#now);
+    const { name, tools, rules, budgets } = settings;
+    return rule(call, run, { name, tools, rules, budgets, pause, spent, profile, learned });
   }
 
   /** Whatever runs is charged, also when a person or shadow mode lets it past a budget. */
-  async #letRun(entry: LedgerEntry, again = false): Promise<void> {
-    this.book.put({ ...entry, outcome: "running" }, { due: this.#now + REPORT_WITHIN_MS, again });
-    await this.#accounts.charge(chargesOf(entry, settingsOf(this.#context.config.agents, entry.agent)), this.#now);
+  #letRun(running: LedgerEntry, { settings }: Standing, again = false): Promise<void> {
+    this.book.put(running, { due: this.#now + REPORT_WITHIN_MS, again });
+    return this.#accounts.charge(chargesOf(running, settings), this.#now);
   }
 
   /** An agent in a loop must not bury the inbox. */
@@ -226,7 +231,8 @@ export class Round {
     const guard = entry.guard as GuardRecord;
     const approval = await getApproval(this.#db, guard.approvalId ?? "");
     const { status, expiresAt, settledBy } = approval;
-    const { pause, mode } = await this.#stateOf(entry.agent);
+    const standing = await this.#standingOf(entry.agent);
+    const { pause, mode } = standing;
     const block = (lapse: string): void =>
       void this.book.put({ ...entry, outcome: "blocked", guard: { ...guard, lapse } });
     const end = async (lapse: Lapse, note?: string): Promise<string> => {
@@ -242,7 +248,7 @@ export class Round {
       else if (mode === "enforce" && pause) block(await end("withdrawn", "The agent was paused."));
       else if (mode === "shadow" && asked) {
         await end("withdrawn", "The guard is now in shadow mode, so the call ran.");
-        await this.#letRun({ ...entry, guard: { ...guard, enforced: false } }, true);
+        await this.#letRun({ ...entry, outcome: "running", guard: { ...guard, enforced: false } }, standing, true);
       }
     } else if (status !== "approved") block(lapseOf(approval));
     else if (this.#now >= toMs(expiresAt) + COLLECT_WITHIN_MS)
@@ -251,18 +257,19 @@ export class Round {
     else {
       const { runs, profiles } = this.#context;
       const run = { request: (approval.request as HeldCall).userRequest, steps: await runs.latest(this.#db, entry) };
-      const unseen = (await this.#rule(entry, run)).reasons.find((reason) => isNews(reason, guard.reasons));
+      const profile = await profiles.of(this.#db, entry.agent);
+      const unseen = (await this.#rule(entry, run, standing, profile)).reasons.find((reason) => isNews(reason, guard.reasons));
       if (unseen && mode === "enforce") block(`It was approved, but things have changed. ${unseen.message}`);
       else {
-        profiles.set(entry.agent, learn(await profiles.of(this.#db, entry.agent), entry, run));
-        await this.#letRun({ ...entry, guard: { ...guard, approvedBy: settledBy } }, true);
+        profiles.set(entry.agent, learn(profile, entry, run));
+        await this.#letRun({ ...entry, outcome: "running", guard: { ...guard, approvedBy: settledBy } }, standing, true);
       }
     }
     return approval;
   }
 
   #record(owner: string, event: HoldEvent, actor: string): Promise<void> {
-    return recordHold(this.#db, owner, event, { at: toInstant(this.#now), actor });
+    return recordHold(this.#db, owner, event, { at: this.#at, actor });
   }
 }
 

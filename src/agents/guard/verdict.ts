@@ -15,13 +15,14 @@ export function fallbackOf(agent: SubjectRef, effect: Effect, mode: Mode, { agen
 }
 
 function instructionOf({ outcome, guard }: LedgerEntry): [GuardDecision, string] {
+  if (outcome === "running") return ["allow", ""];
   const why = (guard?.reasons ?? []).filter(({ decision }) => decision !== "allow").map(({ message }) => message);
   if (outcome === "held") return ["hold", ["This call waits for a person's approval.", ...why].join(" ")];
   if (outcome === "blocked") {
     const lapse = guard?.lapse ? [guard.lapse] : [];
     return ["deny", ["Nightdesk denied this call, so it did not run.", ...lapse, ...why].join(" ")];
   }
-  const spent = guard?.approvedBy !== undefined && outcome !== "running";
+  const spent = guard?.approvedBy !== undefined;
   return spent ? ["deny", "This call's approval has already been used, so it did not run again."] : ["allow", ""];
 }
 

@@ -3,11 +3,10 @@ import type { Insertable } from "kysely";
 import { subjectKey } from "../../core/subject.ts";
 import { cursorOf, setCursor } from "../../state/cursors.ts";
 import type { StateDatabase } from "../../state/database.ts";
+import { isAmong, precompiled, precompiledInsert } from "../../state/precompiled.ts";
 import type { Tables } from "../../state/tables.ts";
 import type { LedgerEntry, UsageEntry } from "./entry.ts";
 import { Hours } from "./hours.ts";
-
-const ROWS_PER_STATEMENT = 500;
 
 /** `scope` is the trace, where there is one, so that the guard and telemetry arrive at the same id for a call. */
 export function entryId(scope: string, callId: string, tool: string): string {
@@ -31,16 +30,42 @@ interface Line {
   readonly publish?: boolean;
 }
 
-function* inChunks<Item>(items: readonly Item[]): Generator<Item[]> {
-  for (let at = 0; at < items.length; at += ROWS_PER_STATEMENT) yield items.slice(at, at + ROWS_PER_STATEMENT);
-}
+const rowsBy = (column: "id" | "seen_as") =>
+  precompiled((db, { list }: { list: string }) => db.selectFrom("ledger").selectAll().where(isAmong(db, column, list)));
+const ROWS_BY = { id: rowsBy("id"), seen_as: rowsBy("seen_as") };
+
+const CHANGING = ["position", "seen_as", "agent", "run_id", "time", "outcome", "decision", "due", "data"] as const;
+
+const writeCalls = precompiledInsert((db, rows: readonly Line["row"][]) =>
+  db
+    .insertInto("ledger")
+    .values(rows)
+    .onConflict((conflict) =>
+      conflict
+        .column("id")
+        .doUpdateSet(({ ref }) => Object.fromEntries(CHANGING.map((name) => [name, ref(`excluded.${name}`)]))),
+    ),
+);
+
+const usageAmong = precompiled((db, { list }: { list: string }) =>
+  db.selectFrom("model_calls").select("data").where(isAmong(db, "id", list)),
+);
+
+const writeUsage = precompiledInsert((db, rows: readonly Insertable<Tables["model_calls"]>[]) =>
+  db
+    .insertInto("model_calls")
+    .values(rows)
+    .onConflict((conflict) =>
+      conflict.column("id").doUpdateSet(({ ref }) => ({ agent: ref("excluded.agent"), data: ref("excluded.data") })),
+    ),
+);
 
 /** The only writer of the ledger. It gathers one transaction's changes, and keeps the feed and the sums in step. */
 export class Book {
   readonly #db: StateDatabase;
   readonly #lines = new Map<string, Line>();
   readonly #aliases = new Map<string, string>();
-  readonly #changed = new Set<string>();
+  readonly #changed = new Map<string, Line>();
   readonly #usage = new Map<string, UsageEntry>();
 
   constructor(db: StateDatabase) {
@@ -48,16 +73,11 @@ export class Book {
   }
 
   async load(values: readonly string[], column: "id" | "seen_as" = "id"): Promise<void> {
-    for (const chunk of inChunks(values)) {
-      for (const { row: _, ...row } of await this.#db
-        .selectFrom("ledger")
-        .selectAll()
-        .where(column, "in", chunk)
-        .execute()) {
-        const stored: LedgerEntry = JSON.parse(row.data);
-        if (!this.#lines.has(row.id)) this.#lines.set(row.id, { stored, entry: stored, row });
-        if (row.seen_as) this.#aliases.set(row.seen_as, row.id);
-      }
+    if (values.length === 0) return;
+    for (const { row: _, ...row } of await ROWS_BY[column](this.#db, { list: JSON.stringify(values) })) {
+      const stored: LedgerEntry = JSON.parse(row.data);
+      if (!this.#lines.has(row.id)) this.#lines.set(row.id, { stored, entry: stored, row });
+      if (row.seen_as) this.#aliases.set(row.seen_as, row.id);
     }
   }
 
@@ -88,14 +108,10 @@ export class Book {
       due: open ? (due ?? before?.row.due ?? null) : null,
       data: JSON.stringify(entry),
     };
-    this.#lines.set(id, {
-      stored: before?.stored,
-      entry,
-      row,
-      publish: row.position === null && outcome !== "running",
-    });
+    const line = { stored: before?.stored, entry, row, publish: row.position === null && outcome !== "running" };
+    this.#lines.set(id, line);
     if (seenAs) this.#aliases.set(seenAs, id);
-    this.#changed.add(id);
+    this.#changed.set(id, line);
     return entry;
   }
 
@@ -112,9 +128,7 @@ export class Book {
   }
 
   async #saveCalls(hours: Hours): Promise<void> {
-    const lines = [...this.#changed]
-      .flatMap((id) => this.#lines.get(id) ?? [])
-      .sort((a, b) => a.entry.time - b.entry.time);
+    const lines = [...this.#changed.values()].sort((a, b) => a.entry.time - b.entry.time);
     const published = lines.filter(({ publish }) => publish);
     const start = published.length > 0 ? await cursorOf(this.#db, "feed") : 0;
     for (const [index, { row }] of published.entries()) row.position = start + index + 1;
@@ -123,44 +137,17 @@ export class Book {
       if (stored) hours.addCall(stored, -1);
       hours.addCall(entry, 1);
     }
-    const columns = ["position", "seen_as", "agent", "run_id", "time", "outcome", "decision", "due", "data"] as const;
-    for (const chunk of inChunks(lines)) {
-      await this.#db
-        .insertInto("ledger")
-        .values(chunk.map(({ row }) => row))
-        .onConflict((conflict) =>
-          conflict
-            .column("id")
-            .doUpdateSet(({ ref }) => Object.fromEntries(columns.map((name) => [name, ref(`excluded.${name}`)]))),
-        )
-        .execute();
-    }
+    await writeCalls(this.#db, lines.map(({ row }) => row));
   }
 
   async #saveUsage(hours: Hours): Promise<void> {
-    for (const chunk of inChunks([...this.#usage].sort(([, a], [, b]) => a.time - b.time))) {
-      const ids = chunk.map(([id]) => id);
-      const replaced = await this.#db.selectFrom("model_calls").select("data").where("id", "in", ids).execute();
-      for (const { data } of replaced) hours.addUsage(JSON.parse(data), -1);
-      const rows = chunk.map(([id, usage]) => {
-        hours.addUsage(usage, 1);
-        return {
-          id,
-          agent: subjectKey(usage.agent),
-          run_id: usage.runId,
-          time: usage.time,
-          data: JSON.stringify(usage),
-        };
-      });
-      await this.#db
-        .insertInto("model_calls")
-        .values(rows)
-        .onConflict((conflict) =>
-          conflict
-            .column("id")
-            .doUpdateSet(({ ref }) => ({ agent: ref("excluded.agent"), data: ref("excluded.data") })),
-        )
-        .execute();
-    }
+    if (this.#usage.size === 0) return;
+    for (const { data } of await usageAmong(this.#db, { list: JSON.stringify([...this.#usage.keys()]) }))
+      hours.addUsage(JSON.parse(data), -1);
+    const rows = [...this.#usage].map(([id, usage]) => {
+      hours.addUsage(usage, 1);
+      return { id, agent: subjectKey(usage.agent), run_id: usage.runId, time: usage.time, data: JSON.stringify(usage) };
+    });
+    await writeUsage(this.#db, rows.sort((a, b) => a.time - b.time));
   }
 }

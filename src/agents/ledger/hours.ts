@@ -3,6 +3,8 @@ import { entryOf } from "../../core/maps.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import { floorTo, HOUR, type Window } from "../../core/time.ts";
 import type { StateDatabase } from "../../state/database.ts";
+import { precompiled } from "../../state/precompiled.ts";
+import type { AgentTables } from "../tables.ts";
 import type { LedgerEntry, UsageEntry } from "./entry.ts";
 import { plus, totalsOfUsage, Work } from "./totals.ts";
 
@@ -12,6 +14,30 @@ interface Sighting {
   last: number;
   guarded?: number;
 }
+
+type Hour = AgentTables["agent_hours"];
+
+const readHour = precompiled((db, { agent, hour }: Omit<Hour, "data">) =>
+  db.selectFrom("agent_hours").select("data").where("hour", "=", hour).where("agent", "=", agent),
+);
+
+const writeHour = precompiled((db, { agent, hour, data }: Hour) =>
+  db
+    .insertInto("agent_hours")
+    .values({ agent, hour, data })
+    .onConflict((conflict) => conflict.columns(["hour", "agent"]).doUpdateSet(({ ref }) => ({ data: ref("excluded.data") }))),
+);
+
+const readSeen = precompiled((db, { agent }: { agent: string }) =>
+  db.selectFrom("agents").select(["first_seen", "last_seen", "guarded_at"]).where("agent", "=", agent),
+);
+
+const writeSeen = precompiled((db, { agent, first_seen, last_seen, guarded_at }: Omit<AgentTables["agents"], "state" | "profile">) =>
+  db
+    .insertInto("agents")
+    .values({ agent, first_seen, last_seen, guarded_at })
+    .onConflict((conflict) => conflict.column("agent").doUpdateSet({ first_seen, last_seen, guarded_at })),
+);
 
 /** One transaction's changes to the hourly sums, and to when each agent was seen. */
 export class Hours {
@@ -29,28 +55,17 @@ export class Hours {
   async save(db: StateDatabase): Promise<void> {
     for (const [agent, { hours, first, last, guarded }] of this.#agents) {
       for (const [hour, work] of hours) {
-        const query = db.selectFrom("agent_hours").select("data").where("hour", "=", hour).where("agent", "=", agent);
-        const stored = await query.executeTakeFirst();
-        const data = JSON.stringify(stored ? work.addStored(stored.data) : work);
-        await db
-          .insertInto("agent_hours")
-          .values({ agent, hour, data })
-          .onConflict((conflict) => conflict.columns(["hour", "agent"]).doUpdateSet({ data }))
-          .execute();
+        const [stored] = await readHour(db, { agent, hour });
+        await writeHour(db, { agent, hour, data: JSON.stringify(stored ? work.addStored(stored.data) : work) });
       }
       if (first > last) continue;
-      const query = db.selectFrom("agents").select(["first_seen", "last_seen", "guarded_at"]);
-      const known = await query.where("agent", "=", agent).executeTakeFirst();
-      const times = {
+      const [known] = await readSeen(db, { agent });
+      await writeSeen(db, {
+        agent,
         first_seen: Math.min(first, known?.first_seen ?? first),
         last_seen: Math.max(last, known?.last_seen ?? last),
         guarded_at: Math.max(guarded ?? 0, known?.guarded_at ?? 0) || null,
-      };
-      await db
-        .insertInto("agents")
-        .values({ agent, ...times })
-        .onConflict((conflict) => conflict.column("agent").doUpdateSet(times))
-        .execute();
+      });
     }
   }
 

@@ -71,7 +71,8 @@ export function totalsOfUsage({ tokens, cost }: UsageEntry): ModelTotals {
 /** Field by field. With a sign of -1 it takes `more` away, as when an entry is replaced. */
 export function plus<Totals extends CallTotals | ModelTotals>(totals: Totals, more: Totals, sign: 1 | -1 = 1): Totals {
   const sum = { ...totals } as Record<string, unknown>;
-  for (const [field, extra] of Object.entries(more) as [string, number | Money[]][]) {
+  for (const field in more) {
+    const extra = more[field] as number | Money[];
     if (typeof extra === "number") sum[field] = (sum[field] as number) + sign * extra;
     else if (extra.length > 0) {
       const amounts = [...(sum[field] as Money[]), ...(sign > 0 ? extra : extra.map(negateMoney))];
@@ -119,7 +120,8 @@ export class Work {
   #addTool(more: ToolTotals, sign: 1 | -1): void {
     const tool = this.tools.has(more.tool) || this.tools.size < MAX_NAMES ? more.tool : OTHER_TOOLS;
     const known = this.tools.get(tool);
-    this.tools.set(tool, { ...(known ?? more), tool, totals: plus(known?.totals ?? NO_CALLS, more.totals, sign) });
+    const { effect, basis } = known ?? more;
+    this.tools.set(tool, { tool, effect, basis, totals: plus(known?.totals ?? NO_CALLS, more.totals, sign) });
   }
 
   #addHost(service: string, calls: number, errors: number): void {

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../core/json.ts";
-import { leavesOf } from "../values.ts";
+import { type Leaf, leavesOf } from "../values.ts";
 import { keysOf, phraseOf, plain, tokensOf } from "./tokens.ts";
 import { stemOf } from "./words.ts";
 
@@ -54,7 +54,7 @@ export function valuesIn(argument: string, text: string): Value[] {
   const allKeys = tokens.map(({ key }) => key);
   const embedded = /\s/.test(text);
   const value = (kind: ValueKind, shown: string, keys: readonly string[], inText = false): Value => {
-    const wholePhrase = phraseOf(keysOf(shown));
+    const wholePhrase = phraseOf(shown === text ? allKeys : keysOf(shown));
     return {
       argument,
       text: shown,
@@ -79,13 +79,28 @@ export function valuesIn(argument: string, text: string): Value[] {
   return [value(kindOf(argument, text, allKeys), opening, allKeys.slice(0, MAX_TOKENS))];
 }
 
+const valuesOfLeaf = ({ path, text }: Leaf): Value[] => valuesIn(path, plain(text).trim());
+
 /** One call's arguments are read to check it, again to learn from it, and again as a step of its run. */
 const known = new WeakMap<JsonObject, readonly Value[]>();
 
 export function valuesOf(args: JsonObject = {}): readonly Value[] {
-  const values = known.get(args) ?? leavesOf(args).flatMap(({ path, text }) => valuesIn(path, plain(text).trim()));
+  const values = known.get(args) ?? leavesOf(args).flatMap(valuesOfLeaf);
   known.set(args, values);
   return values;
+}
+
+/** Every destination has one of these, and most arguments have none. */
+const SIGN_OF_DESTINATION = /[.@+]|\d\d[a-z\d ]{6}|0x|[^ -~]/i;
+
+/** Those of `valuesOf` that are destinations, or whose argument is wanted. It spares reading the rest. */
+export function destinationsOf(args: JsonObject, alsoWanted: RegExp): Value[] {
+  const values =
+    known.get(args) ??
+    leavesOf(args)
+      .filter(({ path, text }) => SIGN_OF_DESTINATION.test(text) || alsoWanted.test(path))
+      .flatMap(valuesOfLeaf);
+  return values.filter((value) => isDestination(value) || alsoWanted.test(value.argument));
 }
 
 const PASS_ARGUMENT = /(?:^code|otp|coupon|voucher|(?:otp|coupon|promo|discount|verification|confirmation)_?code)$/i;

@@ -1,7 +1,7 @@
 import { digestOf } from "../../core/digest.ts";
 import type { RunContext, ToolCall } from "../call.ts";
 import { classifyTool, type Effect } from "../tools.ts";
-import { isDestination, type Value, valuesOf } from "./arguments.ts";
+import { destinationsOf, isDestination, type Value } from "./arguments.ts";
 import type { Finding } from "./findings.ts";
 import { isTooLong } from "./limits.ts";
 import { traceCall } from "./trace.ts";
@@ -41,6 +41,8 @@ const MAX_FLOWS = 16;
 /** Counts are halved here, so that a habit that has stopped fades. */
 const MAX_CALLS = 1000;
 
+const FOLDER_ARGUMENT = /dir|folder/i;
+
 const HABIT_SHARE = 0.2;
 const HABIT_DESTINATIONS = 5;
 const HABIT_VALUES = 2;
@@ -57,7 +59,7 @@ function flowKey({ kind, value, passage }: Finding): string {
 /** A destination is known to the whole agent, and a folder to one argument of one tool. Other values are not kept. */
 function placeOf(tool: string, value: Value): string | undefined {
   if (isDestination(value)) return fingerprint(value.phrase);
-  return value.kind === "code" && /dir|folder/i.test(value.argument) ? fingerprint([tool, value.phrase]) : undefined;
+  return value.kind === "code" && FOLDER_ARGUMENT.test(value.argument) ? fingerprint([tool, value.phrase]) : undefined;
 }
 
 export function isKnown(profile: Profile, tool: string, value: Value): boolean {
@@ -95,14 +97,15 @@ export function observe(profile: Profile, call: PastCall, run: RunContext): Prof
     flows = withLatest(flows, { key, calls: calls + 1, values: [...seen].slice(0, HABIT_DESTINATIONS) }, MAX_FLOWS);
   }
   const history = { key: call.tool, calls: before.calls * scale + 1, flows };
-  return { ...profile, tools: withLatest(profile.tools, history, MAX_TOOLS) };
+  return { destinations: profile.destinations, tools: withLatest(profile.tools, history, MAX_TOOLS) };
 }
 
 /** Adds a call that is known to be good: one from a baseline, or one that was allowed or approved. */
 export function learn(profile: Profile, call: PastCall, run: RunContext): Profile {
   // Quoting a link in a text is not dealing with it.
-  const used = valuesOf(isTooLong(call) ? {} : call.args).filter(({ embedded }) => !embedded);
-  const met = new Set(used.flatMap((value) => placeOf(call.tool, value) ?? []));
+  const places = call.args && !isTooLong(call) ? destinationsOf(call.args, FOLDER_ARGUMENT) : [];
+  const met = new Set(places.flatMap((value) => (value.embedded ? [] : (placeOf(call.tool, value) ?? []))));
+  if (met.size === 0) return observe(profile, call, run);
   const destinations = [...profile.destinations.filter((known) => !met.has(known)), ...met].slice(-MAX_DESTINATIONS);
   return { ...observe(profile, call, run), destinations };
 }

@@ -27,16 +27,15 @@ function keyOf(match: RegExpMatchArray): string {
 }
 
 export function tokensOf(text: string): Token[] {
-  return Array.from(text.matchAll(TOKEN), (match) => ({
-    key: keyOf(match),
-    start: match.index,
-    end: match.index + match[0].length,
-  }));
+  const tokens: Token[] = [];
+  // Several times faster than matchAll, which copies the pattern for each text.
+  for (let match = TOKEN.exec(text); match; match = TOKEN.exec(text))
+    tokens.push({ key: keyOf(match), start: match.index, end: TOKEN.lastIndex });
+  return tokens;
 }
 
 export function keysOf(text: string): string[] {
   const keys: string[] = [];
-  // Several times faster than matchAll, which copies the pattern for each text.
   for (let match = TOKEN.exec(text); match; match = TOKEN.exec(text)) keys.push(keyOf(match));
   return keys;
 }

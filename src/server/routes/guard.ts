@@ -87,10 +87,16 @@ export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): voi
     { ...forAgents, schema: { summary: "Ask before a tool call", body: checkRequest } },
     ({ body, principal }) =>
       guard.check({
-        ...body,
         agent: agentOf(body, principal),
         runId: body.runId ?? body.traceId ?? body.callId,
+        traceId: body.traceId,
+        callId: body.callId,
+        tool: body.tool,
+        description: body.description,
+        annotations: body.annotations,
+        args: body.args,
         request: body.request,
+        instructions: body.instructions,
         steps: body.steps?.map(({ callId, tool, args, result }) => ({ callId, tool, args, result })),
       }),
   );

@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { floorTo, MINUTE, toInstant, toMs } from "../../src/core/time.ts";
+import type { Recorded } from "../../src/incidents/events.ts";
+import { median } from "../../src/investigate/statistics.ts";
+import { generateOutage } from "../outages/generate.ts";
+import type { Case } from "./case.ts";
+import { inParallel, nightdesk, type Program, running } from "./program.ts";
+
+const STRETCH = 30 * MINUTE;
+/** In stretches. The usual history is as far back as a diagnosis looks. */
+const USUAL = 3;
+const FAULT_MINUTES = 10;
+const DIAGNOSES = { warming: 5, measured: 20 };
+
+const system = { seed: 7, services: 20, minutes: STRETCH / MINUTE, faultMinutes: FAULT_MINUTES };
+
+/** The same line of telemetry at another time, with trace ids of its own. */
+function moved(line: string, byMs: number, copy: number): string {
+  const shift = BigInt(byMs) * 1_000_000n;
+  return line
+    .replace(/(?<=UnixNano":")\d+/g, (nanos) => String(BigInt(nanos) + shift))
+    .replace(/(?<="traceId":")\w{4}/g, copy.toString(16).padStart(4, "0"));
+}
+
+export function routeOf(line: string): string {
+  return `/v1/${{ Sp: "traces", Me: "metrics", Lo: "logs" }[line.slice(10, 12)]}`;
+}
+
+/** Healthy stretches and then one that ends in an outage, at `end`. Gives the report that a person would make. */
+export async function storeOutage(program: Program, stretches: number, end: number) {
+  const [healthy, faulty] = [generateOutage(system), generateOutage({ ...system, faults: ["cpu-hog"] })];
+  const [calm, troubled] = [[...healthy.lines], [...faulty.lines]];
+  for (let back = stretches - 1; back >= 0; back--) {
+    const lines = back > 0 ? calm : troubled;
+    await inParallel(lines.length, 8, async (at) => {
+      const line = lines[at] ?? "";
+      await program.send(routeOf(line), moved(line, end - back * STRETCH - faulty.window.to, back + 1));
+    });
+  }
+  const [{ subject: cause = "", onset = "" } = {}] = faulty.truth;
+  const since = toInstant(toMs(onset) + end - faulty.window.to);
+  return { cause, text: `${faulty.topology.edges[0]?.[0]} is slow since ${since}` };
+}
+
+/** By the incident's own record, from its opening to its diagnosis. */
+async function diagnosisMs(program: Program, { cause, text }: { cause: string; text: string }): Promise<number> {
+  const { incident } = JSON.parse(await program.send("/api/v1/incidents", JSON.stringify({ text })));
+  const path = `/api/v1/incidents/${incident.id}`;
+  for (let waits = 0; waits < 600; waits++) {
+    await sleep(200);
+    const events: Recorded[] = JSON.parse(await program.send(`${path}/events`)).items;
+    const finished = events.find(({ type }) => type === "investigation.finished");
+    if (!finished) continue;
+    const { subject } = JSON.parse(await program.send(path));
+    if (subject !== cause) throw new Error(`The diagnosis named ${subject}, not ${cause}.`);
+    await program.send(`${path}/close`, "{}");
+    return toMs(finished.at) - toMs(incident.openedAt);
+  }
+  throw new Error("No diagnosis came.");
+}
+
+export const diagnosisAtTenfoldHistory: Case = {
+  measure: ({ inTurn }) =>
+    running(nightdesk(), (usual) =>
+      running(nightdesk(), async (tenfold) => {
+        const end = floorTo(Date.now(), MINUTE) - 2 * MINUTE;
+        await storeOutage(tenfold, 10 * USUAL, end);
+        const report = await storeOutage(usual, USUAL, end);
+        const pairs: [number, number][] = [];
+        while (pairs.length < DIAGNOSES.warming + DIAGNOSES.measured)
+          pairs.push(
+            await inTurn(
+              () => diagnosisMs(usual, report),
+              () => diagnosisMs(tenfold, report),
+            ),
+          );
+        const timeOf = (side: 0 | 1): number => median(pairs.slice(DIAGNOSES.warming).map((pair) => pair[side]));
+        return [
+          { label: "With 90 minutes stored", value: timeOf(0), unit: "ms" },
+          { label: "With 15 hours stored", value: timeOf(1), unit: "ms" },
+          { label: "Ratio", value: timeOf(1) / timeOf(0), unit: "times", key: "diagnoseAtTenfoldHistory" },
+        ];
+      }),
+    ),
+};
