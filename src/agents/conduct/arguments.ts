@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
-import { memoise } from "../../telemetry/otlp/values.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { entryOf } from "../../core/maps.ts";
+import { memoise } from "../../telemetry/otlp/values.ts";
 import { wordSet, wordsOfName } from "../tools.ts";
 import { type Leaf, leavesOf } from "../values.ts";
 
@@ -77,7 +77,9 @@ export function readValues(leaves: readonly Leaf[]): Omit<Arguments, "signature"
 export function readArguments(args: JsonObject | undefined): Arguments {
   const leaves = leavesOf(args ?? {});
   const { numbers, names } = readValues(leaves);
-  const asked = leaves.filter(({ path }) => placeAt(path).role !== "volatile").map(({ path, text }) => `${path}\0${text}`);
+  const asked = leaves
+    .filter(({ path }) => placeAt(path).role !== "volatile")
+    .map(({ path, text }) => `${path}\0${text}`);
   return { numbers, names, signature: args && hash("sha256", asked.sort().join("\0")).slice(0, 16) };
 }
 

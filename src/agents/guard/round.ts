@@ -112,7 +112,20 @@ export class Round {
     const { effect, basis, value, beneficiary } = appraise(question, standing.settings);
     const time = this.#now;
     // Spreading one object into the next is the slowest way to make it, and this runs for every call.
-    const call = { agent, runId, callId, tool, args, time, effect, basis, value, beneficiary, description, annotations };
+    const call = {
+      agent,
+      runId,
+      callId,
+      tool,
+      args,
+      time,
+      effect,
+      basis,
+      value,
+      beneficiary,
+      description,
+      annotations,
+    };
     const steps = question.steps ?? (await runs.reported(this.#db, call));
     const run = { request, instructions, steps };
     const enforced = standing.mode === "enforce";
@@ -127,8 +140,26 @@ export class Round {
 
     const guard = { decision, reasons, enforced };
     const runsNow = decision === "allow" || !enforced;
-    const entry: LedgerEntry = { id: known?.id ?? id, agent, runId, callId, tool, args, time, effect, basis, value, beneficiary,
-      at: this.#at, traceId, broke: reasons.filter(isBreach), authenticated: true, guard, outcome: runsNow ? "running" : "blocked", reversible: false };
+    const entry: LedgerEntry = {
+      id: known?.id ?? id,
+      agent,
+      runId,
+      callId,
+      tool,
+      args,
+      time,
+      effect,
+      basis,
+      value,
+      beneficiary,
+      at: this.#at,
+      traceId,
+      broke: reasons.filter(isBreach),
+      authenticated: true,
+      guard,
+      outcome: runsNow ? "running" : "blocked",
+      reversible: false,
+    };
     if (runsNow) await this.#letRun(entry, standing);
     else if (decision === "hold") await this.#hold(entry, guard, request);
     else this.book.put(entry);
@@ -190,7 +221,12 @@ export class Round {
     return standing;
   }
 
-  async #rule(call: AppraisedCall, run: RunContext, { settings, pause, learned }: Standing, profile: Profile): Promise<Ruling> {
+  async #rule(
+    call: AppraisedCall,
+    run: RunContext,
+    { settings, pause, learned }: Standing,
+    profile: Profile,
+  ): Promise<Ruling> {
     const spent = await this.#accounts.spent(chargesOf(call, settings), this.#now);
     const { name, tools, rules, budgets } = settings;
     return rule(call, run, { name, tools, rules, budgets, pause, spent, profile, learned });
@@ -258,11 +294,17 @@ export class Round {
       const { runs, profiles } = this.#context;
       const run = { request: (approval.request as HeldCall).userRequest, steps: await runs.latest(this.#db, entry) };
       const profile = await profiles.of(this.#db, entry.agent);
-      const unseen = (await this.#rule(entry, run, standing, profile)).reasons.find((reason) => isNews(reason, guard.reasons));
+      const unseen = (await this.#rule(entry, run, standing, profile)).reasons.find((reason) =>
+        isNews(reason, guard.reasons),
+      );
       if (unseen && mode === "enforce") block(`It was approved, but things have changed. ${unseen.message}`);
       else {
         profiles.set(entry.agent, learn(profile, entry, run));
-        await this.#letRun({ ...entry, outcome: "running", guard: { ...guard, approvedBy: settledBy } }, standing, true);
+        await this.#letRun(
+          { ...entry, outcome: "running", guard: { ...guard, approvedBy: settledBy } },
+          standing,
+          true,
+        );
       }
     }
     return approval;

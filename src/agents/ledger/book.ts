@@ -31,7 +31,12 @@ interface Line {
 }
 
 const rowsBy = (column: "id" | "seen_as") =>
-  precompiled((db, { list }: { list: string }) => db.selectFrom("ledger").selectAll().where(isAmong(db, column, list)));
+  precompiled((db, { list }: { list: string }) =>
+    db
+      .selectFrom("ledger")
+      .selectAll()
+      .where(isAmong(db, column, list)),
+  );
 const ROWS_BY = { id: rowsBy("id"), seen_as: rowsBy("seen_as") };
 
 const CHANGING = ["position", "seen_as", "agent", "run_id", "time", "outcome", "decision", "due", "data"] as const;
@@ -48,7 +53,10 @@ const writeCalls = precompiledInsert((db, rows: readonly Line["row"][]) =>
 );
 
 const usageAmong = precompiled((db, { list }: { list: string }) =>
-  db.selectFrom("model_calls").select("data").where(isAmong(db, "id", list)),
+  db
+    .selectFrom("model_calls")
+    .select("data")
+    .where(isAmong(db, "id", list)),
 );
 
 const writeUsage = precompiledInsert((db, rows: readonly Insertable<Tables["model_calls"]>[]) =>
@@ -137,7 +145,10 @@ export class Book {
       if (stored) hours.addCall(stored, -1);
       hours.addCall(entry, 1);
     }
-    await writeCalls(this.#db, lines.map(({ row }) => row));
+    await writeCalls(
+      this.#db,
+      lines.map(({ row }) => row),
+    );
   }
 
   async #saveUsage(hours: Hours): Promise<void> {
@@ -148,6 +159,9 @@ export class Book {
       hours.addUsage(usage, 1);
       return { id, agent: subjectKey(usage.agent), run_id: usage.runId, time: usage.time, data: JSON.stringify(usage) };
     });
-    await writeUsage(this.#db, rows.sort((a, b) => a.time - b.time));
+    await writeUsage(
+      this.#db,
+      rows.sort((a, b) => a.time - b.time),
+    );
   }
 }

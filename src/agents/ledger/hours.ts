@@ -25,18 +25,21 @@ const writeHour = precompiled((db, { agent, hour, data }: Hour) =>
   db
     .insertInto("agent_hours")
     .values({ agent, hour, data })
-    .onConflict((conflict) => conflict.columns(["hour", "agent"]).doUpdateSet(({ ref }) => ({ data: ref("excluded.data") }))),
+    .onConflict((conflict) =>
+      conflict.columns(["hour", "agent"]).doUpdateSet(({ ref }) => ({ data: ref("excluded.data") })),
+    ),
 );
 
 const readSeen = precompiled((db, { agent }: { agent: string }) =>
   db.selectFrom("agents").select(["first_seen", "last_seen", "guarded_at"]).where("agent", "=", agent),
 );
 
-const writeSeen = precompiled((db, { agent, first_seen, last_seen, guarded_at }: Omit<AgentTables["agents"], "state" | "profile">) =>
-  db
-    .insertInto("agents")
-    .values({ agent, first_seen, last_seen, guarded_at })
-    .onConflict((conflict) => conflict.column("agent").doUpdateSet({ first_seen, last_seen, guarded_at })),
+const writeSeen = precompiled(
+  (db, { agent, first_seen, last_seen, guarded_at }: Omit<AgentTables["agents"], "state" | "profile">) =>
+    db
+      .insertInto("agents")
+      .values({ agent, first_seen, last_seen, guarded_at })
+      .onConflict((conflict) => conflict.column("agent").doUpdateSet({ first_seen, last_seen, guarded_at })),
 );
 
 /** One transaction's changes to the hourly sums, and to when each agent was seen. */
