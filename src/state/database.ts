@@ -1,7 +1,7 @@
-import { Kysely, PostgresAdapter, type SqliteDatabase, SqliteDialect, sql } from "kysely";
-import Database from "libsql";
+import { Kysely, PostgresAdapter, SqliteDialect, sql } from "kysely";
 import { Refusal } from "../core/errors.ts";
 import { MIGRATIONS } from "./migrations.ts";
+import { openSqlite } from "./sqlite.ts";
 import type { Tables } from "./tables.ts";
 
 export type StateDatabase = Kysely<Tables>;
@@ -13,8 +13,8 @@ export function isShared(db: StateDatabase): boolean {
 
 /** Opens the state file, or a private store in memory when there is none, and brings its format up to date. */
 export async function openState(file?: string): Promise<StateDatabase> {
-  const sqlite = new Database(file ?? ":memory:");
-  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: sqlite as unknown as SqliteDatabase }) });
+  const sqlite = openSqlite(file ?? ":memory:");
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: sqlite }) });
   const { rows } = await sql<{ user_version: number }>`pragma user_version`.execute(db);
   const version = rows[0]?.user_version ?? 0;
   if (version > MIGRATIONS.length) {

@@ -1,7 +1,9 @@
 import { EventEmitter, once } from "node:events";
+import { sql } from "kysely";
 import type { Instant } from "../core/time.ts";
 import { EMPTY_HEAD, type EventRow, type Head, linkOf, salted } from "./chain.ts";
 import type { StateDatabase } from "./database.ts";
+import { precompiled } from "./precompiled.ts";
 
 interface AnyEvent {
   readonly type: string;
@@ -22,6 +24,9 @@ export type Entry<Event> = Event &
     readonly seq: number;
   };
 
+/** The transactions that added an event. Most of the guard's add none, and wake nobody. */
+const appended = new WeakSet<StateDatabase>();
+
 /** The one append-only event log. Everything that happened is a stream of it. */
 export class Journal {
   readonly db: StateDatabase;
@@ -34,9 +39,13 @@ export class Journal {
 
   /** Events and whatever is derived from them commit together, or not at all. */
   async transact<Result>(work: (db: StateDatabase) => Promise<Result>): Promise<Result> {
-    const result = await this.db.transaction().execute(work);
-    this.#commitCount += 1;
-    this.#commits.emit("commit");
+    const [result, isNews] = await this.db
+      .transaction()
+      .execute(async (db) => [await work(db), appended.has(db)] as const);
+    if (isNews) {
+      this.#commitCount += 1;
+      this.#commits.emit("commit");
+    }
     return result;
   }
 
@@ -73,6 +82,7 @@ export async function append<Event extends AnyEvent>(
   stamp: Stamp,
 ): Promise<Entry<Event>[]> {
   const entries: Entry<Event>[] = [];
+  appended.add(db);
   let head = await headOf(db);
   for (const [index, event] of events.entries()) {
     const { type, ...data } = event;
@@ -108,9 +118,12 @@ export async function readStream<Event>(db: StateDatabase, stream: string, after
   return (await query.orderBy("seq").execute()).map(toEntry<Event>);
 }
 
+const lastRow = precompiled((db, { stream }: { stream: string }) =>
+  db.selectFrom("events").selectAll().where("stream", "=", stream).orderBy("seq", "desc").limit(sql.lit(1)),
+);
+
 export async function lastIn<Event>(db: StateDatabase, stream: string): Promise<Entry<Event> | undefined> {
-  const query = db.selectFrom("events").selectAll().where("stream", "=", stream);
-  const row = await query.orderBy("seq", "desc").limit(1).executeTakeFirst();
+  const [row] = await lastRow(db, { stream });
   return row && toEntry<Event>(row);
 }
 
