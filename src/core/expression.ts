@@ -1,5 +1,17 @@
-import { type CelFunc, type CelInput, CelScalar, celEnv, celFunc, isCelError, parse, plan } from "@bufbuild/cel";
+import {
+  type CelFunc,
+  type CelInput,
+  CelScalar,
+  celEnv,
+  celFunc,
+  celMap,
+  isCelError,
+  parse,
+  plan,
+} from "@bufbuild/cel";
+import { RE2JS } from "@bufbuild/re2";
 import Big from "big.js";
+import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { messageOf } from "./errors.ts";
 import { addMeters, meter, type Node, withinCost } from "./expression-cost.ts";
@@ -45,7 +57,11 @@ const arithmetic: CelFunc[] = Object.entries({
   celFunc(operator, [INT, DOUBLE], DOUBLE, (a, b) => apply(Number(a), b)),
 ]);
 
+/** CEL would compile a pattern anew for each match. */
+const patterns = new LRUCache<string, RE2JS>({ max: 100, memoMethod: (pattern) => RE2JS.compile(pattern) });
+
 const environment = celEnv({
+  re2: { compile: (pattern) => patterns.memo(pattern) },
   funcs: [
     ...arithmetic,
     meter,
@@ -58,6 +74,21 @@ const environment = celEnv({
   ],
 });
 
+/** CEL would convert a variable each time that it is read, and a call's rules all read the same ones. */
+let last: { readonly variables: JsonObject; readonly input: Record<string, CelInput> } | undefined;
+
+function inputOf(variables: JsonObject): Record<string, CelInput> {
+  if (last?.variables === variables) return last.input;
+  const input: Record<string, CelInput> = {};
+  for (const name of Object.keys(variables)) {
+    const value = variables[name];
+    const isMap = typeof value === "object" && value !== null && !Array.isArray(value);
+    input[name] = (isMap ? celMap(new Map(Object.entries(value))) : value) as CelInput;
+  }
+  last = { variables, input };
+  return input;
+}
+
 function compile(text: string): Expression {
   const parsed = parse(text);
   addMeters(parsed.expr);
@@ -66,7 +97,7 @@ function compile(text: string): Expression {
     text,
     toJSON: () => text,
     evaluate(variables) {
-      const value = withinCost(text, () => run(variables as Record<string, CelInput>));
+      const value = withinCost(text, () => run(inputOf(variables)));
       if (isCelError(value)) throw new Error(`\`${text}\` failed: ${value.message}`);
       if (typeof value === "bigint") return Number(value);
       if (typeof value === "string" || typeof value === "number" || typeof value === "boolean") return value;

@@ -216,7 +216,13 @@ export class Round {
     if (known) return known;
     const { config, fleet } = this.#context;
     const { pause, mode, guardedAt } = await agentState(this.#db, agent, config);
-    const standing = { pause, mode, guardedAt, settings: settingsOf(config.agents, agent), learned: fleet.learned(agent) };
+    const standing = {
+      pause,
+      mode,
+      guardedAt,
+      settings: settingsOf(config.agents, agent),
+      learned: fleet.learned(agent),
+    };
     this.#standings.set(key, standing);
     return standing;
   }
