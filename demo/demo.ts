@@ -130,7 +130,7 @@ async function agentTokens(api: Client): Promise<Record<string, string>> {
 }
 
 export async function signInLink(api: Client, name: string): Promise<string> {
-  return (await api.post<SignInLink>("/sign-in-links", { name })).url;
+  return (await api.post<SignInLink>("/sign-in-links", { name, role: "administrator" })).url;
 }
 
 export async function signInAs(api: Client, name: string): Promise<Client> {

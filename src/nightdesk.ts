@@ -81,7 +81,9 @@ export interface Nightdesk {
 /** The one place where the parts are put together. */
 export async function startNightdesk(options: NightdeskOptions): Promise<Nightdesk> {
   const { dataDir, tokens, environment = {}, clock, log } = options;
-  const given = [...Object.values(tokens).filter((token) => token !== undefined), ...keysIn(environment)];
+  const given = [...Object.values(tokens), options.config.sso?.clientSecret, ...keysIn(environment)].filter(
+    (secret) => secret !== undefined,
+  );
   const config = {
     ...options.config,
     secrets: [...options.config.secrets, ...given, ...secretsOfDatabase(environment)],
@@ -103,7 +105,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
   try {
     const db = await openStateOf(dataDir, environment);
     const journal = new Journal(db);
-    const credentials = new Credentials(db, tokens, clock);
+    const credentials = new Credentials(journal, tokens, clock);
     const common = { ...basics, journal, telemetry, newId: randomId };
 
     // Sources.

@@ -18,6 +18,7 @@ const LISTINGS = new Map([
   ["maintenance", "maintenance list"],
   ["reads", "read --help"],
   ["runs", "ledger"],
+  ["sessions", "sessions list"],
   ["tokens", "tokens list"],
 ]);
 
@@ -59,7 +60,7 @@ export class Client {
     if (token) return new Client(url, token);
     throw new Refusal(
       "unauthenticated",
-      `Not signed in to ${url}. Run \`nightdesk login LINK\` with the link that \`nightdesk serve\` prints, or one from the console's menu, or set NIGHTDESK_TOKEN.`,
+      `Not signed in to ${url}. Run \`nightdesk login LINK\` with the link that \`nightdesk serve\` prints, or \`nightdesk login ${url}\` to use the console, or set NIGHTDESK_TOKEN.`,
     );
   }
 

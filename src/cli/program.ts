@@ -37,7 +37,7 @@ const GROUPS: Readonly<Record<string, readonly Module[]>> = {
     ["demo", () => import("./demo.ts")],
     ["serve", () => import("./serve.ts")],
     ["init doctor", () => import("./setup.ts")],
-    ["login logout link", () => import("./login.ts")],
+    ["login logout whoami link sessions", () => import("./login.ts")],
     ["tokens", () => import("./tokens.ts")],
   ],
 };

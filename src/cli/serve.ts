@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
-import { bold, dim, print, printError, red } from "./output.ts";
+import { bold, print, printError, red } from "./output.ts";
 
 interface Options {
   readonly host: string;
@@ -40,10 +40,10 @@ Environment:
 }
 
 async function run(options: Options): Promise<void> {
-  const [{ findConfig }, { serve }, { signInLink }] = await Promise.all([
+  const [{ findConfig }, { serve }, { firstSignIn }] = await Promise.all([
     import("../config/load.ts"),
     import("../server/serve.ts"),
-    import("../server/routes/sessions.ts"),
+    import("./first-sign-in.ts"),
   ]);
   const config = await findConfig(options.config);
   const server = await serve({
@@ -58,10 +58,10 @@ async function run(options: Options): Promise<void> {
     log: (message) => printError(`${new Date().toISOString()} ${red("error:")} ${message}`),
   });
   const stopping = untilStopped();
-  const link = await signInLink(server.nightdesk, server.url, process.env.USER || process.env.USERNAME || "admin");
+  const signIn = await firstSignIn(server, options.host);
 
   print(`${bold("Nightdesk")} is watching.`);
-  print(`  Sign in    ${link.url} ${dim("(works once)")}`);
+  print(`  Sign in    ${signIn}`);
   print(`  Telemetry  OTLP/HTTP at ${server.url}${server.grpcPort ? `, OTLP/gRPC on port ${server.grpcPort}` : ""}`);
   print(`  Actions    ${config.actions.length || "none declared, so incidents get a diagnosis but no proposal"}`);
   print(`  Model      ${server.nightdesk.models?.nameOf({}) ?? "none, so diagnoses are computed only"}`);

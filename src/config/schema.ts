@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isSafeForSignIn, publicUrlSchema, ssoSchema } from "../access/settings.ts";
 import { type Action, actionSchema, needsOf, undoerOf } from "../actions/catalogue.ts";
 import { drillSchema } from "../actions/drills.ts";
 import { agentsSchema, guardSchema } from "../agents/settings.ts";
@@ -23,6 +24,10 @@ import { prometheusSchema } from "../sources/prometheus/settings.ts";
 import { retentionSchema } from "../telemetry/settings.ts";
 
 const sections = z.strictObject({
+  publicUrl: publicUrlSchema
+    .optional()
+    .describe("Where people reach the console, for links, sign-in and the Host check"),
+  sso: ssoSchema.optional().describe("Single sign-on, by OpenID Connect"),
   detection: detectionSchema.prefault({}),
   subjects: namingSchema.prefault({}),
   grafana: grafanaSchema.optional(),
@@ -53,12 +58,33 @@ export const configSchema = sections.transform((config, context) => {
   checkReferences(config, complain);
   checkPlaces(config, complain);
   checkTimes(config, complain);
-  return config;
+  const placed = withOneAddress(config);
+  checkAccess(placed, complain);
+  return placed;
 });
 
 export interface Config extends Sections {
   /** Values that must appear in nothing that Nightdesk shows or sends. */
   readonly secrets: readonly string[];
+}
+
+/** `publicUrl` and `notifications.consoleUrl` each stand in for the other. */
+function withOneAddress(config: Sections): Sections {
+  const { publicUrl, notifications } = config;
+  if (!notifications) return config;
+  const { consoleUrl = publicUrl } = notifications;
+  const origin = consoleUrl && URL.canParse(consoleUrl) ? new URL(consoleUrl).origin : undefined;
+  return { ...config, publicUrl: publicUrl ?? origin, notifications: { ...notifications, consoleUrl } };
+}
+
+function checkAccess({ sso, publicUrl, notifications }: Sections, complain: Complain): void {
+  if (!sso) return;
+  if (!publicUrl) complain(["sso"], "set publicUrl too, since the identity provider sends people back there");
+  else if (!isSafeForSignIn(publicUrl)) complain(["sso"], "publicUrl must be https://, except on loopback");
+  for (const team of Object.keys(sso.teams)) {
+    if (!notifications?.teams.some(({ name }) => name === team))
+      complain(["sso", "teams", team], "no team under notifications.teams has that name");
+  }
 }
 
 /** A fix needs this many buckets to show in the data and then stay healthy. */

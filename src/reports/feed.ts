@@ -1,4 +1,4 @@
-import { describeTokenEvent } from "../access/tokens.ts";
+import { describeAccess } from "../access/events.ts";
 import { describeDrill } from "../actions/drill-runs.ts";
 import { holdNarrator } from "../agents/guard/holds.ts";
 import { describeSwitch } from "../agents/state.ts";
@@ -31,7 +31,7 @@ const NARRATORS: Readonly<Record<string, Narrator>> = {
   freeze: plainly(describeFreeze),
   maintenance: plainly(describeMaintenance),
   drill: plainly(describeDrill),
-  tokens: plainly(describeTokenEvent),
+  tokens: plainly(describeAccess),
   overdue: plainly<OverdueEvent>(({ text }) => text),
   call: async (db, id) => plainly(await holdNarrator(db, id))(db, id),
   async inc(db, id) {

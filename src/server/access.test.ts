@@ -24,10 +24,13 @@ test("every route needs a credential, and a sender's token opens almost none", a
     return routes.filter((_, index) => ![401, 403].includes(answers[index].status)).map((route) => route.join(" "));
   };
   expect(routes.length).toBeGreaterThan(25);
-  expect(await openTo(null)).toEqual(["POST /sessions"]);
-  expect(await openTo("a-wrong-token")).toEqual(["POST /sessions"]);
+  expect(await openTo(null)).toEqual(["POST /sessions", "GET /sso", "POST /sso/begin", "POST /sso/finish"]);
+  expect(await openTo("a-wrong-token")).toEqual(["POST /sessions", "GET /sso", "POST /sso/begin", "POST /sso/finish"]);
   expect(await openTo(INGEST_TOKEN)).toEqual([
     "POST /sessions",
+    "GET /sso",
+    "POST /sso/begin",
+    "POST /sso/finish",
     "POST /changes",
     "POST /alerts/alertmanager",
     "POST /alerts/dynatrace",
@@ -45,7 +48,7 @@ test("a sign-in link works once, and signing out ends its session", async () => 
 
   await expect(api.post("/sign-in-links", { name: "Nightdesk" })).rejects.toThrow("reserved");
   const signIn = async (secret) => {
-    const { url } = await apiAt(server.url, secret).post("/sign-in-links", { name: "someone" });
+    const { url } = await apiAt(server.url, secret).post("/sign-in-links", { name: "someone", role: "administrator" });
     return (await apiAt(server.url, null).post("/sessions", { code: url.split("#code=")[1] })).token;
   };
   const derived = await signIn(await signIn((await api.post("/tokens", { name: "ci", role: "administrator" })).secret));

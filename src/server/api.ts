@@ -2,8 +2,9 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { FastifyBaseLogger, FastifyInstance, RawServerDefault } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import { z } from "zod";
-import type { Principal } from "../access/credentials.ts";
+import type { Principal } from "../access/principal.ts";
 import type { Role } from "../access/roles.ts";
+import type { Config } from "../config/schema.ts";
 
 /** What every file of routes shares. */
 
@@ -35,6 +36,12 @@ export const paging = z.object({
 export const note = z.string().trim().min(1).max(2000);
 
 export const personName = z.string().trim().min(1).max(100);
+
+/** A misspelt team would be found out only when its approval was needed. */
+export function teamsIn({ notifications }: Config): z.ZodOptional<z.ZodArray<z.ZodString>> {
+  const isKnown = (name: string): boolean => notifications?.teams.some((team) => team.name === name) ?? false;
+  return z.array(z.string().trim().refine(isKnown, "no team under notifications.teams has that name")).optional();
+}
 
 /** For a body whose fields are all optional, so that a bare POST works. */
 export function optionalBody<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {

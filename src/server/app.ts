@@ -10,6 +10,7 @@ import { parseInput } from "../core/schemas.ts";
 import { MINUTE } from "../core/time.ts";
 import type { Nightdesk } from "../nightdesk.ts";
 import { authoriseIngest, requireCredential } from "./auth.ts";
+import { defendFromPages } from "./browsers.ts";
 import { errorHandler } from "./errors.ts";
 import { Gate } from "./limits/gate.ts";
 import { limitRequests } from "./limits/requests.ts";
@@ -28,6 +29,7 @@ import { readRoutes } from "./routes/reads.ts";
 import { replayRoutes } from "./routes/replay.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { slackRoutes } from "./routes/slack.ts";
+import { ssoRoutes } from "./routes/sso.ts";
 import { steeringRoutes } from "./routes/steering.ts";
 import { streamRoutes } from "./routes/stream.ts";
 import { systemRoutes } from "./routes/system.ts";
@@ -35,6 +37,7 @@ import { tokenRoutes } from "./routes/tokens.ts";
 
 const ROUTES = [
   sessionRoutes,
+  ssoRoutes,
   systemRoutes,
   integrationRoutes,
   alertRoutes,
@@ -53,25 +56,12 @@ const ROUTES = [
   streamRoutes,
 ];
 
-const SECURITY_HEADERS = {
-  "content-security-policy":
-    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
-  "x-content-type-options": "nosniff",
-  "referrer-policy": "no-referrer",
-};
-
 /** The console, the API and OTLP over HTTP. `host` is where it will listen, which decides who may send telemetry. */
 export async function buildApp(nightdesk: Nightdesk, host: string): Promise<FastifyInstance> {
   const app = Fastify({ forceCloseConnections: "idle", requestTimeout: MINUTE });
   app.decorate("gate", new Gate());
   app.setErrorHandler(errorHandler(nightdesk));
-  app.addHook("onRequest", async ({ url, headers }, reply) => {
-    reply.headers(SECURITY_HEADERS);
-    // Loopback is open to the host's programs, but not to whatever page the host's browser has open.
-    if (headers.origin !== undefined && headers.authorization === undefined && url.startsWith("/v1/")) {
-      throw new Refusal("forbidden", "Telemetry from a web page needs a token.");
-    }
-  });
+  app.addHook("onRequest", defendFromPages(host, nightdesk.config.publicUrl));
   app.get("/health", () => ({ status: "ok" }));
   await app.register(otlpHttp, {
     store: nightdesk.telemetry,

@@ -1,7 +1,9 @@
-import type { FastifyRequest } from "fastify";
+import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Credentials } from "../access/credentials.ts";
 import { demand, type Role } from "../access/roles.ts";
 import { Refusal } from "../core/errors.ts";
+import { isLoopback } from "../core/hosts.ts";
+import { SECOND } from "../core/time.ts";
 import type { Sender } from "../telemetry/store.ts";
 
 /** Tokens travel in a header and never in a cookie, which a browser would hand to every port of the same host. */
@@ -13,11 +15,25 @@ export function tokenIn(authorization: string | undefined): string {
   return token;
 }
 
-export function requireCredential(credentials: Credentials): (request: FastifyRequest) => Promise<void> {
-  return async (request) => {
+export function requireCredential(
+  credentials: Credentials,
+): (request: FastifyRequest, reply: FastifyReply) => Promise<void> {
+  return async (request, reply) => {
     const { allow } = request.routeOptions.config;
-    if (allow !== "anyone") await admit(credentials, request, allow);
+    if (allow === "anyone") return;
+    await admit(credentials, request, allow);
+    if (request.method === "GET") cutWhenRevoked(credentials, tokenIn(request.headers.authorization), reply);
   };
+}
+
+/** A stream, a long wait or an export must not outlive its token. */
+function cutWhenRevoked(credentials: Credentials, token: string, { raw }: FastifyReply): void {
+  if (raw.destroyed) return;
+  const check = async (): Promise<void> => {
+    if (!(await credentials.isStillGood(token).catch(() => false))) raw.destroy();
+  };
+  const timer = setInterval(check, SECOND).unref();
+  raw.once("close", () => clearInterval(timer));
 }
 
 /** Refuses a request whose role does not include the one that is allowed. */
@@ -30,10 +46,6 @@ export async function admit(
   const principal = await request.server.gate.attempt(request.ip, token, () => credentials.identify(token));
   demand(principal, allow);
   request.principal = principal;
-}
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|::1|127(\.\d{1,3}){3})$/i.test(host);
 }
 
 /** On loopback, telemetry may come with no credential. It is then marked, and nothing automatic is done on it. */

@@ -1,8 +1,9 @@
 import type { AddressInfo } from "node:net";
 import { messageOf, Refusal } from "../core/errors.ts";
+import { isLoopback } from "../core/hosts.ts";
 import { type Nightdesk, type NightdeskOptions, startNightdesk } from "../nightdesk.ts";
 import { buildApp } from "./app.ts";
-import { authoriseIngest, isLoopback } from "./auth.ts";
+import { authoriseIngest } from "./auth.ts";
 import { dropIdleOnClose } from "./closing.ts";
 
 export interface ServeOptions extends NightdeskOptions {

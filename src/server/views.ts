@@ -2,6 +2,7 @@
 
 import type { Role } from "../access/roles.ts";
 
+export type { SessionEntry, SignedIn } from "../access/sessions.ts";
 export type { NamedToken } from "../access/tokens.ts";
 export type { LedgerEntry } from "../agents/ledger/entry.ts";
 export type { LedgerPage } from "../agents/ledger/search.ts";
@@ -24,7 +25,14 @@ export interface ErrorBody {
 export interface SessionView {
   readonly actor: string;
   readonly role: Role;
+  readonly teams: readonly string[];
+  readonly expiresAt?: string;
   readonly version: string;
+}
+
+export interface SsoView {
+  /** Where a sign-in must begin and end. Absent without single sign-on. */
+  readonly url?: string;
 }
 
 export interface SignInLink {

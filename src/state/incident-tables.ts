@@ -62,6 +62,7 @@ export async function createIncidentTables({ schema }: Kysely<unknown>): Promise
       .addColumn("kind", "text", required)
       .addColumn("actor", "text", required)
       .addColumn("issuer", "text")
+      .addColumn("data", "text", required)
       .addColumn("expires_at", "text", required),
   ];
   for (const statement of statements) await statement.execute();

@@ -45,5 +45,12 @@ export interface Tables extends AgentTables, NotifyTables, RecapTables, AlertTab
   approvals: { id: string; position: number; owner: string; status: string; data: JsonText };
   /** Fixes that were started, for the cap on attempts per target. */
   attempts: { approval_id: string; target: string; started_at: Instant };
-  credentials: { hash: string; kind: "link" | "session"; actor: string; issuer: string | null; expires_at: Instant };
+  credentials: {
+    hash: string;
+    kind: "link" | "session";
+    actor: string;
+    issuer: string | null;
+    expires_at: Instant;
+    data: JsonText;
+  };
 }

@@ -19,7 +19,7 @@ type Stage = Awaited<ReturnType<typeof openStage>>;
 async function signIn(context: TestContext, stage: Stage, options = {}) {
   const page = await openPage(context, options);
   await page.clock.setFixedTime(stage.now());
-  await page.goto((await stage.api.post("/sign-in-links", { name: "on-call" })).url);
+  await page.goto((await stage.api.post("/sign-in-links", { name: "on-call", role: "administrator" })).url);
   return page;
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Principal } from "../../access/credentials.ts";
+import type { Principal } from "../../access/principal.ts";
 import type { AgentName } from "../../agents/guard/protocol.ts";
 import { isTooDeep, MAX_DEPTH } from "../../agents/ledger/outcome.ts";
 import { inScope } from "../../agents/scope.ts";
@@ -70,9 +70,13 @@ function agentOf({ agent: subject, environment, namespace }: AgentName, { agent:
     namespace: namespace ?? scope?.namespace ?? "",
   };
   if (!scope || inScope(scope, agent)) return agent;
-  const where = [scope.environment, scope.namespace].filter(Boolean).map((place) => ` in ${place}`);
-  const holder = `${scope.name}${where.join("")}`;
-  throw new Refusal("forbidden", `This token speaks only for the agent ${holder}, not for ${describeSubject(agent)}.`);
+  const holder = `${describeSubject({ ...scope, subject: scope.name })}${scope.environment ? "" : " with no environment"}`;
+  const mend =
+    "Make one with `nightdesk tokens create NAME --agent AGENT --environment ENVIRONMENT [--namespace NAMESPACE]`.";
+  throw new Refusal(
+    "forbidden",
+    `This token speaks only for the agent ${holder}, not for ${describeSubject(agent)}. ${mend}`,
+  );
 }
 
 export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): void {

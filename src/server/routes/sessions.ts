@@ -1,27 +1,33 @@
+import type { FastifyRequest } from "fastify";
 import { z } from "zod";
+import { actorName } from "../../access/person.ts";
+import type { Principal } from "../../access/principal.ts";
+import { demand, RANKS } from "../../access/roles.ts";
+import { Refusal } from "../../core/errors.ts";
+import { pageOfList } from "../../core/page.ts";
 import { VERSION } from "../../core/version.ts";
-import { NIGHTDESK } from "../../incidents/events.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
-import { type Api, optionalBody, personName } from "../api.ts";
+import { type Api, optionalBody, paging, teamsIn } from "../api.ts";
 import { tokenIn } from "../auth.ts";
 import type { SessionView, SignInLink } from "../views.ts";
 
 /** The code is in the fragment, which reaches no server's log and is not spent by a chat's link preview. */
 export async function signInLink(
-  { credentials }: Nightdesk,
+  { credentials, config }: Nightdesk,
   origin: string,
+  holder: Principal,
   actor: string,
-  issuer?: string,
 ): Promise<SignInLink> {
-  const { secret, expiresAt } = await credentials.issueLink(actor, issuer);
-  return { url: `${origin}/#code=${secret}`, expiresAt };
+  const { secret, expiresAt } = await credentials.sessions.issueLink(holder, actor);
+  return { url: `${config.publicUrl ?? origin}/#code=${secret}`, expiresAt };
 }
 
-/** The audit list would take that person's deeds for Nightdesk's own. */
-const signer = personName.refine((name) => name.toLowerCase() !== NIGHTDESK, "that name is reserved");
+function originOf({ headers, protocol, host }: FastifyRequest): string {
+  return headers.origin ?? `${headers["x-forwarded-proto"] === "https" ? "https" : protocol}://${host}`;
+}
 
 export function sessionRoutes(api: Api, nightdesk: Nightdesk): void {
-  const { credentials } = nightdesk;
+  const { sessions } = nightdesk.credentials;
 
   api.post(
     "/sessions",
@@ -29,28 +35,55 @@ export function sessionRoutes(api: Api, nightdesk: Nightdesk): void {
       config: { allow: "anyone" },
       schema: { summary: "Exchange a sign-in link's code for a token", body: z.object({ code: z.string() }) },
     },
-    ({ body, ip }) => api.gate.attempt(ip, body.code, () => credentials.redeem(body.code)),
+    ({ body, ip }) => api.gate.attempt(ip, body.code, () => sessions.redeem(body.code)),
   );
 
   api.get(
     "/session",
     { config: { allow: "viewer" }, schema: { summary: "Who is signed in" } },
-    ({ principal }): SessionView => ({
-      actor: principal.actor,
-      role: principal.role,
+    ({ principal: { actor, role, teams = [], expiresAt } }): SessionView => ({
+      actor,
+      role,
+      teams,
+      expiresAt,
       version: VERSION,
     }),
   );
 
   api.delete("/session", { config: { allow: "viewer" }, schema: { summary: "Sign out" } }, async ({ headers }) => {
-    await credentials.revoke(tokenIn(headers.authorization));
+    await sessions.end(tokenIn(headers.authorization));
     return {};
   });
 
+  api.get(
+    "/sessions",
+    { schema: { summary: "List sessions and unused sign-in links", querystring: paging } },
+    async ({ query }) => pageOfList(await sessions.list(), query),
+  );
+
+  api.delete(
+    "/sessions/:name",
+    { schema: { summary: "Sign someone out everywhere", params: z.object({ name: z.string().trim() }) } },
+    async ({ params, principal }) => ({ ended: await sessions.revoke(params.name, principal.actor) }),
+  );
+
+  const invitation = optionalBody({
+    name: actorName.optional().describe("Someone else, which takes an administrator. Default: the caller, as they are"),
+    role: z.enum(RANKS).optional().describe("Theirs. Default: approver"),
+    teams: teamsIn(nightdesk.config),
+  });
   api.post(
     "/sign-in-links",
-    { schema: { summary: "Make a one-time sign-in link", body: optionalBody({ name: signer.optional() }) } },
-    ({ body, principal, headers, protocol, host }) =>
-      signInLink(nightdesk, headers.origin ?? `${protocol}://${host}`, body.name ?? principal.actor, principal.issuer),
+    { config: { allow: "viewer" }, schema: { summary: "Make a one-time sign-in link", body: invitation } },
+    (request) => {
+      const { principal } = request;
+      const { name, role, teams } = request.body;
+      if (name) demand(principal, "administrator", "A link for someone else");
+      else if (role || teams) throw new Refusal("invalid", "A link with a role or teams needs a person's name.");
+      const holder: Principal = name
+        ? { actor: name, person: { name }, role: role ?? "approver", teams, issuer: principal.issuer }
+        : principal;
+      return signInLink(nightdesk, originOf(request), holder, principal.actor);
+    },
   );
 }

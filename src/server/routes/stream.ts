@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { z } from "zod";
+import { ACCESS_STREAM } from "../../access/events.ts";
 import { SECOND } from "../../core/time.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { narrate } from "../../reports/feed.ts";
@@ -37,14 +38,13 @@ export function streamRoutes(api: Api, { journal, ticks, credentials, onError }:
     stream.write(`retry: 1000\nid: ${start}\nevent: tick\ndata: {}\n\n`);
 
     const tick = (): void => void (stream.writableNeedDrain || stream.write("event: tick\ndata: {}\n\n"));
-    const heartbeat = setInterval(() => {
-      credentials.identify(tokenIn(headers.authorization as string)).then(tick, () => stream.destroy());
-    }, HEARTBEAT_MS);
+    const heartbeat = setInterval(tick, HEARTBEAT_MS);
+    const isWelcome = (): Promise<boolean> => credentials.isStillGood(tokenIn(headers.authorization as string));
     const closed = new AbortController();
     streams.add(stream.once("close", () => closed.abort()));
     ticks.on("tick", tick);
     try {
-      for await (const message of follow(journal, start, closed.signal)) {
+      for await (const message of follow(journal, start, isWelcome, closed.signal)) {
         if (!stream.write(message)) await once(stream, "drain", closed);
       }
     } catch (error) {
@@ -58,8 +58,14 @@ export function streamRoutes(api: Api, { journal, ticks, credentials, onError }:
   });
 }
 
-async function* follow(journal: Journal, start: number, signal: AbortSignal): AsyncGenerator<string> {
+async function* follow(
+  journal: Journal,
+  start: number,
+  isWelcome: () => Promise<boolean>,
+  signal: AbortSignal,
+): AsyncGenerator<string> {
   for await (const events of journal.follow<{ type: string }>(start, EVENTS_PER_READ, signal)) {
+    if (events.some(({ stream }) => stream === ACCESS_STREAM) && !(await isWelcome())) return;
     for (const entry of await narrate(journal.db, events))
       yield `id: ${entry.position}\ndata: ${JSON.stringify(entry)}\n\n`;
   }
