@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -17,9 +17,16 @@ function livingProcesses() {
 }
 
 /** Runs `nightdesk demo` with a temporary folder of its own. It ends with the test. */
-export function spawnDemo({ onTestFinished }: TestContext, args: string[], cli = CLI) {
+export function spawnDemo(context: TestContext, args: string[], cli = CLI) {
   const temp = mkdtempSync(join(tmpdir(), "nightdesk-test-"));
-  const child = spawn(cli, ["demo", ...args], { cwd: temp, env: { PATH: process.env.PATH, TMPDIR: temp } });
+  context.onTestFinished(() => rmSync(temp, { recursive: true, force: true }));
+  const options = { cwd: temp, env: { PATH: process.env.PATH, TMPDIR: temp } };
+  return { ...spawnWatched(context, [cli, "demo", ...args], options), files: () => readdirSync(temp) };
+}
+
+/** A program whose output the test follows. It ends with the test. */
+export function spawnWatched({ onTestFinished }: TestContext, [program, ...args]: string[], options: SpawnOptions) {
+  const child = spawn(program, args, options);
   const exited = once(child, "exit").then(([code]) => code as number | null);
   let output = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk));
@@ -27,7 +34,6 @@ export function spawnDemo({ onTestFinished }: TestContext, args: string[], cli =
     if (task.result?.state === "fail") console.error(output);
     child.kill();
     await exited;
-    rmSync(temp, { recursive: true, force: true });
   });
 
   return {
@@ -38,10 +44,9 @@ export function spawnDemo({ onTestFinished }: TestContext, args: string[], cli =
     printed: (pattern: RegExp) =>
       vi.waitUntil(() => {
         const match = pattern.exec(output)?.[0];
-        if (!match && child.exitCode !== null) throw new Error(`The demo ended without printing ${pattern}`);
+        if (!match && child.exitCode !== null) throw new Error(`It ended without printing ${pattern}`);
         return match;
       }, PATIENCE),
-    files: () => readdirSync(temp),
     children: () => livingProcesses().flatMap(({ pid, parent }) => (parent === child.pid ? pid : [])),
     gone: (pids: number[]) => vi.waitUntil(() => livingProcesses().every(({ pid }) => !pids.includes(pid)), PATIENCE),
   };

@@ -71,11 +71,11 @@ export async function startKubernetes() {
     rmSync(folder, { recursive: true, force: true });
   }
 
-  /** As the cluster's administrator. */
+  /** As the cluster's administrator, unless a token is given. */
   // biome-ignore lint/suspicious/noExplicitAny: whatever object was asked for
-  async function call(method: string, path: string, body?: object): Promise<any> {
+  async function call(method: string, path: string, body?: object, token = "admin-token"): Promise<any> {
     const type = method === "PATCH" ? "application/strategic-merge-patch+json" : "application/json";
-    const headers = { authorization: "Bearer admin-token", "content-type": type };
+    const headers = { authorization: `Bearer ${token}`, "content-type": type };
     const sent = request(server + path, { method, headers, ca: readFileSync(authority) }).end(JSON.stringify(body));
     const [response] = await once(sent, "response");
     const answer = await json(response);
