@@ -15,6 +15,7 @@ import { OverviewPage } from "./overview/overview-page.tsx";
 import { SettingsPage } from "./settings/settings-page.tsx";
 import { type Destination, Shell } from "./shell/shell.tsx";
 import { SignIn } from "./shell/sign-in.tsx";
+import { TerminalPage } from "./shell/terminal-page.tsx";
 import { Empty, PageHeader } from "./ui/layout.tsx";
 import { useStore } from "./ui/store.ts";
 
@@ -45,6 +46,7 @@ function Pages(): ReactNode {
         <Route path="/insights" component={InsightsPage} />
         <Route path="/insights/telemetry" component={TelemetryPage} />
         <Route path="/settings" component={SettingsPage} />
+        <Route path="/terminal" component={TerminalPage} />
         <Route>
           <PageHeader title="No such page" />
           <Empty icon={Compass} title="Nothing lives at this address">

@@ -7,6 +7,7 @@ import { describeSubject, sameSubject } from "../../../src/core/subject.ts";
 import { costOf } from "../../../src/reports/display/agents.ts";
 import type { AgentView } from "../../../src/server/views.ts";
 import { useAgents, useCommand, useShadowForAll } from "../api/queries.ts";
+import { Only } from "../shell/role.tsx";
 import { Segments } from "../ui/controls.tsx";
 import { Empty, Failure, Loaded, Notice, PageHeader } from "../ui/layout.tsx";
 import { usePeriod } from "../ui/period.tsx";
@@ -69,7 +70,9 @@ function Switches({ agent }: { agent: AgentView }): ReactNode {
           {shadowedWithAll ? (
             <Link href="/agents">All agents are in shadow mode</Link>
           ) : (
-            <Segments label="The guard's mode" options={MODES} value={agent.mode} onChange={setMode} />
+            <Only by="administrator">
+              <Segments label="The guard's mode" options={MODES} value={agent.mode} onChange={setMode} />
+            </Only>
           )}
           <PauseButton agent={agent} />
         </div>

@@ -6,6 +6,7 @@ import { subjectKey } from "../../../src/core/subject.ts";
 import { costOf } from "../../../src/reports/display/agents.ts";
 import type { AgentView } from "../../../src/server/views.ts";
 import { useAgents, useCommand, useShadowForAll } from "../api/queries.ts";
+import { useMay } from "../shell/role.tsx";
 import { Button } from "../ui/controls.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Card, Empty, Failure, Folded, Loaded, Notice, PageHeader } from "../ui/layout.tsx";
@@ -63,7 +64,7 @@ function Fleet({ agents }: { agents: readonly AgentView[] }): ReactNode {
     setConfirming(false);
     command.mutate({ path: "/guard/shadow", body: { on } });
   };
-  const shadow = shadowed !== undefined && (
+  const shadow = useMay("administrator") && shadowed !== undefined && (
     <Button icon={shadowed ? Shield : EyeOff} onClick={() => (shadowed ? setShadow(false) : setConfirming(true))}>
       {shadowed ? "End shadow mode" : "Shadow all"}
     </Button>

@@ -7,6 +7,7 @@ import type { Label } from "../../../src/reports/display/labels.ts";
 import type { AgentView } from "../../../src/server/views.ts";
 import { route } from "../api/client.ts";
 import { type Command, useCommand } from "../api/queries.ts";
+import { Only } from "../shell/role.tsx";
 import { Badge, SubjectName } from "../ui/badges.tsx";
 import { Button } from "../ui/controls.tsx";
 import { type Question, useQuestion } from "../ui/dialog.tsx";
@@ -59,7 +60,7 @@ export function PauseButton({ agent }: { agent: AgentView }): ReactNode {
   };
   const verb = agent.pause ? "Resume" : "Pause";
   return (
-    <>
+    <Only by={agent.pause ? "administrator" : "approver"}>
       <Button
         icon={agent.pause ? Play : Pause}
         aria-label={`${verb} ${describeSubject(ref)}`}
@@ -69,6 +70,6 @@ export function PauseButton({ agent }: { agent: AgentView }): ReactNode {
       </Button>
       <Failure error={command.error} />
       {dialog}
-    </>
+    </Only>
   );
 }

@@ -6,6 +6,7 @@ import { exposureLines } from "../../../src/agents/containment/exposure.ts";
 import { subjectKey } from "../../../src/core/subject.ts";
 import { agentCommand } from "../agents/standing.tsx";
 import { useCommand } from "../api/queries.ts";
+import { Only } from "../shell/role.tsx";
 import { Button } from "../ui/controls.tsx";
 import { Card, Failure } from "../ui/layout.tsx";
 import { agentHref } from "../ui/url.ts";
@@ -44,9 +45,11 @@ function Agent({ agent }: { agent: AccusedAgent }): ReactNode {
           </Link>
         </p>
         {isPaused(agent) && (
-          <Button icon={Play} disabled={command.isPending} onClick={() => command.mutate(resume)}>
-            Resume {subject}
-          </Button>
+          <Only by="administrator">
+            <Button icon={Play} disabled={command.isPending} onClick={() => command.mutate(resume)}>
+              Resume {subject}
+            </Button>
+          </Only>
         )}
       </div>
       <Failure error={command.error} />

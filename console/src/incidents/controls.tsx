@@ -14,6 +14,7 @@ import type { ReactNode } from "react";
 import type { Incident } from "../../../src/incidents/incident.ts";
 import { route } from "../api/client.ts";
 import { type Command, useCommand, useSession } from "../api/queries.ts";
+import { useMay } from "../shell/role.tsx";
 import { Button, Menu, MenuItem } from "../ui/controls.tsx";
 import { type Question, useQuestion } from "../ui/dialog.tsx";
 import { Failure } from "../ui/layout.tsx";
@@ -30,6 +31,7 @@ export function Controls({ incident }: { incident: Incident }): ReactNode {
   const [dialog, ask] = useQuestion();
   const send = (verb: string, body?: object) => (): void => command.mutate(incidentCommand(incident, verb, body));
   const mine = incident.assignee === me;
+  if (!useMay("approver")) return null;
 
   const assign: Question = {
     title: "Assign this incident",

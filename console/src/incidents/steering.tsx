@@ -8,6 +8,7 @@ import { findingOf } from "../../../src/investigate/model/review.ts";
 import type { Opened } from "../../../src/server/views.ts";
 import { useCommand } from "../api/queries.ts";
 import { Claims, EvidenceLink } from "../evidence/evidence-link.tsx";
+import { Only, useMay } from "../shell/role.tsx";
 import { Button } from "../ui/controls.tsx";
 import { type Question, useQuestion } from "../ui/dialog.tsx";
 import { Card, Failure, Working } from "../ui/layout.tsx";
@@ -32,12 +33,12 @@ export function Investigate(): ReactNode {
     },
   };
   return (
-    <>
+    <Only by="approver">
       <Button icon={Search} onClick={() => ask(question)}>
         Report trouble
       </Button>
       {dialog}
-    </>
+    </Only>
   );
 }
 
@@ -60,44 +61,49 @@ export function AcceptFinding({ incident }: { incident: Incident }): ReactNode {
   if (isAccepted(incident)) return <p className="small muted">Accepted by {steering.accepted?.by}.</p>;
   const accept = incidentCommand(incident, "accept", { finding: findingOf(diagnosis) });
   return (
-    <div className="row">
-      <Button icon={Check} disabled={command.isPending} onClick={() => command.mutate(accept)}>
-        Accept this finding
-      </Button>
-      <span className="small muted">This runs nothing.</span>
-      <Failure error={command.error} />
-    </div>
+    <Only by="approver">
+      <div className="row">
+        <Button icon={Check} disabled={command.isPending} onClick={() => command.mutate(accept)}>
+          Accept this finding
+        </Button>
+        <span className="small muted">This runs nothing.</span>
+        <Failure error={command.error} />
+      </div>
+    </Only>
   );
 }
 
 export function Questions({ incident }: { incident: Incident }): ReactNode {
   const [question, setQuestion] = useState("");
   const command = useCommand();
-  if (!incident.diagnosis) return null;
+  const mayAsk = useMay("approver");
+  if (!incident.diagnosis || (!mayAsk && incident.steering.questions.length === 0)) return null;
   return (
     <Card title="Questions" icon={MessageCircleQuestion}>
       {incident.steering.questions.map((asked) => (
         <Exchange key={asked.number} asked={asked} />
       ))}
-      <form
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          const asking = incidentCommand(incident, "questions", { question, wait: 0 });
-          command.mutate(asking, { onSuccess: () => setQuestion("") });
-        }}
-      >
-        <label className="field">
-          Ask about this incident
-          <input value={question} maxLength={2000} onChange={(event) => setQuestion(event.target.value)} />
-        </label>
-        <Failure error={command.error} />
-        <div className="row">
-          <Button type="submit" disabled={command.isPending || !question.trim()}>
-            Ask
-          </Button>
-        </div>
-      </form>
+      <Only by="approver">
+        <form
+          className="stack"
+          onSubmit={(event) => {
+            event.preventDefault();
+            const asking = incidentCommand(incident, "questions", { question, wait: 0 });
+            command.mutate(asking, { onSuccess: () => setQuestion("") });
+          }}
+        >
+          <label className="field">
+            Ask about this incident
+            <input value={question} maxLength={2000} onChange={(event) => setQuestion(event.target.value)} />
+          </label>
+          <Failure error={command.error} />
+          <div className="row">
+            <Button type="submit" disabled={command.isPending || !question.trim()}>
+              Ask
+            </Button>
+          </div>
+        </form>
+      </Only>
     </Card>
   );
 }

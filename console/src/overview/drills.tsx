@@ -7,6 +7,7 @@ import type { SubjectView } from "../../../src/server/views.ts";
 import { refreshTelemetry } from "../api/cache.ts";
 import { route } from "../api/client.ts";
 import { useCommand, useDrills, useSession } from "../api/queries.ts";
+import { useMay } from "../shell/role.tsx";
 import { Button } from "../ui/controls.tsx";
 import { Card, Failure, Notice, Working } from "../ui/layout.tsx";
 import { Elapsed, useNow } from "../ui/time.tsx";
@@ -45,7 +46,8 @@ export function DrillNotice({ incidents }: Pick<DrillsProps, "incidents">): Reac
 export function Drills({ subjects, incidents }: DrillsProps): ReactNode {
   const drills = useDrills().data ?? [];
   const command = useCommand();
-  if (drills.length === 0) return null;
+  const mayRun = useMay("administrator");
+  if (drills.length === 0 || !mayRun) return null;
 
   const learning = subjects.length === 0 || subjects.some(({ health }) => health === "learning");
   const untried = incidents.length === 0 && drills.every(({ lastRun }) => !lastRun);

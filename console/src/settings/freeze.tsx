@@ -1,6 +1,7 @@
 import { Snowflake, Sun } from "lucide-react";
 import type { ReactNode } from "react";
 import { useFreeze } from "../api/queries.ts";
+import { useMay } from "../shell/role.tsx";
 import { Button } from "../ui/controls.tsx";
 import { type Question, useQuestion } from "../ui/dialog.tsx";
 import { Card, Loaded, Notice } from "../ui/layout.tsx";
@@ -11,7 +12,9 @@ const EFFECT = "In a freeze, no fix and no undo is approved or sent. Detection g
 function questionOf(on: boolean): Question {
   return {
     title: on ? "Freeze all actions" : "Lift the freeze",
-    explanation: on ? EFFECT : "Fixes and undos can be approved again, by people and by policy.",
+    explanation: on
+      ? `${EFFECT} Only an administrator can lift it.`
+      : "Fixes and undos can be approved again, by people and by policy.",
     label: "Reason",
     required: false,
     submit: on ? "Freeze" : "Lift",
@@ -22,6 +25,7 @@ function questionOf(on: boolean): Question {
 function Switch({ on, brief }: { on: boolean; brief?: boolean }): ReactNode {
   const [dialog, ask] = useQuestion();
   const question = questionOf(!on);
+  if (!useMay(on ? "administrator" : "approver")) return null;
   return (
     <div className="rigid">
       <Button icon={on ? Sun : Snowflake} aria-label={question.title} onClick={() => ask(question)}>

@@ -5,6 +5,7 @@ import type { WindowView } from "../../../src/policy/maintenance.ts";
 import { describeRepeat } from "../../../src/reports/display/times.ts";
 import { route } from "../api/client.ts";
 import { useCommand, useMaintenance, useSubjects } from "../api/queries.ts";
+import { Only } from "../shell/role.tsx";
 import { Badge } from "../ui/badges.tsx";
 import { Button, Select } from "../ui/controls.tsx";
 import { Dialog } from "../ui/dialog.tsx";
@@ -24,9 +25,11 @@ const NAMED_IN_A_PREVIEW = 6;
 export function Maintenance(): ReactNode {
   const [opening, setOpening] = useState(false);
   const open = (
-    <Button icon={Plus} onClick={() => setOpening(true)}>
-      New window
-    </Button>
+    <Only by="approver">
+      <Button icon={Plus} onClick={() => setOpening(true)}>
+        New window
+      </Button>
+    </Only>
   );
   return (
     <Card title="Maintenance windows" icon={CalendarClock} aside={open}>
@@ -60,12 +63,14 @@ function Window({ window }: { window: WindowView }): ReactNode {
           <Badge text={active ? "Open now" : "Planned"} tone={active ? "warn" : "neutral"} dot />
         </p>
         {id && (
-          <Button
-            aria-label={`End the window of ${subject}`}
-            onClick={() => command.mutate({ path: route`/maintenance/${id}`, method: "DELETE" })}
-          >
-            End
-          </Button>
+          <Only by="approver">
+            <Button
+              aria-label={`End the window of ${subject}`}
+              onClick={() => command.mutate({ path: route`/maintenance/${id}`, method: "DELETE" })}
+            >
+              End
+            </Button>
+          </Only>
         )}
       </div>
       <p className="small muted">

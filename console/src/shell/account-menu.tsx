@@ -15,7 +15,7 @@ import { IS_PUBLIC_DEMO } from "./public-demo.tsx";
 const THEMES = { "": "System theme", light: "Light theme", dark: "Dark theme" };
 
 export function AccountMenu(): ReactNode {
-  const actor = useSession().data?.actor ?? "";
+  const { actor = "", role, teams = [] } = useSession().data ?? {};
   const link = useMutation({ mutationFn: () => post<{ url: string; expiresAt: Instant }>("/sign-in-links", {}) });
   const signOut = useMutation({
     mutationFn: () => call("/session", { method: "DELETE" }),
@@ -30,6 +30,10 @@ export function AccountMenu(): ReactNode {
           </Button>
         }
       >
+        <p className="menu-note small muted">
+          {actor}: {role}
+          {teams.length > 0 && ` in ${teams.join(", ")}`}
+        </p>
         <MenuChoice label="Theme" options={THEMES} value={useStore(chosenTheme)} onChange={chosenTheme.set} />
         {!IS_PUBLIC_DEMO && (
           <>

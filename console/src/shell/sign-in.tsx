@@ -1,9 +1,13 @@
+import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { call, token } from "../api/client.ts";
+import type { SsoView } from "../../../src/server/views.ts";
+import { FIXED } from "../api/cache.ts";
+import { call, get, token } from "../api/client.ts";
 import { Button } from "../ui/controls.tsx";
 import { Failure, useTitle } from "../ui/layout.tsx";
 import { createStore, useStore } from "../ui/store.ts";
 import { Brand } from "./shell.tsx";
+import { leaveForProvider, returnFromProvider } from "./sso.ts";
 
 const failure = createStore<Error | null>(null);
 
@@ -26,7 +30,7 @@ async function signIn(secret: string): Promise<void> {
 }
 
 /** Redeems a code in the address, now and whenever one is pasted there, and keeps it out of the history. */
-export function followSignInLinks(): Promise<void> {
+export async function followSignInLinks(): Promise<void> {
   async function redeem(): Promise<void> {
     const { hash, pathname, search } = window.location;
     if (!codeIn(hash)) return;
@@ -34,12 +38,28 @@ export function followSignInLinks(): Promise<void> {
     await signIn(hash).catch(failure.set);
   }
   window.addEventListener("hashchange", redeem);
-  return redeem();
+  await returnFromProvider().catch(failure.set);
+  await redeem();
+}
+
+/** The provider comes back to one address only, and the tab's storage is each address's own. */
+function SsoButton({ url }: { url: string }): ReactNode {
+  const { origin, pathname, search } = window.location;
+  if (origin !== url) return <a href={url + pathname + search}>Single sign-on is at {url}</a>;
+  return (
+    <Button kind="primary" onClick={() => leaveForProvider().catch(failure.set)}>
+      Continue with single sign-on
+    </Button>
+  );
 }
 
 export function SignIn(): ReactNode {
+  const offer = useQuery({ queryKey: [FIXED, "/sso"], queryFn: () => get<SsoView>("/sso") });
+  const sso = offer.data?.url;
+  const error = useStore(failure);
   const [secret, setSecret] = useState("");
   useTitle("Sign in");
+  if (offer.isPending) return null;
   return (
     <main className="sign-in">
       <Brand />
@@ -51,10 +71,15 @@ export function SignIn(): ReactNode {
         }}
       >
         <h1>Sign in</h1>
-        <p className="muted">
-          Open the sign-in link that Nightdesk printed when it started. Each link works once. Anyone who is signed in
-          can make another, with <strong>Sign in elsewhere</strong> in the account menu.
-        </p>
+        <Failure error={error} />
+        {sso ? (
+          <SsoButton url={sso} />
+        ) : (
+          <p className="muted">
+            Open a sign-in link, such as the one that Nightdesk prints when it starts on your machine. Each link works
+            once. An administrator can make you one with <code>nightdesk link NAME</code>.
+          </p>
+        )}
         <label className="field">
           Or paste a link or a token
           <input
@@ -65,8 +90,7 @@ export function SignIn(): ReactNode {
             onChange={(e) => setSecret(e.target.value)}
           />
         </label>
-        <Failure error={useStore(failure)} />
-        <Button type="submit" kind="primary">
+        <Button type="submit" kind={sso ? undefined : "primary"}>
           Sign in
         </Button>
       </form>
