@@ -6,7 +6,11 @@ import type { ErrorBody } from "./views.ts";
 export function errorHandler({
   redact,
   onError,
-}: Nightdesk): (error: FastifyError, request: FastifyRequest, reply: FastifyReply) => ErrorBody {
+}: Pick<Nightdesk, "redact" | "onError">): (
+  error: FastifyError,
+  request: FastifyRequest,
+  reply: FastifyReply,
+) => ErrorBody {
   return (error, _request, reply) => {
     const status = error instanceof Refusal ? STATUSES[error.kind] : (error.statusCode ?? 500);
     reply.code(status).type("application/json");

@@ -1,10 +1,10 @@
-import type { AddressInfo } from "node:net";
-import { messageOf, Refusal } from "../core/errors.ts";
+import { Refusal } from "../core/errors.ts";
 import { isLoopback } from "../core/hosts.ts";
 import { type Nightdesk, type NightdeskOptions, startNightdesk } from "../nightdesk.ts";
 import { buildApp } from "./app.ts";
 import { authoriseIngest } from "./auth.ts";
 import { dropIdleOnClose } from "./closing.ts";
+import { listenOn } from "./listen.ts";
 
 export interface ServeOptions extends NightdeskOptions {
   readonly host: string;
@@ -38,11 +38,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
     const app = await buildApp(nightdesk, host);
     dropIdleOnClose(app);
     started.push(app);
-    await app.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
-      const why = error.code === "EADDRINUSE" ? "it is in use. Choose another with --port." : messageOf(error);
-      throw new Refusal("conflict", `Cannot listen on port ${port} of ${host}: ${why}`);
-    });
-    const url = `http://${reachableAt(host)}:${(app.server.address() as AddressInfo).port}`;
+    const url = await listenOn(app, host, port);
     if (options.grpcPort === undefined) return { nightdesk, url, close };
 
     const { startOtlpGrpc } = await import("./otlp-grpc.ts");
@@ -60,9 +56,4 @@ export async function serve(options: ServeOptions): Promise<Server> {
     await close();
     throw error;
   }
-}
-
-function reachableAt(host: string): string {
-  if (host === "0.0.0.0" || host === "::") return "localhost";
-  return host.includes(":") ? `[${host}]` : host;
 }

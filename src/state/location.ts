@@ -21,9 +21,20 @@ export function secretsOfDatabase(environment: Environment): string[] {
   return url ? [url, ...(/^[^/]*\/\/[^:/]*:(.*)@/.exec(url)?.slice(1) ?? [])] : [];
 }
 
+/** Cloud Run's disk is memory, and goes with the instance. Its services set the first, and its worker pools the second. */
+export const isOnCloudRun = ({ K_SERVICE, CLOUD_RUN_WORKER_POOL }: Environment): boolean =>
+  Boolean(K_SERVICE || CLOUD_RUN_WORKER_POOL);
+
 /** A server's state: in PostgreSQL when that is configured, else in the data folder. */
 export async function openStateOf(dataDir: string, environment: Environment): Promise<StateDatabase> {
   const url = databaseUrlIn(environment);
+  if (!url && isOnCloudRun(environment)) {
+    const mend = "Set NIGHTDESK_DATABASE_URL to a PostgreSQL database.";
+    throw new Refusal(
+      "invalid",
+      `Cloud Run loses its disk at each restart, and the incidents, approvals and audit log would go with it. ${mend}`,
+    );
+  }
   const hasMoved = existsSync(movedMarkIn(dataDir));
   if (!url && !hasMoved) return openState(stateFileIn(dataDir));
   if (!url) {
