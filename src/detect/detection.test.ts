@@ -312,3 +312,11 @@ test("neither a restart nor the size of its steps changes an answer", async () =
   });
   await fc.assert(property, { seed: 3, numRuns: 15 });
 });
+
+test("once a clock that ran a day ahead is set right, the next outage is seen", async () => {
+  const { detection, through } = detectionOf(scenario({ api: between(70, 80, { errors: 50 }), other: steady }));
+  await through(60 + DAY);
+  expect(await through(65)).toEqual([]);
+  expect(detection.through()).toBe(at(65));
+  expect(await through(75)).toMatchObject([{ subject: "api", kind: "errors" }]);
+});

@@ -5,6 +5,7 @@ import type { Series, Source } from "../sources/source.ts";
 import { Frame } from "./frame.ts";
 import { Roster } from "./health.ts";
 import { maintenanceOf } from "./maintenance.ts";
+import { rewinding } from "./rewind.ts";
 import { SecondLook } from "./second-look.ts";
 import type { DetectionSettings } from "./settings.ts";
 import {
@@ -36,7 +37,7 @@ export interface DetectionOptions {
 }
 
 export function createDetection(options: DetectionOptions): Detection {
-  return new Fold(options);
+  return rewinding(options, (given) => new Fold(given));
 }
 
 /** Queries grow or shrink until they return about this many points. */
@@ -61,7 +62,6 @@ class Fold implements Detection {
   #chunkBuckets = FIRST_CHUNK_BUCKETS;
   #flowing = { since: 0, last: 0 };
   #work = 0;
-  #pass: Promise<unknown> = Promise.resolve();
 
   constructor({
     source,
@@ -77,12 +77,6 @@ class Fold implements Detection {
     this.#inMaintenance = inMaintenance ?? maintenanceOf(settings.maintenance);
     this.#roster = new Roster(settings.bucket);
     for (const expectation of expectations) this.expect(expectation);
-  }
-
-  advance(now: number): Promise<void> {
-    const pass = this.#pass.then(() => this.#advance(now));
-    this.#pass = pass.catch(() => undefined);
-    return pass;
   }
 
   firing(): readonly Signal[] {
@@ -117,7 +111,7 @@ class Fold implements Detection {
     tracker?.catchUp(this.#through);
   }
 
-  async #advance(now: number): Promise<void> {
+  async advance(now: number): Promise<void> {
     const { bucket, lateness } = this.#settings;
     const closed = floorTo(now - lateness, bucket);
     if (this.#through === 0) await this.#begin(closed);
@@ -130,7 +124,7 @@ class Fold implements Detection {
         this.#chunkBuckets = Math.floor(buckets / 2);
       } else if (completeThrough < to) {
         // The source is behind, so only what it has complete is closed.
-        return this.#advance(Math.min(completeThrough, to - bucket) + lateness);
+        return this.advance(Math.min(completeThrough, to - bucket) + lateness);
       } else {
         await this.#fold(items, { from, to }, truncated);
         const points = items.reduce((sum, { times }) => sum + times.length, 1);

@@ -1,5 +1,5 @@
 import { nextUndo, pendingAsks } from "../agents/containment/containment.ts";
-import { type Instant, toMs } from "../core/time.ts";
+import { type Instant, toInstant, toMs } from "../core/time.ts";
 import type { Incident } from "./incident.ts";
 import { watchStart } from "./reactions.ts";
 import { fixPhase, pendingApproval } from "./status.ts";
@@ -38,6 +38,9 @@ export function nextStep(incident: Incident, lane: Lane, now: number): Step | un
   return lane === "fix" && timer !== undefined && toMs(timer) <= now ? "timer" : stepOwed(incident, lane);
 }
 
+/** Not the present time, or setting the clock back would put off work that is owed. */
+const AT_ONCE = toInstant(0);
+
 export function dueAt(incident: Incident): Instant | undefined {
-  return LANES.some((lane) => stepOwed(incident, lane)) ? incident.updatedAt : nextTimer(incident);
+  return LANES.some((lane) => stepOwed(incident, lane)) ? AT_ONCE : nextTimer(incident);
 }

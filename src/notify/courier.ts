@@ -32,13 +32,17 @@ export class Courier {
   }
 
   async deliverDue(): Promise<void> {
-    const { journal, clock, stopping } = this.#context;
+    const { journal, settings, clock, stopping } = this.#context;
+    const longestWaitMs = Math.max(settings.gather, LONGEST_BACK_OFF_MS);
     while (!stopping.aborted && clock() >= this.#restUntil) {
       const thread = await journal.db
         .selectFrom("threads")
         .selectAll()
         .where("address", "=", this.#channel.address)
-        .where("due_at", "<=", toInstant(clock()))
+        // What is due later than anything is ever put off to was put off before the clock was set back.
+        .where((where) =>
+          where("due_at", "<=", toInstant(clock())).or("due_at", ">", toInstant(clock() + longestWaitMs)),
+        )
         .orderBy("failures")
         .orderBy("priority")
         .orderBy("since")
@@ -70,7 +74,7 @@ export class Courier {
     if (givesUp) {
       await this.#update(thread).set({ due_at: null, failures: 0 }).where("wanted", "=", thread.wanted).execute();
     } else {
-      this.#restUntil = clock() + Math.min(askedMs, DAY);
+      if (askedMs > 0) this.#restUntil = clock() + Math.min(askedMs, DAY);
       await this.#update(thread)
         .set({ due_at: toInstant(clock() + waitMs), failures })
         .execute();

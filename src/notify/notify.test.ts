@@ -378,3 +378,16 @@ test("a storm that comes one alert to a message makes one thread and one page", 
   expect(slack.threads()).toMatchObject([{ shown: expect.stringContaining("Firing: 14 of 14 signals.") }]);
   expect(pagerDuty.pages).toMatchObject([{ status: "triggered" }]);
 });
+
+test("a page that is being retried still goes out after the clock is set back", async () => {
+  const pagerDuty = await startPagerDuty();
+  const notifications = { gather: "0s", pagerduty: { url: pagerDuty.url }, default: { pagerduty: KEY } };
+  const stage = await openStage({ notifications });
+  const { flush, fire, alert } = helpersOf(stage);
+  pagerDuty.faults.push({ status: 503 });
+  await fire(alert("orders"));
+  expect(stage.errors.splice(0)).toEqual([expect.stringContaining("will be tried again")]);
+  stage.setClockBack(60 * MINUTE);
+  await flush();
+  expect(pagerDuty.pages).toMatchObject([{ status: "triggered" }]);
+});

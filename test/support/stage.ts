@@ -36,6 +36,9 @@ export async function openStage(settings: object, senders: Sender[] = [], enviro
     errors,
     api: apiAt(server.url),
     now: () => now,
+    setClockBack(ms: number) {
+      now -= ms;
+    },
     /** Lets every step that is due run to its end. */
     async settle() {
       const { desk, detection } = stage.server.nightdesk;

@@ -5,7 +5,7 @@ import type { Reader } from "../../investigate/reader.ts";
 import type { Verification } from "../events.ts";
 import type { Incident, TrackedSignal } from "../incident.ts";
 import { watchStart } from "../reactions.ts";
-import { involvedIn, standingFix, symptomsOf } from "../status.ts";
+import { firstOnsetOf, involvedIn, standingFix, symptomsOf } from "../status.ts";
 import type { StepContext } from "./context.ts";
 
 /** An alert outlasts its cause by its rule's range and its sender's interval, so healthy data waits this much longer. */
@@ -17,7 +17,8 @@ export async function verifyStep(incident: Incident, context: StepContext): Prom
   const { detection, settings, actions, incidents } = context;
   const reader = context.newReader();
   const through = detection.through();
-  const from = Math.max(toMs(since), through - settings.incidents.verifyWithin);
+  // After the clock is set back, `since` may lie in the healthy time before the trouble.
+  const from = Math.max(toMs(since), toMs(firstOnsetOf(incident)), through - settings.incidents.verifyWithin);
   const traffic = await checkRecovery(
     symptomsOf(incident),
     { from, to: Math.max(from, through) },
