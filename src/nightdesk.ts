@@ -14,12 +14,11 @@ import { openIntegrations } from "./connections/integrations.ts";
 import { randomId } from "./core/digest.ts";
 import { messageOf, Refusal } from "./core/errors.ts";
 import { createRedactor, type Redact } from "./core/redact.ts";
-import { type Clock, DAY, toInstant } from "./core/time.ts";
+import type { Clock } from "./core/time.ts";
 import { DetectionAcross } from "./detect/across.ts";
 import { Desk } from "./incidents/desk.ts";
 import { pastIncidentsIn } from "./incidents/past/past.ts";
 import { type Archive, ownArchive } from "./incidents/past/similar.ts";
-import { pastExpectations, signalsSince } from "./incidents/store.ts";
 import { Lookups } from "./investigate/lookups/lookups.ts";
 import { type Models, openModels } from "./investigate/model/models.ts";
 import { keysIn } from "./investigate/model/providers.ts";
@@ -29,12 +28,16 @@ import { otlpEndpoint, ownStore } from "./observe/destinations.ts";
 import { startObserver } from "./observe/observer.ts";
 import { withoutOwnTelemetry } from "./observe/unseen.ts";
 import { Maintenance } from "./policy/maintenance.ts";
-import { startPulse } from "./pulse.ts";
+import { startPulse, startWatching } from "./pulse.ts";
+import { SharedDetection } from "./replicas/detection.ts";
+import { followOthers } from "./replicas/news.ts";
+import { joinReplicas, type Replicas } from "./replicas/replicas.ts";
+import { besideReplicas } from "./replicas/telemetry.ts";
 import { combine, impatient } from "./sources/combined.ts";
 import type { Source } from "./sources/source.ts";
 import { countersIn } from "./state/cursors.ts";
 import { Journal } from "./state/journal.ts";
-import { openStateOf, secretsOfDatabase } from "./state/location.ts";
+import { databaseUrlIn, openStateOf, secretsOfDatabase } from "./state/location.ts";
 import { openTelemetryStore } from "./telemetry/duckdb/open.ts";
 import type { TelemetryStore } from "./telemetry/store.ts";
 
@@ -62,7 +65,8 @@ export interface Nightdesk {
   readonly filler: Filler;
   readonly guard: Guard;
   readonly journal: Journal;
-  readonly detection: DetectionAcross;
+  readonly replicas: Replicas;
+  readonly detection: SharedDetection;
   readonly conduct: ConductWatch;
   readonly maintenance: Maintenance;
   readonly desk: Desk;
@@ -101,12 +105,21 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
   if (created) await writeFile(join(dataDir, ".gitignore"), "*\n");
   const { bucket: bucketMs, lateness: latenessMs } = config.detection;
   const { retention } = config;
-  const telemetry = await openTelemetryStore({ directory: dataDir, bucketMs, latenessMs, retention, clock });
+  const url = databaseUrlIn(environment);
+  const store = await openTelemetryStore({ directory: dataDir, bucketMs, latenessMs, retention, clock });
+  const opened: { close(): Promise<void> }[] = [store];
+  const closeStores = async (): Promise<void> => {
+    for (const one of opened.toReversed()) await one.close();
+  };
   try {
     const db = await openStateOf(dataDir, environment);
+    opened.unshift({ close: () => db.destroy() });
     const journal = new Journal(db);
+    const replicas = await joinReplicas(url, journal, onError);
+    opened.push(replicas);
+    const telemetry = url ? besideReplicas(store, db, replicas.count) : store;
     const credentials = new Credentials(journal, tokens, clock);
-    const common = { ...basics, journal, telemetry, newId: randomId };
+    const common = { ...basics, journal, telemetry, replicas, newId: randomId };
 
     // Sources.
     const integrations = await openIntegrations({ ...basics, counters: countersIn(journal) });
@@ -115,21 +128,21 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
     const source = together(integrations.sources);
 
     // Agents.
-    const filler = new Filler(common);
+    const filler = new Filler({ ...common, cursor: `spans of ${telemetry.id}` });
     const conduct = new ConductWatch({ db, bucketMs });
     const guard = new Guard({ ...common, fleet: conduct.fleet });
 
     // Detection.
     const maintenance = await Maintenance.load(journal, config.detection.maintenance);
-    const detection = new DetectionAcross(
-      {
-        source: withoutAgentWork(withoutOwnTelemetry(telemetry)),
-        settings: config.detection,
-        expectations: await pastExpectations(db),
-        past: await signalsSince(db, toInstant(clock() - DAY)),
-        inMaintenance: maintenance.covers,
-      },
-      integrations.sources,
+    const watched = {
+      source: withoutAgentWork(withoutOwnTelemetry(telemetry)),
+      settings: config.detection,
+      inMaintenance: maintenance.covers,
+    };
+    const detection = new SharedDetection(
+      db,
+      clock,
+      (history) => new DetectionAcross({ ...watched, ...history }, integrations.sources),
     );
 
     // Incidents.
@@ -141,6 +154,8 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
       ...workers,
       lookups,
       operations: integrations.operations,
+      steps: replicas.steps,
+      mayVerify: () => detection.isCurrent(clock() - latenessMs - 2 * bucketMs),
       lagMs: lagOf(integrations),
       inMaintenance: maintenance.covers,
     });
@@ -159,20 +174,26 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
     };
 
     // Loops. Steps read how far detection has got, so it catches up before any of them runs.
-    await desk.watch();
+    const { duties } = replicas;
     const closing = new AbortController();
-    const feeds = startFeeds(integrations, { ...common, alerts: desk.alerts, watches: detection.outside, closing });
+    const hearing = url ? [await followOthers(parts, closing.signal)] : [];
+    const watching = startWatching(parts, closing);
+    await duties.claim();
+    const feeds = [watching, startFeeds(integrations, { ...common, alerts: desk.alerts, duties, closing })];
     const exported = config.export ? [otlpEndpoint(config.export)] : [];
+    const observed = {
+      ...common,
+      incidents: desk.incidents,
+      destinations: [ownStore(store), ...exported, ...integrations.destinations] as const,
+      backends: [...integrations.backends, { name: "local", source: telemetry, lagMs: 0 }],
+    };
     const loops = [
+      ...hearing,
       ...startPulse(parts, closing),
-      notifier.start(),
-      startObserver({
-        ...common,
-        incidents: desk.incidents,
-        destinations: [ownStore(telemetry), ...exported, ...integrations.destinations],
-        backends: [...integrations.backends, { name: "local", source: telemetry, lagMs: 0 }],
-      }),
+      duties.hold("notifications", () => [notifier.start()]),
+      duties.hold("own telemetry", () => [startObserver(observed)]),
     ];
+    await duties.claim();
 
     const close = async (): Promise<void> => {
       closing.abort();
@@ -185,12 +206,11 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
       await integrations.close();
       await Promise.all(fed);
       await guard.close();
-      await telemetry.close();
-      await db.destroy();
+      await closeStores();
     };
     return { ...parts, close };
   } catch (error) {
-    await telemetry.close();
+    await closeStores();
     throw error;
   }
 }

@@ -1,28 +1,65 @@
+import { fetching } from "./connections/feeds.ts";
 import { type Loop, repeat } from "./core/repeat.ts";
 import { MINUTE, SECOND } from "./core/time.ts";
 import { pruneLedger } from "./incidents/ledger-retention.ts";
 import type { Nightdesk } from "./nightdesk.ts";
+import { pruneChanges } from "./replicas/telemetry.ts";
+
+type Parts = Omit<Nightdesk, "close">;
 
 const PULSE_MS = SECOND / 2;
 
-/** What a running Nightdesk does again and again. Each has its own loop, so that a slow one delays no other. */
-export function startPulse(parts: Omit<Nightdesk, "close">, closing: AbortController): Loop[] {
-  const { config, clock, journal, filler, guard, detection, desk, ticks, onError } = parts;
-  const every = (ms: number, work: () => Promise<void>): Loop => repeat(work, ms, onError);
+/** Detection and what hangs on its fold, which one replica has at a time. It catches up before its loops start. */
+export function startWatching(parts: Parts, closing: AbortController): Loop {
+  const { clock, detection, desk, replicas, ticks, onError } = parts;
   const watch = async (): Promise<void> => {
     const before = detection.through();
     await desk.watch();
-    if (detection.through() === before) return;
+    if (detection.through() === before || closing.signal.aborted) return;
     await desk.wake();
     ticks.emit("tick");
   };
+  return replicas.duties.hold("detection", async () => {
+    const outside = await detection.takeOver();
+    await desk.watch().catch(onError);
+    const loops = [
+      repeat(watch, PULSE_MS, onError),
+      repeat(() => desk.watchReports(), PULSE_MS, onError),
+      ...outside.map((one) => fetching(one.name, () => one.advance(clock()), { closing, onError })),
+    ];
+    const stop = async (): Promise<void> => {
+      await Promise.all(loops.map((loop) => loop.stop()));
+      detection.handOn();
+    };
+    return [{ stop }];
+  });
+}
+
+/** What a running Nightdesk does again and again. Each has its own loop, so that a slow one delays no other. */
+export function startPulse(parts: Parts, closing: AbortController): Loop[] {
+  const { config, clock, journal, telemetry, filler, guard, detection, desk, replicas, ticks, onError } = parts;
+  const { duties } = replicas;
+  const follow = async (): Promise<void> => {
+    if (detection.isHere()) return;
+    const before = detection.through();
+    await detection.readBulletin();
+    await desk.follow();
+    if (detection.through() !== before) ticks.emit("tick");
+  };
   return [
-    every(PULSE_MS / 2, () => filler.fill(closing)),
-    every(PULSE_MS, () => guard.sweep()),
-    every(PULSE_MS, watch),
-    every(PULSE_MS / 2, () => desk.alerts.watchAndRest()),
-    every(PULSE_MS, () => desk.watchReports()),
-    every(PULSE_MS, () => desk.wake()),
-    every(10 * MINUTE, () => pruneLedger(journal.db, clock() - config.retention.ledger, closing.signal)),
+    // On every replica.
+    repeat(follow, PULSE_MS, onError),
+    repeat(() => desk.wake(), PULSE_MS, onError),
+    // On one, or one for each telemetry store.
+    duties.hold(`ledger ${telemetry.id}`, () => {
+      filler.rewind();
+      return [repeat(() => filler.fill(closing), PULSE_MS / 2, onError)];
+    }),
+    duties.every("guard", PULSE_MS, () => guard.sweep()),
+    duties.every("alerts", PULSE_MS / 2, () => desk.alerts.watchAndRest()),
+    duties.every("retention", 10 * MINUTE, async () => {
+      await pruneLedger(journal.db, clock() - config.retention.ledger, closing.signal);
+      await pruneChanges(journal.db, clock() - config.retention.rollups);
+    }),
   ];
 }

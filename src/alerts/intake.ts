@@ -5,6 +5,7 @@ import type { SubjectRef } from "../core/subject.ts";
 import { type Clock, floorTo, HOUR, MINUTE, SECOND, toInstant, toMs } from "../core/time.ts";
 import { maintenanceOf } from "../detect/maintenance.ts";
 import { type IntakeContext, reconcile } from "../incidents/intake.ts";
+import { addToCursor, cursorOf } from "../state/cursors.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { Alert, StoredAlert } from "./alert.ts";
 import { namedBy, placeAmong, signalKeyOf, signalsOf } from "./signals.ts";
@@ -19,14 +20,15 @@ export interface AlertIntakeOptions extends IntakeContext {
 
 /** Vendors repeat a firing alert every 4 to 24 hours. */
 const LAPSE_MS = 25 * HOUR;
+/** Counted in the state, since alerts may arrive at one replica and be watched by another. */
+const ARRIVALS = "alert arrivals";
 const LONGEST_REST_MS = 3 * SECOND;
 
 /** Keeps outside alerts, and brings incidents into line with those that fire. */
 export class AlertIntake {
   readonly #options: AlertIntakeOptions;
   readonly #inMaintenance: ReturnType<typeof maintenanceOf>;
-  #arrivals = 0;
-  /** What the last pass had seen, so that an idle one costs nothing. */
+  /** What the last pass had seen, so that an idle one costs one look-up. */
   #seen = "";
   #pass: Promise<unknown> = Promise.resolve();
 
@@ -66,8 +68,8 @@ export class AlertIntake {
       await saveAlerts(db, [...changed.values()], now);
       if (ended) await resolveGroup(db, ended, now);
       for (const some of batchesOf(begun)) await releaseEnded(db, some);
+      await addToCursor(db, ARRIVALS, 1);
     });
-    this.#arrivals += 1;
   }
 
   watch(): Promise<void> {
@@ -86,7 +88,7 @@ export class AlertIntake {
   async #watch(): Promise<void> {
     const { journal, clock } = this.#options;
     const now = clock();
-    const outlook = `${this.#arrivals} ${floorTo(now, MINUTE)}`;
+    const outlook = `${await cursorOf(journal.db, ARRIVALS)} ${floorTo(now, MINUTE)}`;
     if (outlook === this.#seen) return;
     await ageAlerts(journal.db, toInstant(now - LAPSE_MS), toInstant(now));
     const firing = await alertsThatAre(journal.db, "firing");

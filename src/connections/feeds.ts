@@ -2,38 +2,41 @@ import { Filler, type FillerOptions } from "../agents/ledger/filler.ts";
 import type { AlertIntake } from "../alerts/intake.ts";
 import { type Loop, repeat } from "../core/repeat.ts";
 import { SECOND } from "../core/time.ts";
-import type { OutsideWatch } from "../detect/across.ts";
+import type { Duties } from "../replicas/duties.ts";
 import type { Integration } from "./integrations.ts";
 
 export interface FeedOptions extends Omit<FillerOptions, "telemetry" | "cursor"> {
   readonly alerts: AlertIntake;
-  readonly watches: readonly OutsideWatch[];
+  readonly duties: Duties;
   readonly closing: AbortController;
   onError(error: unknown): void;
 }
 
-/** Takes in what has to be fetched from vendors. Each has a loop of its own, so one that is down delays nothing else. */
-export function startFeeds({ agentFeeds, alertPolls }: Required<Integration>, options: FeedOptions): Loop[] {
-  const { alerts, watches, closing, clock, onError } = options;
-  const loop = (what: string, work: () => Promise<void>): Loop =>
-    repeat(
-      work,
-      SECOND,
-      (cause) => closing.signal.aborted || onError(new Error(`${what} could not be read`, { cause })),
-    );
-  return [
-    ...watches.map((watch) => loop(watch.name, () => watch.advance(clock()))),
+/** Each thing that is fetched from a vendor has a loop of its own, so one that is down delays nothing else. */
+export function fetching(
+  what: string,
+  work: () => Promise<void>,
+  { closing, onError }: Pick<FeedOptions, "closing" | "onError">,
+): Loop {
+  const report = (cause: unknown): void => onError(new Error(`${what} could not be read`, { cause }));
+  return repeat(work, SECOND, (cause) => closing.signal.aborted || report(cause));
+}
+
+export function startFeeds({ agentFeeds, alertPolls }: Required<Integration>, options: FeedOptions): Loop {
+  const { alerts, duties, closing } = options;
+  return duties.hold("vendors", () => [
     ...agentFeeds.map((feed) => {
       const filler = new Filler({ ...options, telemetry: feed, cursor: `${feed.name} spans` });
-      return loop(`Agents' spans in ${feed.name}`, () => filler.fill(closing));
+      return fetching(`Agents' spans in ${feed.name}`, () => filler.fill(closing), options);
     }),
-    ...alertPolls.map(({ name, poll }) =>
-      loop(`Problems in ${name}`, async () => {
+    ...alertPolls.map(({ name, poll }) => {
+      const receive = async (): Promise<void> => {
         const found = await poll();
         if (found.length > 0) await alerts.receive(found);
-      }),
-    ),
-  ];
+      };
+      return fetching(`Problems in ${name}`, receive, options);
+    }),
+  ]);
 }
 
 export function lagOf({ sources, agentFeeds }: Required<Integration>): { series: number; agents: number } {

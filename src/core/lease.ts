@@ -9,15 +9,21 @@ export interface Lease {
   lose(): void;
 }
 
-const leases = new AsyncLocalStorage<Lease>();
+const held = new AsyncLocalStorage<{ lease?: Lease }>();
 
 /** Whatever the work writes to the state is refused once the lease is lost. */
-export function underLease<Result>(lease: Lease, work: () => Result): Result {
-  return leases.run(lease, work);
+export async function underLease(lease: Lease, work: () => Promise<void>): Promise<void> {
+  const holding: { lease?: Lease } = { lease };
+  try {
+    await held.run(holding, work);
+  } finally {
+    // Timers and connections that the work opened may go on to serve others.
+    holding.lease = undefined;
+  }
 }
 
 export function currentLease(): Lease | undefined {
-  return leases.getStore();
+  return held.getStore()?.lease;
 }
 
 /** The last check before an effect on the outside world. A single process has no leases, and always passes. */

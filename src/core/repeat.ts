@@ -27,3 +27,18 @@ export function repeat(work: () => Promise<void>, pauseMs: number, onError: (err
     },
   };
 }
+
+/** For work that others wait on: a failure does not slow it, and only the first of a run of them is reported. */
+export function steadily(work: () => Promise<void>, pauseMs: number, onError: (error: unknown) => void): Loop {
+  let isFailing = false;
+  const round = async (): Promise<void> => {
+    try {
+      await work();
+      isFailing = false;
+    } catch (error) {
+      if (!isFailing) onError(error);
+      isFailing = true;
+    }
+  };
+  return repeat(round, pauseMs, onError);
+}

@@ -12,19 +12,31 @@ export class AgentIntake {
   readonly #context: IntakeContext;
   #since: Instant | undefined;
   #told = new Set<string>();
+  readonly #unreleased = new Set<string>();
 
   constructor(conduct: ConductWatch, context: IntakeContext) {
     this.#conduct = conduct;
     this.#context = context;
   }
 
-  async watch(now: number): Promise<void> {
+  /** Keeps the detector up to date, and changes no incident. */
+  async follow(now: number): Promise<void> {
     await this.#tellEndings(now);
     await this.#conduct.advance(now);
+  }
+
+  async watch(now: number): Promise<void> {
+    await this.follow(now);
+    // An ended incident lets go of its agent's signals, so that a repeat opens a new one at once.
+    for (const id of this.#unreleased) {
+      await this.#context.journal.transact((db) =>
+        db.deleteFrom("held_signals").where("incident_id", "=", id).where("origin", "=", "agents").execute(),
+      );
+      this.#unreleased.delete(id);
+    }
     await reconcile({ origin: "agents", signals: this.#conduct.fleet.firing() }, now, this.#context);
   }
 
-  /** An ended incident lets go of its agent's signals, so that a repeat opens a new one at once. */
   async #tellEndings(now: number): Promise<void> {
     const { journal } = this.#context;
     const ended = await journal.db
@@ -37,9 +49,7 @@ export class AgentIntake {
       const { signals, resolution, resolvedAt = "" } = await getIncident(journal.db, id);
       const own = signals.filter(({ conduct }) => conduct);
       if (own.length === 0) continue;
-      await journal.transact((db) =>
-        db.deleteFrom("held_signals").where("incident_id", "=", id).where("origin", "=", "agents").execute(),
-      );
+      this.#unreleased.add(id);
       const as = resolution === "expected" ? resolution : "closed";
       for (const { key } of own) this.#conduct.fleet.end({ key, at: toMs(resolvedAt), as });
     }

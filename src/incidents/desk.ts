@@ -14,6 +14,7 @@ import type { Lookups } from "../investigate/lookups/lookups.ts";
 import type { Models } from "../investigate/model/models.ts";
 import { Probes } from "../investigate/probes.ts";
 import { Reader } from "../investigate/reader.ts";
+import { localQueue, type OpenQueue } from "../replicas/queue.ts";
 import type { Source } from "../sources/source.ts";
 import type { Journal } from "../state/journal.ts";
 import { AgentIntake } from "./agent-intake.ts";
@@ -23,7 +24,7 @@ import type { Command } from "./inputs.ts";
 import { type IntakeContext, reconcile } from "./intake.ts";
 import type { Complaint, Opened } from "./reported/report.ts";
 import { watchReports } from "./reported/symptoms.ts";
-import { Runner } from "./runner.ts";
+import { Runner, type RunnerOptions } from "./runner.ts";
 import type { StepContext } from "./steps/context.ts";
 import { expectationsIn } from "./store.ts";
 
@@ -42,6 +43,9 @@ export interface DeskOptions {
   readonly lookups?: Lookups;
   readonly operations?: Operations;
   readonly inMaintenance?: AlertIntakeOptions["inMaintenance"];
+  /** Hands out steps among replicas. Default: all run here. */
+  readonly steps?: OpenQueue;
+  readonly mayVerify?: RunnerOptions["mayVerify"];
   readonly config: Config;
   readonly clock: Clock;
   readonly newId: IdMaker;
@@ -90,7 +94,8 @@ export class Desk {
       clock,
       newReader: () => this.newReader(),
     };
-    this.#runner = new Runner(this.#steps, options.onError);
+    const { onError, steps: openQueue = localQueue(onError), mayVerify = () => true } = options;
+    this.#runner = new Runner(this.#steps, { openQueue, mayVerify, onError });
   }
 
   newReader(): Reader {
@@ -104,6 +109,11 @@ export class Desk {
     await detection.advance(clock());
     const firing = { origin: "detector", signals: detection.firing(), lapsed: detection.lapsed() } as const;
     await reconcile(firing, clock(), this.#intake);
+  }
+
+  /** On a replica where `watch` does not run: the guard and the lists still need to know agents' conduct. */
+  follow(): Promise<void> {
+    return this.#agentIntake.follow(this.#options.clock());
   }
 
   /** Judges what people reported on the latest data. It reads the source, so it runs apart from `watch`. */

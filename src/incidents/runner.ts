@@ -1,4 +1,5 @@
 import { floorTo, SECOND, toMs } from "../core/time.ts";
+import type { OpenQueue, Queue } from "../replicas/queue.ts";
 import type { Incident } from "./incident.ts";
 import { actStep } from "./steps/act.ts";
 import { answerStep } from "./steps/answer.ts";
@@ -23,17 +24,25 @@ const STEPS: Readonly<Record<Step, (incident: Incident, context: StepContext) =>
 
 const SURVEY_EVERY_MS = 2 * SECOND;
 
+export interface RunnerOptions {
+  readonly openQueue: OpenQueue;
+  /** False while detection is catching up, when a lack of recent data says nothing about a service. */
+  mayVerify(): boolean;
+  onError(error: unknown): void;
+}
+
 /** Does the work that incidents owe: one step at a time in each lane of each, and side by side across them. */
 export class Runner {
   readonly #context: StepContext;
-  readonly #onError: (error: unknown) => void;
-  readonly #running = new Map<string, Promise<void>>();
+  readonly #options: RunnerOptions;
+  readonly #queue: Queue;
   /** What each lane's last look saw, so that the same data is not judged again. */
   readonly #seen = new Map<string, string>();
 
-  constructor(context: StepContext, onError: (error: unknown) => void) {
+  constructor(context: StepContext, options: RunnerOptions) {
     this.#context = context;
-    this.#onError = onError;
+    this.#options = options;
+    this.#queue = options.openQueue((key) => this.#work(key));
   }
 
   /** Starts whatever is due and does not wait for it, so that one slow target holds up no other incident. */
@@ -41,30 +50,32 @@ export class Runner {
     const due = await dueIncidents(this.#context.db, this.#context.clock());
     const keys = new Set(due.flatMap((id) => LANES.map((lane) => `${id} ${lane}`)));
     for (const key of this.#seen.keys()) if (!keys.has(key)) this.#seen.delete(key);
-    for (const id of due) for (const lane of LANES) this.#start(id, lane);
+    const owed: string[] = [];
+    for (const id of due) {
+      const incident = await this.#context.incidents.get(id).catch(this.#options.onError);
+      for (const lane of LANES) if (incident && this.#owed(incident, lane)) owed.push(`${id} ${lane}`);
+    }
+    await this.#queue.offer(owed);
   }
 
-  async idle(): Promise<void> {
-    while (this.#running.size > 0) await Promise.all(this.#running.values());
+  idle(): Promise<void> {
+    return this.#queue.idle();
   }
 
-  #start(id: string, lane: Lane): void {
-    const key = `${id} ${lane}`;
-    if (this.#running.has(key)) return;
-    const work = this.#work(id, lane, key).catch(this.#onError);
-    this.#running.set(
-      key,
-      work.finally(() => this.#running.delete(key)),
-    );
+  #owed(incident: Incident, lane: Lane): Step | undefined {
+    const step = nextStep(incident, lane, this.#context.clock());
+    if (!step || (step === "verify" && !this.#options.mayVerify())) return undefined;
+    const outlook = this.#outlookOf(step, incident);
+    return outlook !== undefined && this.#seen.get(`${incident.id} ${lane}`) === outlook ? undefined : step;
   }
 
-  async #work(id: string, lane: Lane, key: string): Promise<void> {
+  async #work(key: string): Promise<void> {
+    const [id, lane] = key.split(" ") as [string, Lane];
     for (let lastSeq = 0; ; ) {
       const incident = await this.#context.incidents.get(id);
-      const step = nextStep(incident, lane, this.#context.clock());
+      const step = this.#owed(incident, lane);
       if (!step || incident.seq === lastSeq) return;
       const outlook = this.#outlookOf(step, incident);
-      if (outlook !== undefined && this.#seen.get(key) === outlook) return;
       lastSeq = incident.seq;
       await STEPS[step](incident, this.#context);
       if (outlook !== undefined) this.#seen.set(key, outlook);

@@ -42,8 +42,7 @@ const EVERY_MS = SECOND / 2;
 /** Call it before anything is written to the journal, since a channel that is new is told only of what follows. */
 export async function openNotifier(outlets: Outlets | undefined, options: NotifierOptions): Promise<Notifier> {
   await forgetWhatIsOff(options.journal, outlets?.channels ?? []);
-  const stopping = new AbortController();
-  const context = outlets && { ...options, ...outlets, stopping: stopping.signal };
+  const context = outlets && { ...options, ...outlets, stopping: new AbortController().signal };
   const { onError } = options;
   const sweeps = context ? [inTurn(() => escalate(context))] : [];
   const dispatches = context ? [inTurn(() => dispatch(context))] : [];
@@ -52,6 +51,9 @@ export async function openNotifier(outlets: Outlets | undefined, options: Notifi
   const deliveries = couriers.map((courier) => inTurn(() => courier.deliverDue()));
   return {
     start() {
+      // It starts again if it comes back to this replica.
+      const stopping = new AbortController();
+      if (context) context.stopping = stopping.signal;
       const loops = [
         ...sweeps.map((work) => repeat(work, 10 * EVERY_MS, onError)),
         ...[...dispatches, ...deliveries].map((work) => repeat(work, EVERY_MS, onError)),

@@ -3,7 +3,7 @@ import type { SubjectRef } from "../core/subject.ts";
 import { type Instant, toMs } from "../core/time.ts";
 import { maintenanceOf } from "../detect/maintenance.ts";
 import type { MaintenanceWindow } from "../detect/settings.ts";
-import { append, type Entry, type Journal, lastIn, readStream, type Stamp } from "../state/journal.ts";
+import { appendNext, type Journal, readStream, type Stamp } from "../state/journal.ts";
 
 /** A window that a person opened. Those in the configuration have no id, and change with the file. */
 export type OpenedWindow = Omit<MaintenanceWindow, "repeat"> & {
@@ -29,6 +29,7 @@ export class Maintenance {
   readonly #journal: Journal;
   readonly #configured: readonly MaintenanceWindow[];
   readonly #opened = new Map<string, OpenedWindow & { readonly actor: string }>();
+  #seq = 0;
   #covers: ReturnType<typeof maintenanceOf>;
 
   private constructor(journal: Journal, configured: readonly MaintenanceWindow[]) {
@@ -39,8 +40,18 @@ export class Maintenance {
 
   static async load(journal: Journal, configured: readonly MaintenanceWindow[]): Promise<Maintenance> {
     const maintenance = new Maintenance(journal, configured);
-    maintenance.#apply(await readStream<MaintenanceEvent>(journal.db, STREAM));
+    await maintenance.refresh();
     return maintenance;
+  }
+
+  /** Takes in the changes that it has not seen, such as another replica's. */
+  async refresh(): Promise<void> {
+    const events = await readStream<MaintenanceEvent>(this.#journal.db, STREAM, this.#seq);
+    for (const { window, actor, seq } of events.filter((event) => event.seq > this.#seq)) {
+      this.#opened.set(window.id, { ...window, actor });
+      this.#seq = seq;
+    }
+    this.#covers = maintenanceOf([...this.#configured, ...this.#opened.values()]);
   }
 
   readonly covers = (subject: SubjectRef, time: number): boolean => this.#covers(subject, time);
@@ -67,6 +78,7 @@ export class Maintenance {
   }
 
   async end(id: string, stamp: Stamp): Promise<OpenedWindow> {
+    await this.refresh();
     const found = this.#opened.get(id);
     if (!found || found.to <= stamp.at)
       throw new Refusal("not-found", `There is no maintenance window ${id} that is not over.`);
@@ -75,17 +87,9 @@ export class Maintenance {
   }
 
   async #record(event: MaintenanceEvent, stamp: Stamp): Promise<OpenedWindow> {
-    this.#apply(
-      await this.#journal.transact(async (db) =>
-        append(db, STREAM, (await lastIn(db, STREAM))?.seq ?? 0, [event], stamp),
-      ),
-    );
+    await this.#journal.transact((db) => appendNext(db, STREAM, event, stamp));
+    await this.refresh();
     return event.window;
-  }
-
-  #apply(events: readonly Entry<MaintenanceEvent>[]): void {
-    for (const { window, actor } of events) this.#opened.set(window.id, { ...window, actor });
-    this.#covers = maintenanceOf([...this.#configured, ...this.#opened.values()]);
   }
 }
 

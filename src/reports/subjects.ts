@@ -1,10 +1,10 @@
 import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import { DAY, type Instant, SECOND, toInstant } from "../core/time.ts";
-import type { DetectionAcross } from "../detect/across.ts";
 import type { Health, SubjectHealth } from "../detect/signal.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { involvedIn } from "../incidents/status.ts";
 import { firstOfEach, groupBy } from "../investigate/statistics.ts";
+import type { SharedDetection } from "../replicas/detection.ts";
 import type { Reading, RequestSeries, Series, Source, SubjectInfo } from "../sources/source.ts";
 
 export interface SubjectView {
@@ -31,7 +31,7 @@ const RECENT_BUCKETS = 3;
 /** Every subject that the source still knows, by name, with how it is doing now. */
 export async function describeSubjects(
   source: Source,
-  detection: DetectionAcross,
+  detection: SharedDetection,
   agents: readonly SubjectHealth[],
   open: readonly Incident[],
   { now, bucketMs }: { readonly now: number; readonly bucketMs: number },

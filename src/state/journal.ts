@@ -42,11 +42,14 @@ export class Journal {
     const [result, isNews] = await this.db
       .transaction()
       .execute(async (db) => [await work(db), appended.has(db)] as const);
-    if (isNews) {
-      this.#commitCount += 1;
-      this.#commits.emit("commit");
-    }
+    if (isNews) this.wake();
     return result;
+  }
+
+  /** Tells those who follow that there may be more, as when another replica has committed. */
+  wake(): void {
+    this.#commitCount += 1;
+    this.#commits.emit("commit");
   }
 
   /** Every event after a position, in commit order and in batches, waiting for more until it is aborted. */

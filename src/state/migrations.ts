@@ -4,6 +4,7 @@ import { createAgentTables } from "../agents/tables.ts";
 import { createAlertTables } from "../alerts/tables.ts";
 import { createRecapTables } from "../incidents/past/table.ts";
 import { createNotifyTables } from "../notify/tables.ts";
+import { createReplicaTables } from "../replicas/tables.ts";
 import { createIncidentTables } from "./incident-tables.ts";
 
 const FIRST_FORMAT = [
@@ -13,6 +14,7 @@ const FIRST_FORMAT = [
   createAgentTables,
   createNotifyTables,
   createTokenTables,
+  createReplicaTables,
 ];
 
 async function createFirstFormat(db: Kysely<unknown>): Promise<void> {

@@ -5,11 +5,12 @@ import type { Instant } from "../core/time.ts";
 import type { Severity } from "../detect/signal.ts";
 import type { RecapTables } from "../incidents/past/table.ts";
 import type { NotifyTables } from "../notify/tables.ts";
+import type { ReplicaTables } from "../replicas/tables.ts";
 
 type JsonText = string;
 
 /** `events` and `evidence` are the record. The other tables of incidents and approvals are derived from `events`. */
-export interface Tables extends AgentTables, NotifyTables, RecapTables, AlertTables, TokenTables {
+export interface Tables extends AgentTables, NotifyTables, RecapTables, ReplicaTables, AlertTables, TokenTables {
   events: {
     /** Counts from 1 with no gaps. */
     position: number;

@@ -42,11 +42,3 @@ export async function startTenant({ clock = Date.now, lagMs = 0 } = {}) {
   };
   return tenant;
 }
-
-export function countersInMemory() {
-  const values = new Map<string, number>();
-  return {
-    get: async (name: string) => values.get(name) ?? 0,
-    set: async (name: string, value: number) => void values.set(name, value),
-  };
-}

@@ -4,6 +4,7 @@ import type { IdMaker } from "../../core/digest.ts";
 import { Refusal } from "../../core/errors.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import { type Clock, DAY, MINUTE, SECOND } from "../../core/time.ts";
+import { isShared } from "../../state/database.ts";
 import type { Journal } from "../../state/journal.ts";
 import type { Fleet } from "../conduct/fleet.ts";
 import { dropExpiredCharges } from "../ledger/accounts.ts";
@@ -51,6 +52,7 @@ export class Guard {
         await round.book.load(ids);
         await work(round);
         await round.save();
+        await this.#profiles.share(db);
       }),
     );
   }
@@ -63,6 +65,7 @@ export class Guard {
     if (steps.length > 0) {
       const { effect } = classifyTool(question, settingsOf(this.#options.config.agents, agent).tools.get(tool));
       // Inside the transaction, indexing a large result would keep every other agent waiting.
+      if (!steps && isShared(this.#options.journal.db)) await this.#runs.reported(this.#options.journal.db, question);
       await readAhead(question, { ...question, steps }, effect);
     }
     return await this.#commits.run(id, (round) => round.check(id, asked));
@@ -97,6 +100,11 @@ export class Guard {
   async decide(approval: InboxApproval, decision: Decision, actor: string): Promise<void> {
     await this.#commits.run(approval.owner, (round) => round.decide(approval, decision, actor));
     this.#decisions.emit(approval.owner);
+  }
+
+  /** Tells the agent that waits on a call to ask again, as after a decision on another replica. */
+  wake(id: string): void {
+    this.#decisions.emit(id);
   }
 
   async fallbacks(agent: SubjectRef, tools: readonly ToolDescription[]): Promise<ToolsReply> {

@@ -50,12 +50,14 @@ export class Filler {
     const filling = this.#filling.then(async () => {
       while (!signal?.aborted && (await this.#step(final))) await setImmediate();
     });
-    // What was only in memory is read again from the stored cursor.
-    this.#filling = filling.catch(() => {
-      this.#traces = new Traces();
-      this.#read = undefined;
-    });
+    this.#filling = filling.catch(() => this.rewind());
     return filling;
+  }
+
+  /** What was only in memory is read again from the stored cursor. Not while it fills. */
+  rewind(): void {
+    this.#traces = new Traces();
+    this.#read = undefined;
   }
 
   /** Whether there may be more to read. */

@@ -58,7 +58,8 @@ export class Model {
 
     const most = { inputTokens: tokensIn(request), cachedTokens: 0, outputTokens: settings.maxOutputTokens };
     const worst = { ...most, durationMs: 0, costUsd: this.#price(most, clock()) };
-    reserved.set(worst, errand.account.owner);
+    const release = await errand.account.reserve?.(worst, clock());
+    if (!release) reserved.set(worst, errand.account.owner);
     try {
       const allowedMs = await this.#admit(errand.account);
       const timeout = AbortSignal.timeout(allowedMs);
@@ -96,6 +97,7 @@ export class Model {
       return { ...outcome.reply, model: call.model };
     } finally {
       reserved.delete(worst);
+      await release?.();
     }
   }
 

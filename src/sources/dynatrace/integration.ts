@@ -1,7 +1,7 @@
 import type { Integration, IntegrationContext } from "../../connections/integrations.ts";
 import { SECOND } from "../../core/time.ts";
 import { type Destination, otlpEndpoint } from "../../observe/destinations.ts";
-import type { Counters } from "../../state/cursors.ts";
+import { countersInMemory } from "../../state/cursors.ts";
 import { AgentSpanFeed } from "./agent-spans.ts";
 import { problemArchive } from "./archive.ts";
 import { checkDynatrace } from "./checks.ts";
@@ -10,12 +10,9 @@ import { Problems, VENDOR } from "./problems.ts";
 import type { DynatraceSettings } from "./settings.ts";
 import { DynatraceSource, FAMILIES, WATCHED } from "./source.ts";
 
-/** `nightdesk doctor` has no state to keep them in. */
-const FORGETFUL: Counters = { get: async () => 0, set: async () => {} };
-
 export function openDynatrace(
   settings: DynatraceSettings,
-  { config, clock, counters = FORGETFUL }: IntegrationContext,
+  { config, clock, counters = countersInMemory() }: IntegrationContext,
 ): Integration {
   const port = new DqlPort(settings, counters, clock);
   const source = new DynatraceSource(port, settings, config.detection.bucket, clock);

@@ -1,8 +1,9 @@
 import { expect, onTestFinished, test } from "vitest";
-import { countersInMemory, startTenant } from "../../../test/support/dynatrace.ts";
+import { startTenant } from "../../../test/support/dynatrace.ts";
 import { type TestSpan, traces } from "../../../test/support/otlp.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../core/time.ts";
 import { Reader } from "../../investigate/reader.ts";
+import { countersInMemory } from "../../state/cursors.ts";
 import { combine } from "../combined.ts";
 import { asSource } from "../outside.ts";
 import { AgentSpanFeed } from "./agent-spans.ts";

@@ -1,8 +1,9 @@
 import { fileURLToPath } from "node:url";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { countersInMemory, DT_TOKEN, startTenant } from "../../../test/support/dynatrace.ts";
+import { DT_TOKEN, startTenant } from "../../../test/support/dynatrace.ts";
 import { logs } from "../../../test/support/otlp.ts";
 import { DAY, MINUTE } from "../../core/time.ts";
+import { countersInMemory } from "../../state/cursors.ts";
 import { checkDynatrace } from "./checks.ts";
 import { DqlPort } from "./port.ts";
 import { dynatraceSchema } from "./settings.ts";

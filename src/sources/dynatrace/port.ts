@@ -27,7 +27,6 @@ export class DqlPort {
   readonly #counters: Counters;
   readonly #clock: Clock;
   readonly #closing = new AbortController();
-  #today: { readonly counter: string; readonly spent: Promise<{ bytes: number }> } | undefined;
   #resting: { readonly until: number; readonly failure: DynatraceFailure } | undefined;
 
   constructor(settings: DynatraceSettings, counters: Counters, clock: Clock) {
@@ -50,15 +49,14 @@ export class DqlPort {
 
   async #run(statement: string): Promise<Answer> {
     if (this.#resting && this.#clock() < this.#resting.until) throw this.#resting.failure;
-    const { counter, spent } = await this.#account();
+    const counter = `dynatrace scanned ${toInstant(this.#clock()).slice(0, 10)}`;
     const { day } = this.#settings.budget;
-    if (spent.bytes >= day) {
+    if ((await this.#counters.get(counter)) >= day) {
       const used = `Today's Dynatrace scan budget of ${formatNumber(day / 1e9)} GB is spent`;
       throw new DynatraceFailure("refused", `${used}. Raise dynatrace.budget.day, or wait for 00:00 UTC.`);
     }
     const answer = await this.#persist(statement);
-    spent.bytes += answer.scannedBytes;
-    if (answer.scannedBytes > 0) await this.#counters.set(counter, spent.bytes);
+    if (answer.scannedBytes > 0) await this.#counters.add(counter, Math.ceil(answer.scannedBytes));
     return answer;
   }
 
@@ -69,14 +67,6 @@ export class DqlPort {
   close(): Promise<void> {
     this.#closing.abort();
     return this.#transport.close();
-  }
-
-  async #account(): Promise<{ counter: string; spent: { bytes: number } }> {
-    const counter = `dynatrace scanned ${toInstant(this.#clock()).slice(0, 10)}`;
-    if (this.#today?.counter !== counter) {
-      this.#today = { counter, spent: this.#counters.get(counter).then((bytes) => ({ bytes })) };
-    }
-    return { counter, spent: await this.#today.spent };
   }
 
   /** Tries again only when Dynatrace says when: a query that timed out may have been billed. */

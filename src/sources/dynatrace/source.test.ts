@@ -1,6 +1,7 @@
-import { countersInMemory, startTenant } from "../../../test/support/dynatrace.ts";
+import { startTenant } from "../../../test/support/dynatrace.ts";
 import { logs, metrics, type TestPoint, traces } from "../../../test/support/otlp.ts";
 import { EVERYTHING, sourceContract } from "../../../test/support/source-contract.ts";
+import { countersInMemory } from "../../state/cursors.ts";
 import { overriding } from "../source.ts";
 import { DqlPort } from "./port.ts";
 import { dynatraceSchema } from "./settings.ts";

@@ -15,7 +15,8 @@ const SESSION = `
 
 const { INT8, NUMERIC, TEXT } = pg.types.builtins;
 
-export function openPool(url: string, max: number): pg.Pool {
+/** `patienceMs` bounds a query whose answer the network has lost. */
+export function openPool(url: string, max: number, patienceMs = 70 * SECOND): pg.Pool {
   const types = new pg.TypeOverrides();
   for (const number of [INT8, NUMERIC]) types.setTypeParser(number, Number);
   types.setTypeParser(TEXT, unescapeText);
@@ -25,6 +26,7 @@ export function openPool(url: string, max: number): pg.Pool {
     connectionString: url,
     application_name: "nightdesk",
     max,
+    query_timeout: patienceMs,
     types,
     keepAlive: true,
     keepAliveInitialDelayMillis: 5 * SECOND,

@@ -69,7 +69,6 @@ export async function formatOf(db: StateDatabase): Promise<number> {
 /** In a transaction, so of replicas that start together the first does it and the rest find it done. */
 export async function upgrade(db: StateDatabase, format: number): Promise<void> {
   if (format === MIGRATIONS.length) return;
-  await sql`set local statement_timeout = 0`.execute(db);
   if (format === 0) {
     await sql.raw(`create schema if not exists ${SCHEMA}; create table format as select 0 as version`).execute(db);
   }
