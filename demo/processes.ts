@@ -7,8 +7,8 @@ import { SECOND } from "../src/core/time.ts";
 
 const GRACE_MS = 5 * SECOND;
 
-/** Settings meant for the user's own services or Nightdesk, which would send the demo's data or calls elsewhere. */
-const NOT_INHERITED = /^(OTEL_|NIGHTDESK_|NODE_OPTIONS$|NODE_USE_ENV_PROXY$)/i;
+/** Any other variable could be a key, a connection string, or a setting that sends the demo's data elsewhere. */
+const INHERITED = /^(PATH|LD_LIBRARY_PATH|TMPDIR|TZ|LANG|TERM|NO_COLOR)$/i;
 
 const readyMessage = z.object({ url: z.url() });
 
@@ -30,7 +30,8 @@ export interface Running {
 export class Processes {
   readonly #children = new Set<ChildProcess>();
   readonly #onCrash: (error: Refusal) => void;
-  #stopping = false;
+  readonly #stop = new AbortController();
+  readonly stopping: AbortSignal = this.#stop.signal;
 
   /** `onCrash` hears of a process that ends unasked after it was ready. */
   constructor(onCrash: (error: Refusal) => void) {
@@ -39,8 +40,8 @@ export class Processes {
 
   /** Resolves once the program has said where it listens, and rejects if it ends before that. */
   async start({ name, file, args, env }: Program): Promise<Running> {
-    if (this.#stopping) throw new Error(`${name} was not started, because the demo is stopping`);
-    const inherited = Object.entries(process.env).filter(([variable]) => !NOT_INHERITED.test(variable));
+    if (this.stopping.aborted) throw new Error(`${name} was not started, because the demo is stopping`);
+    const inherited = Object.entries(process.env).filter(([variable]) => INHERITED.test(variable));
     const child = fork(createRequire(import.meta.url).resolve(`#dist/${file}`), args, {
       env: { ...Object.fromEntries(inherited), ...env },
       execArgv: [],
@@ -63,7 +64,7 @@ export class Processes {
       return first[0];
     };
     const { url } = readyMessage.parse(await answer());
-    void ended.then((error) => this.#stopping || this.#onCrash(error));
+    void ended.then((error) => this.stopping.aborted || this.#onCrash(error));
     return {
       url,
       ask: async (message) => {
@@ -74,7 +75,7 @@ export class Processes {
   }
 
   async stop(): Promise<void> {
-    this.#stopping = true;
+    this.#stop.abort();
     await Promise.all([...this.#children].map(stopChild));
   }
 }

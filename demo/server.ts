@@ -3,7 +3,7 @@ import { createServer } from "node:net";
 import { fileURLToPath } from "node:url";
 import type { Processes } from "./processes.ts";
 
-const USUAL_PORT = 4318;
+export const USUAL_PORT = 4318;
 const ANY_PORT = 0;
 
 /** This file runs from dist/demo, and the configuration ships as it is written. */

@@ -35,7 +35,7 @@ export async function launchShop(processes: Processes, env?: Program["env"]): Pr
     "POST /break": ({ body }) => tellAll({ type: "break", ...breakRequest.parse(body) }),
     "POST /clear": () => tellAll({ type: "clear" }),
   });
-  const drillsUrl = await listen((route) => drills[route]);
+  const drillsUrl = await listen((route) => drills[route], processes.stopping);
   return {
     env: { ORDERS_URL: urls.orders, PAYMENTS_URL: urls.payments, DRILLS_URL: drillsUrl, SHOP_SECRET: secret },
     open: async (collector, guard) => {

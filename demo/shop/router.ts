@@ -34,13 +34,13 @@ export function routeOf({ method, url = "" }: IncomingMessage): string {
   return `${method} ${url.split("?")[0]}`;
 }
 
-/** Serves JSON on a free loopback port until the process ends, and returns its URL. */
-export async function listen(find: (route: string) => Handler | undefined): Promise<string> {
+/** Serves JSON on a free loopback port until the process ends or `signal` says so, and returns its URL. */
+export async function listen(find: (route: string) => Handler | undefined, signal?: AbortSignal): Promise<string> {
   const server = createServer(async (request, response) => {
     const { status, body } = await answer(request, find(routeOf(request)));
     response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
   });
-  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  await once(server.listen({ port: 0, host: "127.0.0.1", signal }).unref(), "listening");
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 

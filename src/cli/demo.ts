@@ -12,6 +12,8 @@ interface Options {
   readonly calm?: boolean;
   readonly observed?: boolean;
   readonly source?: string;
+  readonly public?: boolean;
+  readonly host?: string;
   readonly port?: number;
 }
 
@@ -37,6 +39,13 @@ export function register(program: Command): void {
     .addOption(
       new Option("--source <name>", "read the shop over MCP from a stand-in for Dynatrace").choices(["dynatrace-mock"]),
     )
+    .addOption(
+      new Option("--public", "host it for strangers: no sign-in, rate-limited, and reset after use").conflicts([
+        "inject",
+        "source",
+      ]),
+    )
+    .option("--host <address>", "with --public, the address to listen on (default: 0.0.0.0)")
     .option("--port <n>", "port for the console (default: 4318, or a free one if that is busy)", parsePort)
     .addHelpText(
       "after",
@@ -45,7 +54,9 @@ export function register(program: Command): void {
     .action(run);
 }
 
-async function run({ inject, approve, deny, calm, observed, source, port }: Options): Promise<void> {
+async function run(options: Options): Promise<void> {
+  const { inject, approve, deny, calm, observed, source, host, port } = options;
+  if (host && !options.public) throw new Refusal("invalid", "--host needs --public. Any other demo stays on loopback.");
   const answer = approve ? "approve" : deny ? "reject" : undefined;
   if (answer && !inject) {
     throw new Refusal("invalid", `--${approve ? "approve" : "deny"} needs a fault, such as --inject ${FAULTS[0]}.`);
@@ -59,6 +70,10 @@ async function run({ inject, approve, deny, calm, observed, source, port }: Opti
     });
   }
   print(`Starting ${bold("Nightdesk")} and a small shop for it to watch.`);
+  if (options.public) {
+    const { showcase } = await import("../../demo/public/showcase.ts");
+    return showcase({ host, port, observed, signal: stop.signal });
+  }
   if (source)
     print(`The shop reports to a ${bold("stand-in for Dynatrace")}, which runs here. No real tenant is involved.`);
   const [{ withDemo }, { play }, { tour }] = await Promise.all([

@@ -1,0 +1,53 @@
+/** All of the API that a visitor can reach. A route that is added to Nightdesk stays closed until it is listed here. */
+
+export type Cost = "read" | "export" | "change";
+
+export const OPEN_ROUTES: Readonly<Record<Cost, readonly string[]>> = {
+  read: [
+    "GET /stream",
+    "GET /subjects",
+    "GET /edges",
+    "GET /drills",
+    "GET /integrations",
+    "GET /incidents",
+    "GET /incidents/:id",
+    "GET /incidents/:id/events",
+    "GET /incidents/:id/trace",
+    "GET /incidents/:id/similar",
+    "GET /incidents/:id/postmortem",
+    "GET /incidents/:id/questions/:number",
+    "GET /evidence/:id",
+    "GET /approvals",
+    "GET /approvals/:id",
+    "GET /approvals/:id/question",
+    "GET /agents",
+    "GET /ledger",
+    "GET /ledger/:id",
+    "GET /runs/:id",
+    "GET /guard/shadow",
+    "GET /insights",
+    "GET /recommendations",
+    "GET /audit",
+    "GET /freeze",
+    "GET /maintenance",
+    "POST /reads/series",
+    "POST /reads/spans",
+    "POST /reads/changes",
+  ],
+  export: ["GET /ledger.csv"],
+  // Nothing that would silence or stop Nightdesk for others: no freeze, maintenance, pause, snooze or new baseline.
+  change: [
+    "POST /drills/:name",
+    "POST /approvals/:id/approve",
+    "POST /approvals/:id/reject",
+    "POST /approvals/:id/redirect",
+    "POST /incidents",
+    "POST /incidents/:id/acknowledge",
+    "POST /incidents/:id/assign",
+    "POST /incidents/:id/redirect",
+    "POST /incidents/:id/questions",
+    "POST /incidents/:id/accept",
+    "POST /incidents/:id/close",
+    "POST /agents/:name/resume",
+  ],
+};
