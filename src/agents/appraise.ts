@@ -1,6 +1,7 @@
 import type { Effect as Target } from "../actions/effect.ts";
 import { httpEffect } from "../actions/http.ts";
 import type { Arguments } from "../actions/proposal.ts";
+import { ERASED } from "../core/erased.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Expression, Scalar } from "../core/expression.ts";
 import type { Json, JsonObject } from "../core/json.ts";
@@ -63,6 +64,7 @@ export function appraise(call: Appraisable, settings: AgentSettings): Appraisal 
 export function undoOf(call: Appraisable, settings: AgentSettings): { undo?: CallUndo; obstacle?: string } {
   const declared = settings.tools.get(call.tool)?.undo;
   if (!declared) return {};
+  if (call.result === ERASED) return { obstacle: "Its arguments and result were erased." };
   const { subject, environment } = call.agent;
   if ((settings.environment ?? "") !== environment) {
     const mend = `Add \`environment: ${environment}\` to the entry of ${subject} under \`agents\`.`;

@@ -38,6 +38,7 @@ const PRESENTERS: Readonly<Record<string, (reading: Reading<never>) => string>> 
 };
 
 export function outcomeText(read: string, outcome: Outcome<unknown>): string {
+  if (outcome.kind === "failed" && outcome.erased) return outcome.reason;
   if (outcome.kind === "failed") return `${red("This query failed, so it proves nothing.")} ${oneLine(outcome.reason)}`;
   if (outcome.kind === "empty") return "The query ran and found nothing.";
   const reading = outcome.result as Reading<never>;

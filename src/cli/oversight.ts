@@ -2,15 +2,12 @@ import type { Command } from "commander";
 import { describeSubject } from "../core/subject.ts";
 import type { Freeze } from "../policy/freeze.ts";
 import type { WindowView } from "../policy/maintenance.ts";
-import type { AuditEntry } from "../reports/audit.ts";
 import { describeRepeat } from "../reports/display/times.ts";
-import { Client, withQuery } from "./client.ts";
+import { Client } from "./client.ts";
 import { dim, headedTable, oneLine, print, red, yellow } from "./output.ts";
 import {
   choice,
   idPath,
-  type ListOptions,
-  limitOption,
   type PlaceOptions,
   type RemoteOptions,
   remoteCommand,
@@ -18,7 +15,7 @@ import {
   showList,
   withPlace,
 } from "./remote.ts";
-import { inLocalTime, localTime } from "./time-text.ts";
+import { localTime } from "./time-text.ts";
 
 export function register(program: Command): void {
   remoteCommand(program, "freeze [setting] [reason]", "show the freeze switch, or turn it on or off").action(
@@ -30,15 +27,6 @@ export function register(program: Command): void {
   );
 
   registerMaintenance(program.command("maintenance").description("list, start and end maintenance windows"));
-
-  remoteCommand(program, "audit", "list who did what, newest first")
-    .option("--actor <name>", "only what this person or token did")
-    .option("--all", "also Nightdesk's own routine steps")
-    .addOption(limitOption())
-    .action(async ({ actor, all, limit, ...options }: ListOptions & { actor?: string; all?: boolean }) => {
-      const page = await (await Client.connect(options)).first<AuditEntry>(withQuery("/audit", { actor, all }), limit);
-      showList(options, page, auditTable, "Nothing is recorded.");
-    });
 }
 
 function registerMaintenance(maintenance: Command): void {
@@ -80,11 +68,6 @@ export function freezeText({ on, reason, at, actor }: Freeze): string {
   if (!on) return "Not frozen.";
   const facts = `${actor ? `By ${actor}` : ""}${at ? ` at ${localTime(at)}` : ""}${reason ? `: ${reason}` : "."}`;
   return `${red("Frozen: no fix or undo runs.")} ${oneLine(facts)}\n${dim("Lift it with: nightdesk freeze off")}`;
-}
-
-function auditTable(entries: readonly AuditEntry[]): string {
-  const rows = entries.map(({ at, actor, stream, text }) => [localTime(at), actor, dim(stream), inLocalTime(text)]);
-  return headedTable(["AT", "WHO", "ON", "WHAT"], rows);
 }
 
 function coverOf({ subject = "Everything", environment = "", namespace = "" }: WindowView): string {

@@ -25,7 +25,9 @@ const GROUPS: Readonly<Record<string, readonly Module[]>> = {
   ],
   "Operate:": [
     ["change drills drill", () => import("./changes.ts")],
-    ["freeze maintenance audit", () => import("./oversight.ts")],
+    ["freeze maintenance", () => import("./oversight.ts")],
+    ["audit", () => import("./audit.ts")],
+    ["backup restore erase", () => import("./data.ts")],
     ["insights recommendations", () => import("./insights.ts")],
   ],
   "Work on files, with no server:": [

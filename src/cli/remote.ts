@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, type CommandOptions, InvalidArgumentError, Option } from "commander";
 import { Refusal } from "../core/errors.ts";
 import type { Page } from "../core/page.ts";
 import { dim, print, printJson } from "./output.ts";
@@ -18,9 +18,14 @@ export interface ListOptions extends RemoteOptions {
 }
 
 /** A command that talks to a running server. */
-export function remoteCommand(parent: Command, nameAndArguments: string, description: string): Command {
+export function remoteCommand(
+  parent: Command,
+  nameAndArguments: string,
+  description: string,
+  options?: CommandOptions,
+): Command {
   return parent
-    .command(nameAndArguments)
+    .command(nameAndArguments, options)
     .description(description)
     .option("--url <url>", "the server (default: NIGHTDESK_URL, the last login, or this host)")
     .option("--json", "print JSON");

@@ -4,6 +4,7 @@ import { dirname, resolve } from "node:path";
 import { isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { digestOf } from "../core/digest.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
+import type { JsonObject } from "../core/json.ts";
 import { createRedactor, SECRET_NAME } from "../core/redact.ts";
 import { type Problem, problemsOf, unseenCauseIn } from "./problems.ts";
 import { type Config, configSchema } from "./schema.ts";
@@ -19,9 +20,13 @@ export function defaultConfig(): Config {
 }
 
 /** The same for two configurations that mean the same, whatever their comments and layout. */
-export function fingerprintOf({ secrets: _, ...sections }: Config): string {
+export function fingerprintOf(config: Config): string {
+  return digestOf(plainOf(config));
+}
+
+export function plainOf({ secrets: _, ...sections }: Config): JsonObject {
   const listed = (_key: string, value: unknown) => (value instanceof Map || value instanceof Set ? [...value] : value);
-  return digestOf(JSON.parse(JSON.stringify(sections, listed)));
+  return JSON.parse(JSON.stringify(sections, listed));
 }
 
 /** Reads the given file, else `nightdesk.yaml` in the working folder if there is one, else gives the defaults. */

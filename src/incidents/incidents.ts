@@ -99,7 +99,9 @@ export class Incidents {
 
   async #load(db: StateDatabase, id: string): Promise<Incident> {
     const known = this.#folded.get(id);
-    return known ? (await readStream<IncidentEvent>(db, id, known.seq)).reduce(evolve, known) : getIncident(db, id);
+    const folded = known && (await readStream<IncidentEvent>(db, id, known.seq)).reduce(evolve, known);
+    // Once it is over it may be erased from, here or on another replica.
+    return folded && !folded.resolution ? folded : getIncident(db, id);
   }
 
   #moment(): Moment {

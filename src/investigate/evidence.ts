@@ -14,4 +14,5 @@ export interface Evidence<Result = unknown> {
 }
 
 export type Outcome<Result> =
-  { readonly kind: "found" | "empty"; readonly result: Result } | { readonly kind: "failed"; readonly reason: string };
+  | { readonly kind: "found" | "empty"; readonly result: Result }
+  | { readonly kind: "failed"; readonly reason: string; readonly erased?: true };

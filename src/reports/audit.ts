@@ -21,6 +21,7 @@ const DEEDS = [
   "undo.started",
   "undo.finished",
   "agent.paused",
+  "configuration.changed",
 ];
 
 /** Who did what, newest first. */

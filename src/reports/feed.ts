@@ -2,6 +2,9 @@ import { describeAccess } from "../access/events.ts";
 import { describeDrill } from "../actions/drill-runs.ts";
 import { holdNarrator } from "../agents/guard/holds.ts";
 import { describeSwitch } from "../agents/state.ts";
+import { describeConfiguration } from "../audit/configuration.ts";
+import { describeAuditEvent } from "../audit/events.ts";
+import { describeDataEvent } from "../data/events.ts";
 import type { Recorded } from "../incidents/events.ts";
 import { getIncident } from "../incidents/store.ts";
 import type { OverdueEvent } from "../notify/overdue.ts";
@@ -32,6 +35,12 @@ const NARRATORS: Readonly<Record<string, Narrator>> = {
   maintenance: plainly(describeMaintenance),
   drill: plainly(describeDrill),
   tokens: plainly(describeAccess),
+  configuration: plainly(describeConfiguration),
+  data: plainly(describeDataEvent),
+  seals: plainly(describeAuditEvent),
+  expiries: plainly(describeAuditEvent),
+  rewrites: plainly(describeAuditEvent),
+  exports: plainly(describeAuditEvent),
   overdue: plainly<OverdueEvent>(({ text }) => text),
   call: async (db, id) => plainly(await holdNarrator(db, id))(db, id),
   async inc(db, id) {

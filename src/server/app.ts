@@ -19,6 +19,7 @@ import { otlpHttp } from "./otlp-http.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { alertRoutes } from "./routes/alerts.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
+import { auditRoutes } from "./routes/audit.ts";
 import { controlRoutes } from "./routes/control.ts";
 import { guardRoutes } from "./routes/guard.ts";
 import { incidentRoutes } from "./routes/incidents.ts";
@@ -50,6 +51,7 @@ const ROUTES = [
   guardRoutes,
   tokenRoutes,
   controlRoutes,
+  auditRoutes,
   readRoutes,
   mcpRoutes,
   replayRoutes,

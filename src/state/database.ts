@@ -1,5 +1,5 @@
 import { Kysely, PostgresAdapter, SqliteDialect, sql } from "kysely";
-import { Refusal } from "../core/errors.ts";
+import { refuseNewerState } from "./format.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { openSqlite } from "./sqlite.ts";
 import type { Tables } from "./tables.ts";
@@ -13,14 +13,11 @@ export function isShared(db: StateDatabase): boolean {
 
 /** Opens the state file, or a private store in memory when there is none, and brings its format up to date. */
 export async function openState(file?: string): Promise<StateDatabase> {
+  if (file) refuseNewerState(file);
   const sqlite = openSqlite(file ?? ":memory:");
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: sqlite }) });
   const { rows } = await sql<{ user_version: number }>`pragma user_version`.execute(db);
   const version = rows[0]?.user_version ?? 0;
-  if (version > MIGRATIONS.length) {
-    await db.destroy();
-    throw new Refusal("conflict", `${file} was written by a newer Nightdesk (format ${version}). Upgrade to open it.`);
-  }
   // In WAL mode the default does not sync a commit, and an acknowledged approval must survive a power cut.
   sqlite.exec("pragma journal_mode = wal; pragma synchronous = full");
   for (const [index, migrate] of [...MIGRATIONS.entries()].slice(version)) {

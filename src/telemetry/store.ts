@@ -26,6 +26,14 @@ export interface AgentSpan extends SpanRecord, Sender {
   readonly position: number;
 }
 
+/** A record matches if it is in one of the traces, or if its text holds one of the values as `patternOf` finds them. */
+export interface Erasure {
+  readonly values: readonly string[];
+  readonly traceIds: readonly string[];
+  /** Only count. */
+  readonly dryRun: boolean;
+}
+
 export interface TelemetryStore extends Source {
   /** Made when the store is created. Positions of agent spans mean nothing in a store with another id. */
   readonly id: string;
@@ -41,5 +49,9 @@ export interface TelemetryStore extends Source {
   extent(): Promise<{ readonly first: number; readonly last: number } | undefined>;
   /** Each distinct span once, by position. Start with 0. */
   agentSpans(afterPosition: number, limit: number): Promise<readonly AgentSpan[]>;
+  /** Gives how many records match. Once it resolves, their text is in none of the store's files. */
+  erase(erasure: Erasure): Promise<number>;
+  /** Writes a copy of one moment. Absent where the database has tools of its own. */
+  backup?(file: string): Promise<void>;
   close(): Promise<void>;
 }

@@ -51,6 +51,7 @@ export function readTitle(evidence: Evidence): string {
 
 export function EvidenceResult(props: ResultProps): ReactNode {
   const { outcome } = props.evidence;
+  if (outcome.kind === "failed" && outcome.erased) return <p className="muted">{outcome.reason}</p>;
   if (outcome.kind === "failed") {
     return (
       <Notice tone="bad">

@@ -6,6 +6,7 @@ import { digestOfUndo, surveyAgents } from "../../agents/containment/survey.ts";
 import { ledger } from "../../agents/ledger/ledger.ts";
 import { settingsOf } from "../../agents/settings.ts";
 import { toMs } from "../../core/time.ts";
+import { lastRestoreAt } from "../../data/events.ts";
 import { freezeOf } from "../../policy/freeze.ts";
 import type { Incident } from "../incident.ts";
 import type { StepContext } from "./context.ts";
@@ -42,6 +43,11 @@ export async function undoStep(
     await finish(mayRepeat ? await repeatUnanswered(send, detail) : { kind: "unknown", detail });
   };
 
+  if (!entry.undone && call.at <= ((await lastRestoreAt(db)) ?? ""))
+    return finish({
+      kind: "unknown",
+      detail: "It may have been undone after the backup that was restored. Nothing was sent.",
+    });
   if (call.fate === "undoing") return settle("Nightdesk stopped before the outcome was recorded.");
   if (entry.undone) return finish({ kind: "done", detail: "It had been undone already, so nothing was sent." });
   if (entry.undoSentBy)

@@ -181,7 +181,8 @@ function appendix(cited: readonly string[], evidence: readonly Evidence[]): Bloc
   if (cited.length === 0) return [];
   const items = cited.flatMap((id, index): Line[] => {
     const one = evidence.find((candidate) => candidate.id === id);
-    const query = one && { text: `${id}, ${one.outcome.kind}:`, code: `${one.read} ${JSON.stringify(one.input)}` };
+    const ending = one && ("erased" in one.outcome ? "erased" : one.outcome.kind);
+    const query = one && { text: `${id}, ${ending}:`, code: `${one.read} ${JSON.stringify(one.input)}` };
     const rerun = (one?.queries ?? []).map((code) => ({ text: `E${index + 1}, in its source's own language:`, code }));
     return [{ label: `E${index + 1}`, text: id, ...query }, ...rerun];
   });

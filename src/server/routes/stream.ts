@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { z } from "zod";
 import { ACCESS_STREAM } from "../../access/events.ts";
+import { isUpkeep } from "../../audit/events.ts";
 import { SECOND } from "../../core/time.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { narrate } from "../../reports/feed.ts";
@@ -66,7 +67,8 @@ async function* follow(
 ): AsyncGenerator<string> {
   for await (const events of journal.follow<{ type: string }>(start, EVENTS_PER_READ, signal)) {
     if (events.some(({ stream }) => stream === ACCESS_STREAM) && !(await isWelcome())) return;
-    for (const entry of await narrate(journal.db, events))
+    const news = events.filter((event) => !isUpkeep(event));
+    for (const entry of await narrate(journal.db, news))
       yield `id: ${entry.position}\ndata: ${JSON.stringify(entry)}\n\n`;
   }
 }

@@ -1,5 +1,6 @@
 import { randomInt } from "node:crypto";
 import { join } from "node:path";
+import { doAside } from "../../core/aside.ts";
 import { digestOf } from "../../core/digest.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { formatDuration } from "../../core/format.ts";
@@ -14,6 +15,8 @@ import type { Retention } from "../settings.ts";
 import type { AgentSpan, Payload } from "../store.ts";
 import { FileCatalog } from "./catalog.ts";
 import { Database } from "./database.ts";
+import { eraseRecords } from "./erase.ts";
+import type { DatabaseFile } from "./file.ts";
 import { Intake } from "./intake.ts";
 import { type StoreParts, Sweeper } from "./retention.ts";
 import { Rollups } from "./rollups.ts";
@@ -24,6 +27,10 @@ export interface EngineOptions {
   readonly bucketMs: number;
   /** Absent for a private store. */
   readonly served?: { readonly latenessMs: number; readonly retention: Retention };
+}
+
+export function fileOf({ directory, served }: EngineOptions): DatabaseFile | undefined {
+  return served && { path: join(directory, "telemetry.duckdb"), maxBytes: served.retention.size };
 }
 
 /** The store as its worker thread runs it: one job at a time, each after a call of `advanceTo`. */
@@ -43,11 +50,8 @@ export class Engine implements ThreadEngine {
   }
 
   static async open(options: EngineOptions): Promise<Engine> {
-    const { directory, bucketMs, served } = options;
-    const database = await Database.open(
-      served && { path: join(directory, "telemetry.duckdb"), maxBytes: served.retention.size },
-      join(directory, "telemetry.spill"),
-    );
+    const { directory, bucketMs } = options;
+    const database = await Database.open(fileOf(options), join(directory, "telemetry.spill"));
     try {
       const stored = database.get("bucketMs");
       if (stored === 0) await database.set("bucketMs", bucketMs);
@@ -102,7 +106,7 @@ export class Engine implements ThreadEngine {
   /** A query that fails having changed nothing gets a refusal of its own, and the store goes on. */
   async call(method: keyof Calls, args: readonly unknown[]): Promise<unknown> {
     try {
-      return await Reflect.apply(this.#calls[method], undefined, args);
+      return await Reflect.apply(this.#calls[method] as CallableFunction, undefined, args);
     } catch (error) {
       if (this.#parts.database.inTransaction) throw error;
       return new Refusal("busy", `The telemetry store could not answer: ${messageOf(error)}`);
@@ -115,6 +119,12 @@ export class Engine implements ThreadEngine {
         "INSERT INTO changes SELECT $time, $digest, $change WHERE $digest NOT IN (SELECT digest FROM changes WHERE time = $time)",
         { time: change.time, digest: digestOf(change), change: JSON.stringify(change) },
       ),
+    erase: (erasure) => eraseRecords(this.#parts, erasure),
+    // No other job runs meanwhile, so the file stands still.
+    backup: async (target) => {
+      await this.#parts.database.run("CHECKPOINT");
+      await doAside("copy", fileOf(this.#options)?.path ?? "", target);
+    },
     agentSpans: async (after, limit) => {
       // The ledger asks several times a second, and mostly there is nothing new.
       if (after >= this.#parts.intake.position) return [];

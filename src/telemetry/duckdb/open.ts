@@ -51,6 +51,8 @@ export async function openTelemetryStore(options: TelemetryStoreOptions = {}): P
     ingest: (payload) => remote.ingest(payload),
     recordChange: remote.method("recordChange"),
     agentSpans: remote.method("agentSpans"),
+    erase: remote.method("erase"),
+    backup: served && remote.method("backup"),
     close,
   };
 }

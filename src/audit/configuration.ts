@@ -1,0 +1,70 @@
+import type { FixedTokens } from "../access/credentials.ts";
+import { plainOf } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
+import { digestOf } from "../core/digest.ts";
+import type { JsonObject } from "../core/json.ts";
+import { type Redact, redactJson } from "../core/redact.ts";
+import { type Clock, toInstant } from "../core/time.ts";
+import { VERSION } from "../core/version.ts";
+import { NIGHTDESK } from "../incidents/events.ts";
+import { appendNext, type Journal, lastIn } from "../state/journal.ts";
+
+export interface ConfigurationEvent {
+  readonly type: "configuration.changed";
+  readonly digest: string;
+  /** The digest of each section. */
+  readonly sections: Readonly<Record<string, string>>;
+  /** The sections that differ from the last record. Absent in the first. */
+  readonly changed?: readonly string[];
+  readonly summary: JsonObject;
+}
+
+interface Effective {
+  readonly journal: Journal;
+  readonly config: Config;
+  readonly tokens: FixedTokens;
+  readonly model: string | undefined;
+  readonly redact: Redact;
+  readonly clock: Clock;
+}
+
+export const CONFIGURATION = "configuration";
+
+/** Records the policy that the server starts with, if it is not the one last recorded. */
+export async function recordConfiguration({ journal, config, tokens, model, redact, clock }: Effective): Promise<void> {
+  const fixedTokens = Object.entries(tokens).flatMap(([role, token]) => (token ? role : []));
+  const surroundings = { version: VERSION, model: model ?? null, fixedTokens };
+  // Secrets are left out first, so that no digest can be used to guess one.
+  const settings = redactJson({ ...plainOf(config), surroundings }, redact) as JsonObject;
+  const sections = Object.fromEntries(Object.entries(settings).map(([name, section]) => [name, digestOf(section)]));
+  const digest = digestOf(sections);
+  const summary = redactJson({ ...surroundings, ...summaryOf(config) }, redact) as JsonObject;
+  await journal.transact(async (db) => {
+    const last = await lastIn<ConfigurationEvent>(db, CONFIGURATION);
+    if (last?.digest === digest) return;
+    const changed =
+      last && Object.keys({ ...last.sections, ...sections }).filter((name) => last.sections[name] !== sections[name]);
+    const event: ConfigurationEvent = { type: "configuration.changed", digest, sections, changed, summary };
+    await appendNext(db, CONFIGURATION, event, { at: toInstant(clock()), actor: NIGHTDESK });
+  });
+}
+
+/** What may be done, and to whom. Addresses and headers stay out, since they may hold a secret in any form. */
+function summaryOf({ actions, agents, guard, retention }: Config): JsonObject {
+  return {
+    actions: actions.map(({ name, target }) => `${name} on ${target.subject}`),
+    guard: guard.mode,
+    agents: agents.map(({ name, mode, tools, budgets }) => ({
+      name,
+      mode: mode ?? guard.mode,
+      tools: [...tools.keys()],
+      budgets: budgets.map((budget) => budget.name),
+    })),
+    retention,
+  };
+}
+
+export function describeConfiguration({ digest, changed }: ConfigurationEvent): string {
+  const which = `configuration ${digest.slice(0, 12)}`;
+  return changed ? `Started with ${which}, which changes: ${changed.join(", ")}.` : `Started with ${which}.`;
+}

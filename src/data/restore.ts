@@ -1,0 +1,77 @@
+import { createReadStream, existsSync } from "node:fs";
+import { mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
+import { sql } from "kysely";
+import { extract } from "tar";
+import { headsIn } from "../audit/head.ts";
+import { verifyStore } from "../audit/verify.ts";
+import { messageOf, Refusal } from "../core/errors.ts";
+import { openState } from "../state/database.ts";
+import { Journal, type Stamp } from "../state/journal.ts";
+import { FORMAT_VERSION } from "../telemetry/duckdb/schema.ts";
+import { BACKUP_FORMAT, type Manifest, manifestSchema, PARTS } from "./archive.ts";
+import { type Disarmed, disarm } from "./disarm.ts";
+import { makeDataFolder } from "./folder.ts";
+
+export interface Restored extends Disarmed {
+  readonly takenAt: string;
+  readonly hasTelemetry: boolean;
+  /** What `audit verify` finds in it. It is restored all the same, since it may be the only copy. */
+  readonly auditProblems: readonly string[];
+}
+
+/** Makes a data folder from a backup. No state appears there until it is whole and safe to serve. */
+export async function restore(file: string, dataDir: string, keepTokens: boolean, stamp: Stamp): Promise<Restored> {
+  if (!existsSync(file)) throw new Refusal("invalid", `There is no file ${file}.`);
+  await makeDataFolder(dataDir);
+  if ((await readdir(dataDir)).some((name) => /^(state|telemetry)\./.test(name))) {
+    throw new Refusal("conflict", `${dataDir} already holds data. Move it aside, or choose another --data-dir.`);
+  }
+  const staging = join(dataDir, "restore.tmp");
+  await rm(staging, { recursive: true, force: true });
+  await mkdir(staging, { mode: 0o700 });
+  try {
+    const { takenAt, head, telemetryFormat } = await unpack(file, staging);
+    const db = await openState(join(staging, PARTS.state));
+    let restored: Restored;
+    try {
+      const auditProblems = (await verifyStore(db, headsIn(head))).problems.map(({ text }) => text);
+      const disarmed = await new Journal(db).transact((inside) => disarm(inside, takenAt, keepTokens, stamp));
+      restored = { takenAt, hasTelemetry: telemetryFormat !== undefined, auditProblems, ...disarmed };
+      // The log stays behind, so the file must hold all of it.
+      await sql`pragma wal_checkpoint(truncate)`.execute(db);
+    } finally {
+      await db.destroy();
+    }
+    for (const part of restored.hasTelemetry ? [PARTS.telemetry, PARTS.state] : [PARTS.state]) {
+      const handle = await open(join(staging, part), "r+");
+      await handle.sync().finally(() => handle.close());
+      await rename(join(staging, part), join(dataDir, part));
+    }
+    return restored;
+  } finally {
+    await rm(staging, { recursive: true, force: true });
+  }
+}
+
+async function unpack(file: string, folder: string): Promise<Manifest> {
+  const parts: string[] = Object.values(PARTS);
+  let manifest: Manifest;
+  try {
+    const isPart = (path: string, entry: object): boolean =>
+      parts.includes(path) && "type" in entry && entry.type === "File";
+    const files = extract({ cwd: folder, strict: true, sync: true, preserveOwner: false, filter: isPart });
+    // gzip's checksum finds a file that was cut or damaged.
+    await pipeline(createReadStream(file), createGunzip(), files);
+    manifest = manifestSchema.parse(JSON.parse(await readFile(join(folder, PARTS.manifest), "utf8")));
+    if (!existsSync(join(folder, PARTS.state))) throw new Error("it holds no state");
+  } catch (error) {
+    throw new Refusal("invalid", `Cannot unpack ${file} as a whole backup: ${messageOf(error)}`);
+  }
+  if (manifest.format > BACKUP_FORMAT || (manifest.telemetryFormat ?? 0) > FORMAT_VERSION) {
+    throw new Refusal("conflict", `${file} is from a newer Nightdesk, ${manifest.version}. Upgrade to restore it.`);
+  }
+  return manifest;
+}
