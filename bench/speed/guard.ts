@@ -1,6 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { v7 as timeOrderedId } from "uuid";
 import { findProgram } from "../../test/support/programs.ts";
 import type { Case } from "./case.ts";
 import { inParallel, type Launcher, nightdesk, type Program, running } from "./program.ts";
@@ -47,7 +47,7 @@ export function refund(serial: number): object {
 }
 
 function callWith(args: object): object {
-  return { agent: "refunds", callId: randomUUID(), tool: "issue_refund", args };
+  return { agent: "refunds", callId: timeOrderedId(), tool: "issue_refund", args };
 }
 
 export async function askGuard(program: Program, args: object): Promise<{ id: string; decision: string }> {

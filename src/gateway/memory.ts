@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { v7 as timeOrderedId } from "uuid";
 import type { CheckRequest } from "../agents/guard/protocol.ts";
 import { LIMITS } from "../agents/provenance/limits.ts";
 import { isObject, listOf } from "../agents/values.ts";
@@ -12,7 +12,7 @@ const MAX_BYTES = 3_000_000;
 
 /** The latest results that the agent has read, for the guard to trace arguments to. */
 export class Memory {
-  readonly #id = randomUUID();
+  readonly #id = timeOrderedId();
   readonly #kept: { readonly step: Step; readonly bytes: number }[] = [];
   #bytes = 0;
 

@@ -1,7 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { PassThrough } from "node:stream";
 import { types } from "node:util";
 import type { ModelMessage, ToolExecutionOptions, ToolSet } from "ai";
+import { v7 as timeOrderedId } from "uuid";
 import type { Guard, GuardedCall } from "./guard.ts";
 import { namedArguments, Steps } from "./steps.ts";
 
@@ -20,7 +20,7 @@ function runOf(messages: readonly ModelMessage[]): GuardedCall["run"] {
     }
   }
   const last = messages.findLast(({ role }) => role === "user");
-  if (last && !runIds.has(last)) runIds.set(last, randomUUID());
+  if (last && !runIds.has(last)) runIds.set(last, timeOrderedId());
   const [request, instructions] = [said.user, said.system].map((texts) => texts.join("\n") || undefined);
   return { id: last && runIds.get(last), request, instructions, steps: steps.all };
 }

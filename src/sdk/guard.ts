@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { randomUUID } from "node:crypto";
 import { isSpanContextValid, type Span, SpanStatusCode, trace } from "@opentelemetry/api";
 import { envDetector } from "@opentelemetry/resources";
+import { v7 as timeOrderedId } from "uuid";
 import type {
   AgentName,
   CheckRequest,
@@ -112,7 +112,7 @@ export class Guard {
 
   /** Calls made inside `work` are one run, so that the guard can trace an argument to an earlier result. */
   run<Result>(run: Run, work: () => Result): Result {
-    return this.#runs.run({ ...run, id: run.id ?? traceOf(trace.getActiveSpan()) ?? randomUUID() }, work);
+    return this.#runs.run({ ...run, id: run.id ?? traceOf(trace.getActiveSpan()) ?? timeOrderedId() }, work);
   }
 
   /** The same function, guarded. It throws `CallDenied` in place of running. */
@@ -144,7 +144,7 @@ export class Guard {
 
   /** Runs `action` if the guard allows it, waiting while it is held. Otherwise it throws `CallDenied`. */
   call<Result>(call: GuardedCall, action: () => Result): Promise<Awaited<Result>> {
-    const callId = randomUUID();
+    const callId = timeOrderedId();
     const ambient = this.#runs.getStore();
     const runId = ambient?.id ?? traceOf(trace.getActiveSpan()) ?? call.run?.id ?? callId;
     const { request = call.run?.request, instructions = call.run?.instructions } = ambient ?? {};

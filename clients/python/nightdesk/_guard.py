@@ -6,9 +6,10 @@ import threading
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from time import time_ns
 from typing import Any, ParamSpec, TypeVar, cast
 from urllib.parse import unquote
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from opentelemetry import trace
 
@@ -21,6 +22,11 @@ T = TypeVar("T")
 
 #: Parameters that say who is called, and not what is asked.
 _RECEIVERS = ("self", "cls", "tool_context")
+
+
+def _new_id() -> str:
+    """A UUID of version 7, which begins with the time, so that the ledger's index grows at its end."""
+    return str(UUID(f"{time_ns() // 1_000_000:012x}7{uuid4().hex[13:]}"))
 
 
 def _trace_id() -> str | None:
@@ -79,7 +85,7 @@ class Guard:
         self, request: str | None = None, *, instructions: str | None = None, id: str | None = None
     ) -> Iterator[None]:
         """Calls made inside are one run, so that the guard can trace an argument to an earlier result."""
-        before = self._run.set(Run(id or _trace_id() or str(uuid4()), request, instructions))
+        before = self._run.set(Run(id or _trace_id() or _new_id(), request, instructions))
         try:
             yield
         finally:
@@ -147,7 +153,7 @@ class Guard:
     @contextmanager
     def _span(self, tool: Tool, known: Run) -> Iterator[dict[str, object]]:
         """The call's span. Gives what the guard is told of its run, where `Guard.run` overrides a framework."""
-        call_id, ambient = str(uuid4()), self._run.get() or Run()
+        call_id, ambient = _new_id(), self._run.get() or Run()
         run_id = ambient.id or _trace_id() or known.id or call_id
         attributes = {
             "gen_ai.operation.name": "execute_tool",

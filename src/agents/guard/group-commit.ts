@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 
 /** Opens a transaction for some keys, runs the work in it, and commits. */
 export type Transact<Round> = (keys: readonly string[], work: (round: Round) => Promise<void>) => Promise<void>;
@@ -11,12 +11,15 @@ interface Job<Round> {
 }
 
 const MAX_JOBS_PER_COMMIT = 256;
+const CROWD = 16;
 
 /** Jobs that arrive together run in turn in one transaction, and share its one write to the disk. */
 export class GroupCommit<Round> {
   readonly #transact: Transact<Round>;
   readonly #queue: Job<Round>[] = [];
   #draining: Promise<void> | undefined;
+  /** How many jobs the last commit had. */
+  #crowd = 0;
 
   constructor(transact: Transact<Round>) {
     this.#transact = transact;
@@ -36,9 +39,10 @@ export class GroupCommit<Round> {
 
   async #drain(): Promise<void> {
     do {
-      // Lets the requests that are already on the sockets join.
-      await setImmediate();
+      // Lets the requests that are already on the sockets join and, in a crowd, those that are about to come.
+      await (this.#crowd >= CROWD && this.#queue.length < MAX_JOBS_PER_COMMIT ? setTimeout(1) : setImmediate());
       const jobs = this.#queue.splice(0, MAX_JOBS_PER_COMMIT);
+      this.#crowd = jobs.length;
       const answers: (() => void)[] = [];
       try {
         await this.#transact(

@@ -20,7 +20,7 @@ export interface ToolDescription {
 
 /** `POST /calls`, answered with a `Verdict`. The same body again gets the same decision. */
 export interface CheckRequest extends AgentName, ToolDescription {
-  /** New for each call, such as a UUID. Stamp it on the call's span as `nightdesk.call.id`. */
+  /** New for each call, best a UUID of version 7. Stamp it on the call's span as `nightdesk.call.id`. */
   readonly callId: string;
   readonly args: JsonObject;
   /** Calls of one run share their results. Default: the trace, else the call alone. */

@@ -8,9 +8,16 @@ import type { Tables } from "../../state/tables.ts";
 import type { LedgerEntry, UsageEntry } from "./entry.ts";
 import { Hours } from "./hours.ts";
 
-/** `scope` is the trace, where there is one, so that the guard and telemetry arrive at the same id for a call. */
+const UUID_V7 = /^[\da-f]{8}-[\da-f]{4}-7/;
+
+/**
+ * `scope` is the trace, where there is one, so that the guard and telemetry arrive at the same id for a call.
+ * Where the call's own id begins with its time, so does this, and a commit writes one page of the index, not one a call.
+ */
 export function entryId(scope: string, callId: string, tool: string): string {
-  return `call-${hash("sha256", JSON.stringify([scope, callId, tool])).slice(0, 24)}`;
+  const digest = hash("sha256", JSON.stringify([scope, callId, tool]));
+  const time = UUID_V7.test(callId) ? callId.slice(0, 8) + callId.slice(9, 11) : "";
+  return `call-${time}${digest.slice(0, 24)}`;
 }
 
 export interface Filing {
