@@ -5,6 +5,7 @@ import { createAlertTables } from "../alerts/tables.ts";
 import { createRecapTables } from "../incidents/past/table.ts";
 import { createNotifyTables } from "../notify/tables.ts";
 import { createReplicaTables } from "../replicas/tables.ts";
+import { createAgentBatchTables } from "../telemetry/clickhouse/agent-batches.ts";
 import { createIncidentTables } from "./incident-tables.ts";
 
 const FIRST_FORMAT = [
@@ -12,6 +13,7 @@ const FIRST_FORMAT = [
   createIncidentTables,
   createRecapTables,
   createAgentTables,
+  createAgentBatchTables,
   createNotifyTables,
   createTokenTables,
   createReplicaTables,

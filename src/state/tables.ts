@@ -6,11 +6,19 @@ import type { Severity } from "../detect/signal.ts";
 import type { RecapTables } from "../incidents/past/table.ts";
 import type { NotifyTables } from "../notify/tables.ts";
 import type { ReplicaTables } from "../replicas/tables.ts";
+import type { AgentBatchTables } from "../telemetry/clickhouse/agent-batches.ts";
 
 type JsonText = string;
 
 /** `events` and `evidence` are the record. The other tables of incidents and approvals are derived from `events`. */
-export interface Tables extends AgentTables, NotifyTables, RecapTables, ReplicaTables, AlertTables, TokenTables {
+export interface Tables
+  extends AgentTables,
+    AgentBatchTables,
+    NotifyTables,
+    RecapTables,
+    ReplicaTables,
+    AlertTables,
+    TokenTables {
   events: {
     /** Counts from 1 with no gaps. */
     position: number;

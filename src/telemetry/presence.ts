@@ -3,7 +3,7 @@ import { MINUTE } from "../core/time.ts";
 import type { SubjectInfo } from "../sources/source.ts";
 
 /** An instance that was not heard from for this long has been away. */
-const ABSENCE = 10 * MINUTE;
+export const ABSENCE = 10 * MINUTE;
 /** Past this, a subject's short-lived instances are no longer told apart. */
 const MAX_STINTS = 2000;
 
