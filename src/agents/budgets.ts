@@ -1,4 +1,5 @@
 import Big from "big.js";
+import { boundedKey } from "../core/digest.ts";
 import { formatDuration, plural } from "../core/format.ts";
 import { entryOf } from "../core/maps.ts";
 import { formatMoney } from "../core/money.ts";
@@ -36,7 +37,9 @@ function drawsOf(call: AppraisedCall, settings: AgentSettings): (Charge | Reason
     const holder = { agent: "", run: call.runId, beneficiary: call.beneficiary?.trim().toLowerCase() }[budget.per];
     if (holder === undefined) return [unchecked(call, what, "the call's beneficiary is unknown")];
     const charge = (amount: string, ceiling: string, currency?: string): Charge => {
-      const account = subjectKey(call.agent) + JSON.stringify([budget.name, currency, holder.slice(0, 500)]);
+      const account = boundedKey(
+        subjectKey(call.agent) + JSON.stringify([budget.name, currency, holder.slice(0, 500)]),
+      );
       return { account, budget, currency, amount, ceiling };
     };
     const draws: (Charge | Reason)[] = budget.calls === undefined ? [] : [charge("1", String(budget.calls))];

@@ -1,3 +1,4 @@
+import { boundedKey } from "../core/digest.ts";
 import { formatNumber, plural } from "../core/format.ts";
 import { entryOf } from "../core/maps.ts";
 import { refOf, type SubjectRef, subjectKey } from "../core/subject.ts";
@@ -32,7 +33,7 @@ export function placeAmong(named: SubjectRef, namesakes: readonly SubjectRef[]):
 }
 
 export function signalKeyOf({ vendor, name, about }: StoredAlert): string {
-  return `alert${JSON.stringify([vendor, name])}${subjectKey(about)}`;
+  return boundedKey(`alert${JSON.stringify([vendor, name])}${subjectKey(about)}`);
 }
 
 /** One signal for each rule and subject, however many instances it fires for. */

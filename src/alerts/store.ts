@@ -1,3 +1,4 @@
+import { boundedKey } from "../core/digest.ts";
 import { type Instant, MINUTE, toInstant, toMs } from "../core/time.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { Alert, StoredAlert } from "./alert.ts";
@@ -16,7 +17,7 @@ const ECHO_MS = 5 * MINUTE;
 const ROWS_AT_ONCE = 500;
 
 export function alertKey({ vendor, id }: Alert): string {
-  return `${vendor} ${id}`;
+  return boundedKey(`${vendor} ${id}`);
 }
 
 /** Whether a message says anything newer than what is kept. Messages come late, twice and out of order. */

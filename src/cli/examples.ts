@@ -57,6 +57,7 @@ export const EXAMPLES: Readonly<Record<string, readonly string[]>> = {
   replay: ["last-week.jsonl.gz", "--from 24h --config stricter.yaml"],
   "policy test": ["cases.yaml", "refunds.yaml pricing.yaml --config production.yaml"],
   serve: ["", "--port 8080 --data-dir /var/lib/nightdesk"],
+  migrate: ["--data-dir /var/lib/nightdesk"],
   init: [""],
   doctor: ["--config production.yaml"],
   login: ["https://nightdesk.example.com", '"http://127.0.0.1:4318/#code=…"'],

@@ -38,6 +38,7 @@ const GROUPS: Readonly<Record<string, readonly Module[]>> = {
   "Set up:": [
     ["demo", () => import("./demo.ts")],
     ["serve", () => import("./serve.ts")],
+    ["migrate", () => import("./migrate.ts")],
     ["init doctor", () => import("./setup.ts")],
     ["login logout whoami link sessions", () => import("./login.ts")],
     ["tokens", () => import("./tokens.ts")],

@@ -10,6 +10,14 @@ function sortKeys(_key: string, value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
+/** At three bytes each, they fit an entry of a PostgreSQL index. */
+const LONGEST_KEY = 800;
+
+/** For a key made of outside text. A long one ends in a digest, so that it stays apart from every other. */
+export function boundedKey(key: string): string {
+  return key.length > LONGEST_KEY ? key.slice(0, LONGEST_KEY / 2).replace(/\p{Surrogate}/gu, "") + digestOf(key) : key;
+}
+
 export type IdMaker = (prefix: string) => string;
 
 export const randomId: IdMaker = (prefix) => `${prefix}-${randomBytes(6).toString("hex")}`;

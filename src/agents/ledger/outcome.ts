@@ -1,5 +1,6 @@
 import type { Json } from "../../core/json.ts";
 import { appraise, undoOf } from "../appraise.ts";
+import { LIMITS } from "../provenance/limits.ts";
 import type { AgentSettings } from "../settings.ts";
 import type { LedgerEntry } from "./entry.ts";
 
@@ -12,10 +13,10 @@ export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
   return room === 0 || Object.values(value).some((child) => isTooDeep(child, room - 1));
 }
 
-function storable(result: Json | undefined): Json | undefined {
+function storable(result: Json | undefined, longest: number): Json | undefined {
   if (result === undefined) return undefined;
   const text = typeof result === "string" ? result : JSON.stringify(result);
-  return text.length > MAX_RESULT_LENGTH ? `${text.slice(0, MAX_RESULT_LENGTH)}… [cut]` : result;
+  return text.length > longest ? `${text.slice(0, longest)}… [cut]` : result;
 }
 
 /** A value may be declared on the result, so the call is valued again. */
@@ -26,7 +27,8 @@ export function withOutcome(
 ): LedgerEntry {
   const call = { ...entry, result: isTooDeep(result) ? undefined : result };
   const { value = entry.value, beneficiary = entry.beneficiary } = appraise(call, settings);
-  const stored = storable(call.result);
+  // All that the guard can read is kept, so that it rules alike after a restart and on another replica.
+  const stored = storable(call.result, entry.guard ? LIMITS.characters : MAX_RESULT_LENGTH);
   const ended = { ...call, value, beneficiary, result: stored, partial: omitted || stored !== result || undefined };
   return {
     ...ended,

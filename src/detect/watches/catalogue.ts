@@ -1,4 +1,5 @@
 import { isModelCall } from "../../agents/conduct/own-work.ts";
+import { boundedKey } from "../../core/digest.ts";
 import { refOf } from "../../core/subject.ts";
 import { type Series, type SeriesRef, seriesKey } from "../../sources/source.ts";
 import type { Frame } from "../frame.ts";
@@ -29,7 +30,7 @@ export function watchFor(target: Target, bucketMs: number): Watch | undefined {
 
 export function targetKey({ measure, series, objective }: Target): string {
   const burn = objective ? `${objective.target}/${objective.latencyMs ?? ""}/${objective.windowMs}` : "";
-  return `${measure}${burn}${seriesKey(series)}`;
+  return boundedKey(`${measure}${burn}${seriesKey(series)}`);
 }
 
 /** What is watched because a series exists. Those of the whole subject come up again for each of its series. */
