@@ -1,20 +1,21 @@
 import { EventEmitter } from "node:events";
-import { mkdir, writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import { Credentials, type FixedTokens } from "./access/credentials.ts";
 import { withoutAgentWork } from "./agents/conduct/own-work.ts";
 import { ConductWatch } from "./agents/conduct/watch.ts";
 import { Guard } from "./agents/guard/guard.ts";
 import { Filler } from "./agents/ledger/filler.ts";
 import { withAgents } from "./agents/ledger/source.ts";
+import { recordConfiguration } from "./audit/configuration.ts";
 import type { Config } from "./config/schema.ts";
 import type { Connection } from "./connections/connection.ts";
 import { lagOf, startFeeds } from "./connections/feeds.ts";
 import { openIntegrations } from "./connections/integrations.ts";
 import { randomId } from "./core/digest.ts";
-import { messageOf, Refusal } from "./core/errors.ts";
+import { messageOf } from "./core/errors.ts";
 import { createRedactor, type Redact } from "./core/redact.ts";
 import type { Clock } from "./core/time.ts";
+import { makeDataFolder } from "./data/folder.ts";
+import { Keeper } from "./data/keeper.ts";
 import { DetectionAcross } from "./detect/across.ts";
 import { Desk } from "./incidents/desk.ts";
 import { pastIncidentsIn } from "./incidents/past/past.ts";
@@ -36,8 +37,9 @@ import { besideReplicas } from "./replicas/telemetry.ts";
 import { combine, impatient } from "./sources/combined.ts";
 import type { Source } from "./sources/source.ts";
 import { countersIn } from "./state/cursors.ts";
+import { refuseNewerState } from "./state/format.ts";
 import { Journal } from "./state/journal.ts";
-import { databaseUrlIn, openStateOf, secretsOfDatabase } from "./state/location.ts";
+import { databaseUrlIn, openStateOf, secretsOfDatabase, stateFileIn } from "./state/location.ts";
 import { openTelemetryStore } from "./telemetry/duckdb/open.ts";
 import type { TelemetryStore } from "./telemetry/store.ts";
 
@@ -63,6 +65,7 @@ export interface Nightdesk {
   readonly atHand: Source;
   readonly connections: readonly Connection[];
   readonly filler: Filler;
+  readonly keeper: Keeper;
   readonly guard: Guard;
   readonly journal: Journal;
   readonly replicas: Replicas;
@@ -98,14 +101,12 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
   const models = await openModels(basics);
 
   // Stores. Telemetry opens first: its lock keeps a second server from touching the journal.
-  const created = await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error) => {
-    throw new Refusal("invalid", `Cannot use ${dataDir} as the data folder: ${messageOf(error)}`);
-  });
-  // By default it lies beside the configuration, which people commit.
-  if (created) await writeFile(join(dataDir, ".gitignore"), "*\n");
+  await makeDataFolder(dataDir);
   const { bucket: bucketMs, lateness: latenessMs } = config.detection;
   const { retention } = config;
   const url = databaseUrlIn(environment);
+  // Opening telemetry writes to its file, which must not happen beside a state that is refused.
+  if (!url) refuseNewerState(stateFileIn(dataDir));
   const store = await openTelemetryStore({ directory: dataDir, bucketMs, latenessMs, retention, clock });
   const opened: { close(): Promise<void> }[] = [store];
   const closeStores = async (): Promise<void> => {
@@ -120,6 +121,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
     const telemetry = url ? besideReplicas(store, db, replicas.count) : store;
     const credentials = new Credentials(journal, tokens, clock);
     const common = { ...basics, journal, telemetry, replicas, newId: randomId };
+    await recordConfiguration({ ...common, tokens, model: environment.NIGHTDESK_MODEL });
 
     // Sources.
     const integrations = await openIntegrations({ ...basics, counters: countersIn(journal) });
@@ -131,6 +133,8 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
     const filler = new Filler({ ...common, cursor: `spans of ${telemetry.id}` });
     const conduct = new ConductWatch({ db, bucketMs });
     const guard = new Guard({ ...common, fleet: conduct.fleet });
+    const keeper = new Keeper({ ...common, filler }, dataDir);
+    await keeper.tidy();
 
     // Detection.
     const maintenance = await Maintenance.load(journal, config.detection.maintenance);
@@ -165,6 +169,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
       ...workers,
       credentials,
       filler,
+      keeper,
       maintenance,
       desk,
       notifier,

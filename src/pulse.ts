@@ -1,7 +1,8 @@
+import { sealRulings } from "./audit/seals.ts";
 import { fetching } from "./connections/feeds.ts";
 import { type Loop, repeat } from "./core/repeat.ts";
 import { MINUTE, SECOND } from "./core/time.ts";
-import { pruneLedger } from "./incidents/ledger-retention.ts";
+import { applyRetention } from "./data/retention.ts";
 import type { Nightdesk } from "./nightdesk.ts";
 import { pruneChanges } from "./replicas/telemetry.ts";
 
@@ -57,8 +58,9 @@ export function startPulse(parts: Parts, closing: AbortController): Loop[] {
     }),
     duties.every("guard", PULSE_MS, () => guard.sweep()),
     duties.every("alerts", PULSE_MS / 2, () => desk.alerts.watchAndRest()),
+    duties.every("seals", MINUTE, () => sealRulings(journal, clock, closing.signal)),
     duties.every("retention", 10 * MINUTE, async () => {
-      await pruneLedger(journal.db, clock() - config.retention.ledger, closing.signal);
+      await applyRetention(parts, closing.signal);
       await pruneChanges(journal.db, clock() - config.retention.rollups);
     }),
   ];

@@ -4,10 +4,11 @@ import { dirname, resolve } from "node:path";
 import { isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { digestOf } from "../core/digest.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
-import type { JsonObject } from "../core/json.ts";
+import type { Json, JsonObject } from "../core/json.ts";
 import { createRedactor, SECRET_NAME } from "../core/redact.ts";
 import { type Problem, problemsOf, unseenCauseIn } from "./problems.ts";
 import { type Config, configSchema } from "./schema.ts";
+import { secretsByPlace } from "./secrets.ts";
 
 export const DEFAULT_CONFIG_FILE = "nightdesk.yaml";
 
@@ -86,7 +87,9 @@ export function parseConfig(text: string, file: string, environment: Environment
   });
 
   if (problems.length === 0) {
-    const result = configSchema.safeParse(contentsOf(document, file), { reportInput: true });
+    const contents = contentsOf(document, file);
+    secrets.push(...secretsByPlace(contents as Json));
+    const result = configSchema.safeParse(contents, { reportInput: true });
     if (result.success) return withRunbooksFound({ ...result.data, secrets }, file);
     problems.push(...problemsOf(result.error.issues, document));
   }

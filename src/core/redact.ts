@@ -30,7 +30,10 @@ const PATTERNS: readonly (readonly [RegExp, string])[] = [
 
 /** The one exit for text on its way out. It hides the secrets it is given, and whatever looks like one. */
 export function createRedactor(secrets: readonly string[]): Redact {
-  const known = secrets.filter((secret) => secret.length >= SHORTEST_KNOWN_SECRET).sort((a, b) => b.length - a.length);
+  const spellings = secrets
+    .filter((secret) => secret.length >= SHORTEST_KNOWN_SECRET)
+    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(`${Buffer.from(secret)}`)]);
+  const known = [...new Set(spellings)].sort((a, b) => b.length - a.length);
   return (text) => {
     const withoutKnown = known.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
     return PATTERNS.reduce((rest, [pattern, replacement]) => rest.replace(pattern, replacement), withoutKnown);

@@ -35,7 +35,8 @@ export async function erase(
   actor: string,
 ): Promise<ErasureReport> {
   const { incidentId, runs, values } = request;
-  await filler.fill();
+  // Calls that telemetry has yet to pass on would be lost. Among replicas, another may be the one to do that.
+  if (!isShared(journal.db)) await filler.fill();
   const findings = await Findings.of(journal.db, request);
   const order: DataEvent = { type: "erasure.ordered", incidentId, runs: runs.length, values: values.length };
   if (!dryRun) await journal.transact((db) => appendNext(db, DATA, order, { at: toInstant(clock()), actor }));

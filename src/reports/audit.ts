@@ -1,4 +1,5 @@
 import { type Page, type PageRequest, pageOfRows } from "../core/page.ts";
+import type { Redact } from "../core/redact.ts";
 import { NIGHTDESK } from "../incidents/events.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { toEntry } from "../state/journal.ts";
@@ -28,6 +29,7 @@ const DEEDS = [
 export async function listAudit(
   db: StateDatabase,
   { actor, all, cursor, limit }: AuditQuery,
+  redact: Redact,
 ): Promise<Page<AuditEntry>> {
   let query = db.selectFrom("events").selectAll();
   if (actor !== undefined) query = query.where("actor", "=", actor);
@@ -44,7 +46,7 @@ export async function listAudit(
     actor,
     stream,
     type,
-    text,
+    text: redact(text),
   }));
   return { ...page, items };
 }

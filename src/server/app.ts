@@ -21,6 +21,7 @@ import { alertRoutes } from "./routes/alerts.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { controlRoutes } from "./routes/control.ts";
+import { dataRoutes } from "./routes/data.ts";
 import { guardRoutes } from "./routes/guard.ts";
 import { incidentRoutes } from "./routes/incidents.ts";
 import { insightRoutes } from "./routes/insights.ts";
@@ -52,6 +53,7 @@ const ROUTES = [
   tokenRoutes,
   controlRoutes,
   auditRoutes,
+  dataRoutes,
   readRoutes,
   mcpRoutes,
   replayRoutes,

@@ -23,7 +23,7 @@ const newWindow = z.strictObject({
 });
 
 /** How people hold Nightdesk back, and the record of who did what. */
-export function controlRoutes(api: Api, { journal, maintenance, atHand, clock }: Nightdesk): void {
+export function controlRoutes(api: Api, { journal, maintenance, atHand, clock, redact }: Nightdesk): void {
   const stampOf = ({ principal }: { principal: { actor: string } }): Stamp => ({
     at: toInstant(clock()),
     actor: principal.actor,
@@ -36,7 +36,7 @@ export function controlRoutes(api: Api, { journal, maintenance, atHand, clock }:
   api.get(
     "/audit",
     { config: { allow: "viewer" }, schema: { summary: "List who did what, newest first", querystring: filter } },
-    ({ query }) => listAudit(journal.db, query),
+    ({ query }) => listAudit(journal.db, query, redact),
   );
 
   api.get("/freeze", { config: { allow: "viewer" }, schema: { summary: "Whether all actions are frozen" } }, () =>
