@@ -7,7 +7,7 @@ import { lastRunOf, runDrill } from "./drill-runs.ts";
 test("a drill is in the journal before it acts, and its outcome after", async () => {
   const journal = new Journal(await openState());
   const context = { journal, clock: () => 0, redact: (text) => text };
-  const audit = async () => (await listAudit(journal.db, { limit: 10 })).items.map(({ text }) => text);
+  const audit = async () => (await listAudit(journal.db, { limit: 10 }, String)).items.map(({ text }) => text);
   const drillThat = (apply) => ({ name: "leak", title: "Leak", effect: { apply } });
 
   const working = drillThat(async () => ({ kind: "done", detail: (await audit())[0] }));

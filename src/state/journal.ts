@@ -86,11 +86,13 @@ export async function append<Event extends AnyEvent>(
 ): Promise<Entry<Event>[]> {
   const entries: Entry<Event>[] = [];
   appended.add(db);
+  // SQLite would give it back only as far as a NUL, and the hash would no longer fit.
+  const actor = stamp.actor.replaceAll("\0", "\ufffd");
   let head = await headOf(db);
   for (const [index, event] of events.entries()) {
     const { type, ...data } = event;
     const place = { position: head.position + 1, stream, seq: afterSeq + index + 1 };
-    const content = { ...place, type, ...stamp, ...salted(JSON.stringify(data)) };
+    const content = { ...place, type, at: stamp.at, actor, ...salted(JSON.stringify(data)) };
     const row = { ...content, hash: linkOf(head.hash, content), erased_by: null };
     await db.insertInto("events").values(row).execute();
     entries.push(toEntry<Event>(row));
