@@ -32,6 +32,7 @@ export async function openStage(settings: object, senders: Sender[] = [], enviro
 
   const stage = {
     server,
+    dataDir,
     /** What the server logged. A test that expects some empties it. */
     errors,
     api: apiAt(server.url),
