@@ -29,7 +29,9 @@ for (const incidents of [1000, 10_000]) {
   const from = Date.now() - SPAN_MS;
   await recordPastIncidents(db, incidents, { from, to: from + SPAN_MS });
   const similarMs = await medianCpuMs(() => similarTo(db, `inc-${incidents - 1}`, [ownArchive(db)]));
-  const insightsMs = await medianCpuMs(() => insightsIn(db, { actions: [], agents: [] }, { from, to: Date.now() }));
+  const insightsMs = await medianCpuMs(() =>
+    insightsIn(db, { actions: [], autonomy: [], agents: [] }, { from, to: Date.now() }),
+  );
   console.log(JSON.stringify({ incidents, similarMs, insightsMs }));
   await db.destroy();
   await rm(folder, { recursive: true });

@@ -13,6 +13,7 @@ incidents:
   # Enough for a few rounds of drills on one service. Real services want fewer.
   maxAttempts: 10
   attemptWindow: 1h
+  coolDown: 0s
 
 # Probes serve as evidence and help to verify a fix. An action's expressions read a state probe's JSON.
 probes:

@@ -1,4 +1,5 @@
 import { messageOf } from "../core/errors.ts";
+import { requireLease } from "../core/lease.ts";
 import type { Redact } from "../core/redact.ts";
 import { describeSubject, type SubjectRef, sameSubject } from "../core/subject.ts";
 import type { Clock } from "../core/time.ts";
@@ -10,6 +11,9 @@ import { repeatUnanswered } from "./effect.ts";
 import { platformTarget } from "./platform.ts";
 import type { ActionOutcome, Proposal } from "./proposal.ts";
 import type { Operations, Plan, Target } from "./target.ts";
+
+/** Asked just before a second send, since a freeze or an expiry may have come while the first went unanswered. */
+type MayRepeat = () => Promise<boolean>;
 
 /** The operator's catalogue: what may be proposed, and the one way that a proposal is carried out. */
 export class Actions {
@@ -54,9 +58,9 @@ export class Actions {
     return objection && this.#redact(objection);
   }
 
-  async perform(proposal: Proposal, key: string, reader: Reader): Promise<ActionOutcome> {
+  async perform(proposal: Proposal, key: string, reader: Reader, mayRepeat: MayRepeat): Promise<ActionOutcome> {
     const outcome = await this.#apply(proposal, key);
-    return outcome.kind === "unknown" ? this.settle(proposal, key, reader, { ...outcome, mayRepeat: true }) : outcome;
+    return outcome.kind === "unknown" ? this.settle(proposal, key, reader, { ...outcome, mayRepeat }) : outcome;
   }
 
   /** For an action that was sent and never answered: look at the target, and send again only what is safe twice. */
@@ -64,7 +68,7 @@ export class Actions {
     proposal: Proposal,
     key: string,
     reader: Reader,
-    { detail, mayRepeat }: { readonly detail: string; readonly mayRepeat: boolean },
+    { detail, mayRepeat }: { readonly detail: string; readonly mayRepeat: MayRepeat },
   ): Promise<ActionOutcome> {
     const action = this.#unchanged(proposal);
     if (!action) return { kind: "unknown", detail };
@@ -72,13 +76,14 @@ export class Actions {
       .isApplied(proposal.arguments, reader)
       .catch(() => undefined);
     if (applied) return { kind: "done", detail: `${detail} The target shows that it took effect.` };
-    if (action.idempotent && mayRepeat) return repeatUnanswered(() => this.#apply(proposal, key), detail);
+    if (action.idempotent && (await mayRepeat())) return repeatUnanswered(() => this.#apply(proposal, key), detail);
     return { kind: "unknown", detail: applied === false ? `${detail} The target does not show it so far.` : detail };
   }
 
   async #apply(proposal: Proposal, key: string): Promise<ActionOutcome> {
     const action = this.#unchanged(proposal);
     if (!action) return { kind: "refused", detail: `${proposal.action} is not in the catalogue as it was approved.` };
+    requireLease();
     const outcome = await this.#targetOf(action).apply(proposal.arguments, key);
     return { ...outcome, detail: this.#redact(outcome.detail) };
   }

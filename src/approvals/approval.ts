@@ -4,6 +4,7 @@ import type { HeldCall } from "../agents/guard/held-call.ts";
 import { Refusal } from "../core/errors.ts";
 import { type Instant, toMs } from "../core/time.ts";
 import type { FindingRequest } from "../incidents/steering.ts";
+import type { Authority } from "../policy/autonomy.ts";
 
 /** What an incident asks a person to allow. */
 export type ApprovalRequest = { readonly kind: "action"; readonly proposal: Proposal };
@@ -27,6 +28,10 @@ export interface Approval<Request extends InboxRequest = ApprovalRequest> {
   readonly status: "pending" | Verdict | Lapse;
   readonly settledAt?: Instant;
   readonly settledBy?: string;
+  /** Set when a rule approved it, and no person. */
+  readonly rule?: Authority;
+  /** Why a rule that could have approved it did not. */
+  readonly withheld?: string;
   /** The person's note, or why it lapsed. */
   readonly note?: string;
   /** The calls that the person left out of an undo or a review. */
@@ -48,6 +53,7 @@ export type ApprovalEvent<Request extends InboxRequest = ApprovalRequest> =
       readonly type: "approval.settled";
       readonly approvalId: string;
       readonly status: Verdict | Lapse;
+      readonly rule?: Authority;
       readonly note?: string;
       readonly except?: readonly string[];
     };
@@ -82,7 +88,8 @@ export function settle<Kind extends InboxApproval>(
     note: event.note,
     except: event.except,
     settledAt: event.at,
-    settledBy: event.actor,
+    settledBy: event.rule ? `the rule "${event.rule.name}"` : event.actor,
+    rule: event.rule,
   };
 }
 

@@ -1,6 +1,6 @@
 import { describeCall } from "../agents/containment/sentences.ts";
 import { describeSubject } from "../core/subject.ts";
-import type { InboxRequest } from "./approval.ts";
+import type { InboxApproval } from "./approval.ts";
 
 export interface Detail {
   /** Empty for a remark on the line above. */
@@ -10,7 +10,7 @@ export interface Detail {
 }
 
 /** What a person must read before deciding, in the terminal or in chat. */
-export function detailsOf(request: InboxRequest): Detail[] {
+export function detailsOf({ request, withheld }: InboxApproval): Detail[] {
   if (request.kind === "action") {
     const { proposal } = request;
     return [
@@ -18,6 +18,7 @@ export function detailsOf(request: InboxRequest): Detail[] {
       line("Call", proposal.preview),
       line("Exposure", proposal.exposure),
       proposal.undo ? line("Way back", proposal.undo.title) : line("Way back", "none", "danger"),
+      ...(withheld ? [line("Why ask", withheld)] : []),
     ];
   }
   if (request.kind === "finding")

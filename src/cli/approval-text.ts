@@ -8,9 +8,10 @@ import { localTime } from "./time-text.ts";
 const TONES = { plain: String, aside: dim, caution: yellow, danger: red };
 
 /** All that a person needs in order to decide. */
-export function approvalText({ id, request, expiresAt }: InboxApproval): string {
+export function approvalText(approval: InboxApproval): string {
+  const { id, request, expiresAt } = approval;
   const expiry = `${localTime(expiresAt)}, in ${formatDuration(Math.max(0, toMs(expiresAt) - Date.now()))}`;
-  const details: Detail[] = [...detailsOf(request), { label: "Expires", text: expiry }];
+  const details: Detail[] = [...detailsOf(approval), { label: "Expires", text: expiry }];
   const rows = details.map(({ label, text, tone }) => [`  ${label}`, TONES[tone ?? "plain"](text)]);
   const lead =
     request.kind === "action"

@@ -40,6 +40,7 @@ export const EXAMPLES: Readonly<Record<string, readonly string[]>> = {
   ],
   drills: [""],
   drill: ["bad-release"],
+  autonomy: [""],
   freeze: ["", 'on "database failover"', "off"],
   "maintenance list": [""],
   "maintenance start": ['2h payments --reason "index rebuild"', "30m --environment staging"],

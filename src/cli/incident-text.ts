@@ -7,7 +7,7 @@ import { isRoutine } from "../reports/timeline.ts";
 import type { Similar, TimelineEntry } from "../server/views.ts";
 import { questionText } from "./approval-text.ts";
 import { statusText } from "./incident-table.ts";
-import { bold, dim, oneLine, red, table } from "./output.ts";
+import { bold, dim, oneLine, red, table, yellow } from "./output.ts";
 import { similarText } from "./steer-text.ts";
 import { ago, inLocalTime, localTime } from "./time-text.ts";
 
@@ -39,6 +39,12 @@ export function incidentText(
         ...describeChecks(diagnosis),
       ].join("\n"),
     escalation && `${red("Needs a person.")} ${oneLine(escalation)}`,
+    incident.delays
+      .map(
+        ({ reason, until }) =>
+          `${yellow("An action waits.")} ${oneLine(inLocalTime(reason))} It stops waiting at ${localTime(until)}.`,
+      )
+      .join("\n"),
     containment.agents.map(({ summary }) => oneLine(summary)).join("\n"),
     table(exposureLines(containment)),
     ...pending.map(questionText),

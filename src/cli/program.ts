@@ -25,6 +25,7 @@ const GROUPS: Readonly<Record<string, readonly Module[]>> = {
   ],
   "Operate:": [
     ["change drills drill", () => import("./changes.ts")],
+    ["autonomy", () => import("./autonomy.ts")],
     ["freeze maintenance", () => import("./oversight.ts")],
     ["audit", () => import("./audit.ts")],
     ["backup restore erase", () => import("./data.ts")],

@@ -16,6 +16,7 @@ import { modelSettingsSchema } from "../investigate/model/settings.ts";
 import { probeSchema } from "../investigate/probes.ts";
 import { notificationsSchema } from "../notify/settings.ts";
 import { exportSchema } from "../observe/destinations.ts";
+import { autonomySchema, ruleOver } from "../policy/autonomy.ts";
 import { cloudLoggingSchema } from "../sources/cloud-logging/settings.ts";
 import { dynatraceSchema } from "../sources/dynatrace/settings.ts";
 import { clusterSchema, placeOf } from "../sources/kubernetes/settings.ts";
@@ -39,6 +40,7 @@ const sections = z.strictObject({
   incidents: incidentSettingsSchema.prefault({}),
   probes: z.array(probeSchema).default([]),
   actions: z.array(actionSchema).default([]),
+  autonomy: autonomySchema.default([]).describe("Which actions run in shadow, ask a person, or run unasked"),
   drills: z.array(drillSchema).default([]),
   agents: agentsSchema.default([]),
   guard: guardSchema.prefault({}),
@@ -58,6 +60,7 @@ export const configSchema = sections.transform((config, context) => {
   checkReferences(config, complain);
   checkPlaces(config, complain);
   checkTimes(config, complain);
+  checkRules(config, complain);
   const placed = withOneAddress(config);
   checkAccess(placed, complain);
   return placed;
@@ -100,8 +103,19 @@ function checkTimes({ detection, incidents }: Sections, complain: Complain): voi
   );
 }
 
+/** A misspelt rule would leave its operator believing in a limit that is not there. */
+function checkRules({ autonomy, actions }: Sections, complain: Complain): void {
+  for (const [index, rule] of autonomy.entries()) {
+    if (actions.some((action) => ruleOver(autonomy, action) === rule)) continue;
+    const mend = actions.some((action) => ruleOver([rule], action))
+      ? "earlier rules take every action that it matches; move it up, or remove it"
+      : "it matches nothing under `actions`; check its action and subject (agents have `autoUndo` and `incidents.pauseAgents`)";
+    complain(["autonomy", index], mend);
+  }
+}
+
 function checkNames(config: Sections, complain: Complain): void {
-  for (const section of ["probes", "actions", "drills"] as const) {
+  for (const section of ["probes", "actions", "autonomy", "drills"] as const) {
     const names = config[section].map(({ name }) => name);
     for (const [index, name] of names.entries()) {
       if (names.indexOf(name) < index) complain([section, index, "name"], `"${name}" is used twice; rename one`);

@@ -5,13 +5,23 @@ import { decideAsk } from "./containing.ts";
 import type { IncidentEvent } from "./events.ts";
 import type { Incident } from "./incident.ts";
 import type { Command } from "./inputs.ts";
-import { escalate, investigate, type Moment, resolve } from "./moves.ts";
-import { fixPhase, isBusy, pendingApproval } from "./status.ts";
+import { after, escalate, investigate, type Moment, resolve } from "./moves.ts";
+import { fixPhase, isBusy, pendingApproval, unfinishedAttempt } from "./status.ts";
 import { accept, decideFinding, obeySteering, withSteering } from "./steered.ts";
 
 /** The events that a person's command causes. Pure. Throws a `Refusal` when it does not fit the incident's state. */
 export function obey(incident: Incident, command: Command, moment: Moment): IncidentEvent[] {
-  return withSteering(incident, effectsOf(incident, command, moment), moment);
+  const calledOff = command.kind === "close" || command.kind === "redirect" ? callOff(incident) : [];
+  const effects = effectsOf(after(incident, calledOff, moment), command, moment);
+  return withSteering(incident, [...calledOff, ...effects], moment);
+}
+
+/** An action that only waits its turn has sent nothing, so a person can still stop it. */
+function callOff(incident: Incident): IncidentEvent[] {
+  const approvalId = unfinishedAttempt(incident)?.approvalId;
+  if (!approvalId || !incident.delays.some(({ id }) => id === approvalId)) return [];
+  const outcome = { kind: "refused", detail: "A person called it off while it waited." } as const;
+  return [{ type: "action.finished", approvalId, outcome }];
 }
 
 function effectsOf(incident: Incident, command: Command, moment: Moment): IncidentEvent[] {

@@ -72,6 +72,7 @@ export class Desk {
     this.incidents = new Incidents({
       journal,
       settings: { ...config.incidents, verifyWithin: config.incidents.verifyWithin + lagMs.series },
+      autonomy: config.autonomy,
       bucketMs: config.detection.bucket,
       settleMs: config.detection.lateness + lagMs.agents + SECOND,
       hasModel: options.models !== undefined,

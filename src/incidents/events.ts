@@ -1,4 +1,4 @@
-import type { ActionOutcome } from "../actions/proposal.ts";
+import type { ActionOutcome, Proposal } from "../actions/proposal.ts";
 import type { CallsApprovalEvent, ContainmentEvent } from "../agents/containment/containment.ts";
 import type { ApprovalEvent } from "../approvals/approval.ts";
 import type { Instant } from "../core/time.ts";
@@ -27,6 +27,23 @@ export interface Verification {
 /** A model's work for the incident. Outside a review, such as for a question, it belongs to no attempt. */
 export type ModelEvent = Observation & Partial<AttemptRef>;
 
+/** What would have been proposed, but for a rule in shadow mode. */
+export interface Shadowed {
+  readonly proposal: Proposal;
+  readonly rule: string;
+  /** Why the same rule, were it automatic, would have asked a person. */
+  readonly objection?: string;
+}
+
+/** Something approved that waits its turn. */
+export interface Delay {
+  /** Of its approval, or of the agent's call that it takes back. */
+  readonly id: string;
+  readonly reason: string;
+  /** When its authority expires, and it stops waiting. */
+  readonly until: Instant;
+}
+
 export type IncidentEvent =
   | { readonly type: "incident.opened"; readonly signals: readonly [Signal, ...Signal[]] }
   | { readonly type: "signals.raised"; readonly signals: readonly Signal[] }
@@ -49,6 +66,9 @@ export type IncidentEvent =
   | ContainmentEvent
   | FindingApprovalEvent
   | SteeringEvent
+  | { readonly type: "autonomy.withheld"; readonly approvalId: string; readonly withheld: string }
+  | ({ readonly type: "autonomy.shadowed" } & Shadowed)
+  | ({ readonly type: "action.delayed" } & Delay)
   | { readonly type: "action.started"; readonly approvalId: string }
   | { readonly type: "action.finished"; readonly approvalId: string; readonly outcome: ActionOutcome }
   | { readonly type: "verification.started"; readonly since: Instant; readonly deadline: Instant }

@@ -11,7 +11,7 @@ import { causeOf, firstOnsetOf, phaseOf } from "./status.ts";
 import { doubt, evolveSteering, UNSTEERED } from "./steering.ts";
 
 type Stamped = IncidentEvent & Stamp & { readonly stream: string };
-type Derived = "title" | "phase" | "severity" | "onsetAt" | "subject" | "environment" | "namespace";
+type Derived = "title" | "waiting" | "phase" | "severity" | "onsetAt" | "subject" | "environment" | "namespace";
 type Facts = Omit<Incident, Derived>;
 
 const FAULT_TITLES: Readonly<Record<FaultClass, string>> = {
@@ -50,6 +50,7 @@ export function evolve(before: Incident | undefined, event: Stamped): Incident {
     signals: [],
     approvals: [],
     attempts: [],
+    delays: [],
     containment: UNCONTAINED,
     steering: UNSTEERED,
     investigations: 0,
@@ -118,13 +119,27 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
       if (!approval) return { containment: evolveContainment(facts.containment, event) };
       if (event.status !== "approved") return { approvals };
       const { proposal } = approval.request;
-      const attempt = { approvalId: approval.id, proposal, approvedBy: event.actor, approvedAt: event.at };
+      const { id: approvalId, settledBy: approvedBy = event.actor, rule, expiresAt } = approval;
+      const attempt = { approvalId, proposal, approvedBy, rule, approvedAt: event.at, expiresAt };
       return { ...AT_REST, approvals, attempts: [...facts.attempts, attempt] };
     }
+    case "autonomy.withheld": {
+      const { approvalId, withheld } = event;
+      return { approvals: facts.approvals.map((one) => (one.id === approvalId ? { ...one, withheld } : one)) };
+    }
+    case "autonomy.shadowed":
+      return { shadowed: { proposal: event.proposal, rule: event.rule, objection: event.objection } };
+    case "action.delayed": {
+      const { id, reason, until } = event;
+      return { delays: [...undelayed(facts, id).delays, { id, reason, until }] };
+    }
     case "action.started":
-      return lastAttempt(facts, { startedAt: event.at });
+      return { ...lastAttempt(facts, { startedAt: event.at }), ...undelayed(facts, event.approvalId) };
     case "action.finished":
-      return lastAttempt(facts, { finishedAt: event.at, outcome: event.outcome });
+      return {
+        ...lastAttempt(facts, { finishedAt: event.at, outcome: event.outcome }),
+        ...undelayed(facts, event.approvalId),
+      };
     case "verification.started":
       return { ...AT_REST, watching: { since: event.since, deadline: event.deadline } };
     case "verification.finished": {
@@ -146,9 +161,10 @@ function changesOf(facts: Facts, event: Stamped): Partial<Facts> {
     case "containment.suspected":
     case "containment.prevented":
     case "undo.authorised":
+      return { containment: evolveContainment(facts.containment, event) };
     case "undo.started":
     case "undo.finished":
-      return { containment: evolveContainment(facts.containment, event) };
+      return { containment: evolveContainment(facts.containment, event), ...undelayed(facts, event.callId) };
     case "incident.escalated":
       return { escalation: event.reason };
     case "incident.acknowledged":
@@ -181,6 +197,10 @@ function lastAttempt({ attempts }: Facts, change: Partial<Attempt>): Pick<Facts,
   return { attempts: attempts.map((one, index) => (index === attempts.length - 1 ? { ...one, ...change } : one)) };
 }
 
+function undelayed({ delays }: Facts, id: string): Pick<Facts, "delays"> {
+  return { delays: delays.filter((delay) => delay.id !== id) };
+}
+
 function worstOf(signals: readonly Signal[]): Signal | undefined {
   const severity = SEVERITIES.findLast((level) => signals.some((signal) => signal.severity === level));
   return signals.find((signal) => signal.severity === severity);
@@ -203,5 +223,6 @@ function derive(facts: Facts): Incident {
     severity: worst.severity,
     onsetAt: cause && facts.diagnosis ? facts.diagnosis.onsetAt : firstOnsetOf(facts),
     phase: phaseOf(facts),
+    waiting: facts.delays[0]?.reason,
   };
 }

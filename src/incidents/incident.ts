@@ -5,7 +5,8 @@ import type { SubjectRef } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
 import type { Severity, Signal } from "../detect/signal.ts";
 import type { Diagnosis } from "../investigate/diagnosis.ts";
-import type { Resolution, Trigger, Verification } from "./events.ts";
+import type { Authority } from "../policy/autonomy.ts";
+import type { Delay, Resolution, Shadowed, Trigger, Verification } from "./events.ts";
 import type { Steering } from "./steering.ts";
 
 /**
@@ -27,7 +28,10 @@ export interface Attempt {
   readonly approvalId: string;
   readonly proposal: Proposal;
   readonly approvedBy: string;
+  /** Set when no person was asked. */
+  readonly rule?: Authority;
   readonly approvedAt: Instant;
+  readonly expiresAt: Instant;
   readonly startedAt?: Instant;
   readonly finishedAt?: Instant;
   readonly outcome?: ActionOutcome;
@@ -48,6 +52,8 @@ export interface IncidentSummary extends SubjectRef {
   readonly acknowledgedBy?: string;
   readonly assignee?: string;
   readonly snoozedUntil?: Instant;
+  /** Why an approved action has not started, while one waits. */
+  readonly waiting?: string;
 }
 
 /** Everything here is derived from the incident's events. */
@@ -58,6 +64,8 @@ export interface Incident extends IncidentSummary {
   /** Oldest first. Only the last can be pending. */
   readonly approvals: readonly Approval[];
   readonly attempts: readonly Attempt[];
+  readonly delays: readonly Delay[];
+  readonly shadowed?: Shadowed;
   readonly containment: Containment;
   readonly steering: Steering;
   /** The incident that it turned out to be part of. */

@@ -4,17 +4,17 @@ import { type Clock, toInstant } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Evidence } from "../investigate/evidence.ts";
 import { saveEvidence } from "../investigate/evidence-store.ts";
-import { freezeOf } from "../policy/freeze.ts";
+import type { Rule } from "../policy/autonomy.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { type Journal, readStream, type Stamp } from "../state/journal.ts";
 import { obey } from "./commands.ts";
+import { Control } from "./control.ts";
 import { type IncidentEvent, NIGHTDESK } from "./events.ts";
 import { evolve } from "./evolve.ts";
-import { refuseIfFrozen, underFreeze } from "./frozen.ts";
 import type { Incident } from "./incident.ts";
 import type { Command, Report } from "./inputs.ts";
 import type { Moment } from "./moves.ts";
-import { open, react } from "./reactions.ts";
+import { open } from "./reactions.ts";
 import type { IncidentSettings } from "./settings.ts";
 import { causeOf } from "./status.ts";
 import { getIncident, incidentBlaming, record } from "./store.ts";
@@ -22,6 +22,7 @@ import { getIncident, incidentBlaming, record } from "./store.ts";
 export interface IncidentsOptions {
   readonly journal: Journal;
   readonly settings: IncidentSettings;
+  readonly autonomy?: readonly Rule[];
   readonly bucketMs: number;
   readonly settleMs: number;
   readonly hasModel?: boolean;
@@ -49,7 +50,7 @@ export class Incidents {
   command(id: string, command: Command, actor: string): Promise<Incident> {
     return this.#options.journal.transact(async (db) => {
       const [incident, moment] = [await this.#load(db, id), this.#moment()];
-      refuseIfFrozen(incident, command, await freezeOf(db));
+      await this.#control(db, incident, moment).admit(command);
       return record(db, incident, obey(incident, command, moment), stampOf(moment, actor));
     });
   }
@@ -66,9 +67,14 @@ export class Incidents {
 
   async reportIn(db: StateDatabase, id: string, report: Report): Promise<IncidentEvent[]> {
     const [incident, moment] = [await this.#load(db, id), this.#moment()];
-    const events = react(incident, underFreeze(report, await freezeOf(db)), moment);
+    const events = await this.#control(db, incident, moment).react(report);
     await record(db, incident, events, stampOf(moment));
     return events;
+  }
+
+  /** For asking what would be allowed now. Only a report's own transaction settles it. */
+  controlOver(incident: Incident): Control {
+    return this.#control(this.#options.journal.db, incident, this.#moment());
   }
 
   openIn(db: StateDatabase, signals: readonly [Signal, ...Signal[]], actor?: string): Promise<Incident> {
@@ -102,6 +108,10 @@ export class Incidents {
     const folded = known && (await readStream<IncidentEvent>(db, id, known.seq)).reduce(evolve, known);
     // Once it is over it may be erased from, here or on another replica.
     return folded && !folded.resolution ? folded : getIncident(db, id);
+  }
+
+  #control(db: StateDatabase, incident: Incident, moment: Moment): Control {
+    return new Control(db, this.#options.autonomy ?? [], incident, moment);
   }
 
   #moment(): Moment {

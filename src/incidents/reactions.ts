@@ -170,16 +170,10 @@ function onActionStarting(incident: Incident, { approvalId }: Of<"action-startin
   const attempt = unfinishedAttempt(incident);
   if (attempt?.approvalId !== approvalId || attempt.startedAt) return [];
   const refuse = (detail: string): IncidentEvent[] => finish(incident, attempt, { kind: "refused", detail }, moment);
-  if (!isInForce(incident, approvalId, moment.now)) return refuse("The approval expired before it could be used.");
+  if (moment.now >= toMs(attempt.expiresAt)) return refuse("The approval expired before it could be used.");
   const clearedSince = symptomsOf(incident).some(({ clearedAt }) => clearedAt && clearedAt >= attempt.approvedAt);
   if (isQuiet(incident) && clearedSince) return refuse("The symptoms cleared before it ran.");
   return [{ type: "action.started", approvalId }];
-}
-
-export function isInForce(incident: Incident, approvalId: string, now: number): boolean {
-  return incident.approvals.some(
-    (one) => one.id === approvalId && one.status === "approved" && now < toMs(one.expiresAt),
-  );
 }
 
 function finish(incident: Incident, attempt: Attempt, outcome: ActionOutcome, moment: Moment): IncidentEvent[] {

@@ -120,7 +120,7 @@ export function awaited(incident: Incident): InboxApproval[] {
 
 export function summaryOf(incident: Incident): IncidentSummary {
   const { id, title, phase, severity, onsetAt, openedAt, updatedAt, resolvedAt, resolution } = incident;
-  const { acknowledgedBy, assignee, snoozedUntil } = incident;
+  const { acknowledgedBy, assignee, snoozedUntil, waiting } = incident;
   const times = { onsetAt, openedAt, updatedAt, resolvedAt };
   return {
     id,
@@ -133,5 +133,6 @@ export function summaryOf(incident: Incident): IncidentSummary {
     acknowledgedBy,
     assignee,
     snoozedUntil,
+    waiting,
   };
 }

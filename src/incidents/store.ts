@@ -1,18 +1,20 @@
+import { nextUndo } from "../agents/containment/containment.ts";
 import { ledger } from "../agents/ledger/ledger.ts";
 import { pauseAgent } from "../agents/state.ts";
-import { projectApproval } from "../approvals/store.ts";
+import { getApproval, projectApproval } from "../approvals/store.ts";
 import { Refusal } from "../core/errors.ts";
 import { type Page, type PageRequest, pageOfRows } from "../core/page.ts";
 import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import { type Instant, toInstant } from "../core/time.ts";
 import type { Expectation } from "../detect/signal.ts";
+import { beginRun, endRun, judgeRun } from "../policy/runs.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { append, readStream, type Stamp } from "../state/journal.ts";
 import type { IncidentEvent, Recorded } from "./events.ts";
 import { evolve, fold } from "./evolve.ts";
 import type { Incident, IncidentSummary, TrackedSignal } from "./incident.ts";
 import { saveRecap } from "./past/table.ts";
-import { causeOf, summaryOf, unfinishedAttempt } from "./status.ts";
+import { causeOf, summaryOf } from "./status.ts";
 import { dueAt } from "./work.ts";
 
 export async function historyOf(db: StateDatabase, id: string): Promise<{ incident: Incident; events: Recorded[] }> {
@@ -48,6 +50,10 @@ export async function record(
 
 async function project(db: StateDatabase, incident: Incident, event: Recorded): Promise<void> {
   if (event.type === "approval.requested" || event.type === "approval.settled") await projectApproval(db, event);
+  if (event.type === "autonomy.withheld") {
+    const data = JSON.stringify({ ...(await getApproval(db, event.approvalId)), withheld: event.withheld });
+    await db.updateTable("approvals").set({ data }).where("id", "=", event.approvalId).execute();
+  }
   const stamp = { at: event.at, actor: event.actor };
   if (event.type === "containment.paused")
     await pauseAgent(db, event.agent, { reason: event.reason, incidentId: incident.id }, stamp);
@@ -63,9 +69,28 @@ async function project(db: StateDatabase, incident: Incident, event: Recorded): 
         .execute();
     }
   }
-  if (event.type === "action.started" && unfinishedAttempt(incident)?.proposal.purpose === "fix") {
-    const target = subjectKey(unfinishedAttempt(incident)?.proposal ?? incident);
-    await db.insertInto("attempts").values({ approval_id: event.approvalId, target, started_at: event.at }).execute();
+  await projectRun(db, incident, event);
+}
+
+async function projectRun(db: StateDatabase, incident: Incident, event: Recorded): Promise<void> {
+  const begun = { incident_id: incident.id, started_at: event.at };
+  const attempt = incident.attempts.at(-1);
+  if (event.type === "action.started" && attempt) {
+    const { approvalId: id, proposal, rule } = attempt;
+    await beginRun(db, {
+      ...begun,
+      id,
+      target: subjectKey(proposal),
+      purpose: proposal.purpose,
+      rule: rule?.name ?? null,
+    });
+  } else if (event.type === "undo.started") {
+    const target = subjectKey(nextUndo(incident.containment)?.agent ?? incident);
+    await beginRun(db, { ...begun, id: event.callId, target, purpose: "undo", rule: null });
+  } else if (event.type === "action.finished" || event.type === "undo.finished") {
+    await endRun(db, "callId" in event ? event.callId : event.approvalId, event.outcome.kind, event.at);
+  } else if (event.type === "verification.finished" && attempt?.verdict) {
+    await judgeRun(db, attempt.approvalId, attempt.verdict);
   }
 }
 
@@ -119,11 +144,6 @@ export async function dueIncidents(db: StateDatabase, now: number): Promise<stri
 
 export async function incidentBlaming(db: StateDatabase, cause: SubjectRef): Promise<string | undefined> {
   return (await db.selectFrom("incidents").select("id").where("cause", "=", subjectKey(cause)).executeTakeFirst())?.id;
-}
-
-export async function attemptsOn(db: StateDatabase, target: SubjectRef, since: Instant): Promise<number> {
-  const query = db.selectFrom("attempts").select("approval_id").where("target", "=", subjectKey(target));
-  return (await query.where("started_at", ">=", since).execute()).length;
 }
 
 export function expectationsIn({ resolution, resolvedAt, signals }: Incident): Expectation[] {

@@ -32,6 +32,9 @@ const TOLD = new Set<Recorded["type"]>([
   "investigation.failed",
   "approval.requested",
   "approval.settled",
+  "autonomy.withheld",
+  "autonomy.shadowed",
+  "action.delayed",
   "containment.paused",
   "containment.standing",
   "containment.suspected",
@@ -56,17 +59,23 @@ export function sift(incident: Incident, events: readonly Recorded[]): { news: N
   const news: News[] = [];
   const lastSaid = new Map<string, string>();
   let alarm: Alarm | undefined;
-  let [severity, isSnoozed] = [0, false];
+  let [severity, isSnoozed, hasActed, actedUnasked] = [0, false, false, false];
   const alerts = new Set<string>();
-  for (const event of events) {
+  for (const [index, event] of events.entries()) {
     trackAlerts(alerts, event);
     const worst = Math.max(severity, severityIn(event));
     const hasWorsened = worst > severity;
     severity = worst;
     if (event.type === "incident.snoozed") isSnoozed = event.until !== null;
     const mayWake = severity > 0 && !isSnoozed;
-    const isWorse = hasWorsened || isSetback(event, alerts.size > 0);
-    const rouses = event.type === "containment.paused" || (mayWake && (!alarm || isWorse));
+    if (event.type === "action.started") hasActed = true;
+    if (isByRule(event)) actedUnasked = true;
+    const isSetBack = isSetback(event, events[index + 1], { isAlerting: alerts.size > 0, hasActed });
+    // However mild the trouble, a fix that nobody asked for must not go wrong unseen.
+    const rouses =
+      event.type === "containment.paused" ||
+      (mayWake && (!alarm || hasWorsened || isSetBack)) ||
+      (actedUnasked && isSetBack && !isSnoozed);
 
     if (rouses && (!alarm || alarm.answeredAt)) alarm = { key: alarm ? `${incident.id}/${event.seq}` : incident.id };
     else if (alarm && isAnswer(event)) alarm = { ...alarm, answeredAt: event.position };
@@ -76,7 +85,8 @@ export function sift(incident: Incident, events: readonly Recorded[]): { news: N
     const isRepeat = event.type === "incident.escalated" && lastSaid.get(event.type) === text;
     lastSaid.set(event.type, text);
     const lead = hasWorsened && event.seq > 1 ? `Its severity is now ${SEVERITIES[severity]}. ` : "";
-    if (!isRepeat) news.push(newsOf(event, lead + text, rouses || (mayWake && event.type === "approval.requested")));
+    const isAsking = mayWake && event.type === "approval.requested" && !isByRule(events[index + 1]);
+    if (!isRepeat) news.push(newsOf(event, lead + text, rouses || isAsking || isByRule(event)));
   }
   return { news, alarm: incident.resolution ? undefined : alarm };
 }
@@ -100,15 +110,25 @@ function isTold(event: Recorded, events: readonly Recorded[]): boolean {
   return TOLD.has(event.type) && !isRoutine(event, events);
 }
 
+function isByRule(event: Recorded | undefined): boolean {
+  return event?.type === "approval.settled" && event.rule !== undefined;
+}
+
 function isAnswer({ type, actor }: Recorded): boolean {
   return actor !== NIGHTDESK && ["incident.acknowledged", "incident.snoozed", "approval.settled"].includes(type);
 }
 
 /** Whoever answered may have gone back to bed believing otherwise. */
-function isSetback(event: Recorded, isAlerting: boolean): boolean {
+function isSetback(
+  event: Recorded,
+  next: Recorded | undefined,
+  { isAlerting, hasActed }: { isAlerting: boolean; hasActed: boolean },
+): boolean {
   if (event.type === "incident.snoozed") return event.actor === NIGHTDESK;
   if (event.type === "action.finished") return event.outcome.kind !== "done";
   if (event.type !== "verification.finished") return false;
   const { verdict } = event.verification;
-  return verdict === "still-failing" || (verdict === "no-data" && isAlerting);
+  // Silence after a fix may be the fix's doing. It does not escalate when a paused agent explains it.
+  const isOminous = isAlerting || (hasActed && next?.type === "incident.escalated");
+  return verdict === "still-failing" || (verdict === "no-data" && isOminous);
 }

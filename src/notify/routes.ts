@@ -1,5 +1,6 @@
 import { digestOf } from "../core/digest.ts";
 import type { SubjectRef } from "../core/subject.ts";
+import { matches } from "../core/wildcard.ts";
 import type { NotificationSettings, Team, WebhookSettings } from "./settings.ts";
 
 /** A team, with the default route filled in. The default route itself has no name. */
@@ -39,9 +40,4 @@ export function approversOf(settings: NotificationSettings, subject: SubjectRef,
   return Object.entries(settings.slack?.users ?? {})
     .filter(([, name]) => routes.some(({ approvers }) => approvers?.includes(name) ?? true))
     .map(([id]) => id);
-}
-
-function matches(pattern: string, text: string): boolean {
-  const literals = pattern.split("*").map((part) => part.replace(/[^\w]/g, "\\$&"));
-  return new RegExp(`^${literals.join(".*")}$`, "is").test(text);
 }

@@ -77,7 +77,8 @@ async function incidentTopic(db: StateDatabase, id: string): Promise<Topic> {
     : [
         ...incident.containment.agents.map(({ summary }) => summary),
         incident.escalation && `Needs a person. ${incident.escalation}`,
-        latest("approval.settled"),
+        incident.waiting && `The action waits. ${incident.waiting}`,
+        latest("approval.settled") ?? latest("autonomy.shadowed"),
         signals.length > 1 && `Firing: ${formatNumber(firing)} of ${plural(signals.length, "signal")}.`,
       ];
   const summary = [incident.diagnosis?.summary ?? news[0]?.text, ...standing].filter(
@@ -143,11 +144,12 @@ async function withApprovals(
   approvals: readonly InboxApproval[],
 ): Promise<Pick<Topic, "news" | "asks">> {
   const [news, asks] = [[...told], [] as Ask[]];
-  for (const { id, digest, request, status, requestedAt, expiresAt } of approvals) {
+  for (const approval of approvals) {
+    const { id, digest, request, status, requestedAt, expiresAt } = approval;
     const overdue = await overdueOf(db, id);
     if (overdue) news.push(newsOf(overdue, overdue.text, true));
     if (status !== "pending") continue;
-    const question = { kind: request.kind, title: titleOf(request), details: detailsOf(request) };
+    const question = { kind: request.kind, title: titleOf(request), details: detailsOf(approval) };
     asks.push({ id, digest, requestedAt, expiresAt, ...question, overdue: overdue !== undefined });
   }
   return { news: news.sort((a, b) => a.position - b.position), asks };

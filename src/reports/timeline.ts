@@ -2,7 +2,7 @@ import { describeContainment } from "../agents/containment/sentences.ts";
 import { type Approval, isProposal, titleOf } from "../approvals/approval.ts";
 import { plural } from "../core/format.ts";
 import type { Signal } from "../detect/signal.ts";
-import type { Recorded, Resolution, Trigger, Verification } from "../incidents/events.ts";
+import type { Recorded, Resolution, Shadowed, Trigger, Verification } from "../incidents/events.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { approvalsOf, sameFinding } from "../incidents/status.ts";
 import { describeSteering } from "../incidents/steering.ts";
@@ -93,6 +93,8 @@ function sentenceOf(event: Recorded, incident: Incident): string {
     case "approval.requested": {
       const { request } = event.approval;
       if (request.kind === "finding") return `Found: "${request.title}". Waiting for a person to accept it.`;
+      const { rule, settledAt } = incident.approvals.find(({ id }) => id === event.approval.id) ?? {};
+      if (rule && settledAt === event.at) return `Proposed: "${titleOf(request)}".`;
       const isUndo = request.kind === "action" && request.proposal.purpose === "undo";
       return `${isUndo ? "Offered to undo the fix" : "Proposed"}: "${titleOf(request)}". Waiting for a person.`;
     }
@@ -104,7 +106,17 @@ function sentenceOf(event: Recorded, incident: Incident): string {
     case "undo.started":
     case "undo.finished":
       return describeContainment(event, incident.containment);
+    case "autonomy.withheld":
+      return event.withheld;
+    case "autonomy.shadowed":
+      return describeShadowed(event);
+    case "action.delayed": {
+      const isFix = incident.approvals.some(({ id }) => id === event.id);
+      return `${isFix ? quoted(event.id) : "The next undo"} waits its turn, until ${event.until} at the latest. ${event.reason}`;
+    }
     case "approval.settled":
+      if (event.rule)
+        return `The rule "${event.rule.name}" approved ${quoted(event.approvalId)} unasked. Its limits: ${event.rule.terms}.`;
       return settledSentence(event, quoted(event.approvalId));
     case "self-check.read-back":
       return describeReadBack(event);
@@ -149,6 +161,11 @@ function settledSentence(
   return `${event.actor} ${event.status} ${title}${except}${note}`;
 }
 
+export function describeShadowed({ proposal, rule, objection }: Shadowed): string {
+  const otherwise = objection ? `have asked a person. ${objection}` : "have run it unasked.";
+  return `In shadow, and not run: "${proposal.title}". Were the rule "${rule}" automatic, it would ${otherwise}`;
+}
+
 function spellOut(signals: readonly Signal[]): string {
   const rest = signals.length - SIGNALS_SPELLED_OUT;
   const first = signals
@@ -162,6 +179,7 @@ function evidenceIn(event: Recorded): readonly string[] {
   if (event.type === "tool.called") return event.call.evidence ? [event.call.evidence] : [];
   if (event.type === "question.answered") return [...new Set(event.reply.claims.flatMap(({ evidence }) => evidence))];
   if (event.type === "verification.finished") return event.verification.evidence;
+  if (event.type === "autonomy.shadowed") return event.proposal.evidence;
   return event.type === "approval.requested" && isProposal(event.approval)
     ? event.approval.request.proposal.evidence
     : [];

@@ -9,6 +9,7 @@ import { Refusal } from "../core/errors.ts";
 import { parseInput } from "../core/schemas.ts";
 import { MINUTE } from "../core/time.ts";
 import type { Nightdesk } from "../nightdesk.ts";
+import { notingUnvouched } from "../policy/unvouched.ts";
 import { authoriseIngest, requireCredential } from "./auth.ts";
 import { defendFromPages } from "./browsers.ts";
 import { errorHandler } from "./errors.ts";
@@ -68,7 +69,7 @@ export async function buildApp(nightdesk: Nightdesk, host: string): Promise<Fast
   app.addHook("onRequest", defendFromPages(host, nightdesk.config.publicUrl));
   app.get("/health", () => ({ status: "ok" }));
   await app.register(otlpHttp, {
-    store: nightdesk.telemetry,
+    store: notingUnvouched(nightdesk),
     gate: app.gate,
     authorise: authoriseIngest(nightdesk.credentials, host),
   });

@@ -1,6 +1,7 @@
 import { Refusal } from "../core/errors.ts";
 import { isLoopback } from "../core/hosts.ts";
 import { type Nightdesk, type NightdeskOptions, startNightdesk } from "../nightdesk.ts";
+import { notingUnvouched } from "../policy/unvouched.ts";
 import { buildApp } from "./app.ts";
 import { authoriseIngest } from "./auth.ts";
 import { dropIdleOnClose } from "./closing.ts";
@@ -46,7 +47,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
     const grpc = await startOtlpGrpc({
       host,
       port: options.grpcPort,
-      store: nightdesk.telemetry,
+      store: notingUnvouched(nightdesk),
       gate: app.gate,
       authorise,
     });

@@ -93,4 +93,6 @@ detection:
 # incidents:
 #   approvalExpiry: 1h
 #   verifyWithin: 10m
+#   coolDown: 5m
+#   maxSimultaneous: 3
 `;

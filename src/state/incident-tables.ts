@@ -51,12 +51,6 @@ export async function createIncidentTables({ schema }: Kysely<unknown>): Promise
       .addColumn("data", "text", required),
     schema.createIndex("approvals_by_status").on("approvals").columns(["status", "position"]),
     schema
-      .createTable("attempts")
-      .addColumn("approval_id", "text", key)
-      .addColumn("target", "text", required)
-      .addColumn("started_at", "text", required),
-    schema.createIndex("attempts_by_target").on("attempts").columns(["target", "started_at"]),
-    schema
       .createTable("credentials")
       .addColumn("hash", "text", key)
       .addColumn("kind", "text", required)

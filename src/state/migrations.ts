@@ -4,6 +4,7 @@ import { createAgentTables } from "../agents/tables.ts";
 import { createAlertTables } from "../alerts/tables.ts";
 import { createRecapTables } from "../incidents/past/table.ts";
 import { createNotifyTables } from "../notify/tables.ts";
+import { createRunTables } from "../policy/runs.ts";
 import { createReplicaTables } from "../replicas/tables.ts";
 import { createAgentBatchTables } from "../telemetry/clickhouse/agent-batches.ts";
 import { createIncidentTables } from "./incident-tables.ts";
@@ -12,6 +13,7 @@ const FIRST_FORMAT = [
   createAlertTables,
   createIncidentTables,
   createRecapTables,
+  createRunTables,
   createAgentTables,
   createAgentBatchTables,
   createNotifyTables,

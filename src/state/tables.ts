@@ -5,6 +5,7 @@ import type { Instant } from "../core/time.ts";
 import type { Severity } from "../detect/signal.ts";
 import type { RecapTables } from "../incidents/past/table.ts";
 import type { NotifyTables } from "../notify/tables.ts";
+import type { RunTables } from "../policy/runs.ts";
 import type { ReplicaTables } from "../replicas/tables.ts";
 import type { AgentBatchTables } from "../telemetry/clickhouse/agent-batches.ts";
 
@@ -18,6 +19,7 @@ export interface Tables
     RecapTables,
     ReplicaTables,
     AlertTables,
+    RunTables,
     TokenTables {
   events: {
     /** Counts from 1 with no gaps. */
@@ -52,8 +54,6 @@ export interface Tables
   /** Which incident holds each signal that is firing. The row outlasts a closed incident, so closing sticks. */
   held_signals: { key: string; incident_id: string; origin: string; severity: Severity };
   approvals: { id: string; position: number; owner: string; status: string; data: JsonText };
-  /** Fixes that were started, for the cap on attempts per target. */
-  attempts: { approval_id: string; target: string; started_at: Instant };
   credentials: {
     hash: string;
     kind: "link" | "session";

@@ -24,7 +24,9 @@ export async function openRunner(settings: object, environment: Record<string, s
   /** As the workflow does after an approval. */
   async function run(proposal: Awaited<ReturnType<typeof propose>>) {
     const objection = await actions.recheck(proposal, reader);
-    return objection ? { kind: "refused", detail: objection } : actions.perform(proposal, randomId("apr"), reader);
+    return objection
+      ? { kind: "refused", detail: objection }
+      : actions.perform(proposal, randomId("apr"), reader, async () => true);
   }
   return { ...integrations, actions, reader, propose, run };
 }
@@ -90,7 +92,7 @@ export function actionContract(kind: string, open: () => Promise<Bench>, { undo 
       await bench.cut("after");
       expect(await runner.run(proposal)).toMatchObject({ kind: "done", detail: expect.stringMatching(/took effect/) });
       const next = await openRunner(bench.settings, bench.environment);
-      const crash = { detail: "It stopped.", mayRepeat: true };
+      const crash = { detail: "It stopped.", mayRepeat: async () => true };
       expect(await next.actions.settle(proposal, "apr-1", next.reader, crash)).toMatchObject({ kind: "done" });
       expect(bench.writes()).toHaveLength(1);
     });

@@ -21,6 +21,8 @@ export async function startPayments(name = "payments", environment = "") {
     healthy: true,
     /** What it does with a release: "drop" and "hang" apply it and never answer. */
     onRelease: "apply" as "apply" | "refuse" | "drop" | "hang" | "lose",
+    /** A release is not dealt with until this resolves. */
+    held: undefined as Promise<void> | undefined,
     releases: [] as { version: string; key: unknown }[],
     release(version: string) {
       [payments.previousVersion, payments.version] = [payments.version, version];
@@ -71,6 +73,7 @@ export async function startPayments(name = "payments", environment = "") {
     if (request.url === "/health") return response.writeHead(payments.healthy ? 200 : 503).end();
     const body = (await json(request)) as { version: string };
     payments.releases.push({ ...body, key: request.headers["idempotency-key"] });
+    await payments.held;
     if (onRelease === "refuse") return response.writeHead(500).end("registry is down");
     if (onRelease !== "lose") payments.release(body.version);
     if (onRelease === "apply") response.end();

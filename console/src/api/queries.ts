@@ -17,6 +17,7 @@ import type { ReadInput, ReadName, ReadResult } from "../../../src/investigate/r
 import type { OwnSpan } from "../../../src/observe/records.ts";
 import type { Freeze } from "../../../src/policy/freeze.ts";
 import type { WindowView } from "../../../src/policy/maintenance.ts";
+import type { AutonomyView } from "../../../src/reports/display/autonomy.ts";
 import type { FeedEntry } from "../../../src/reports/feed.ts";
 import type {
   AgentView,
@@ -98,6 +99,10 @@ export interface OwnTrace {
 
 export function useOwnTrace(id: string): UseQueryResult<OwnTrace> {
   return useJournal(route`/incidents/${id}/trace`, get<OwnTrace>);
+}
+
+export function useAutonomy(): UseQueryResult<AutonomyView> {
+  return useJournal("/autonomy", get<AutonomyView>);
 }
 
 export function useFreeze(): UseQueryResult<Freeze> {

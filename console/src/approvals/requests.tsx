@@ -26,7 +26,7 @@ export function present(approval: InboxApproval, selection: Selection): Presenta
     case "action":
       return {
         heading: request.proposal.purpose === "undo" ? "Approve this undo?" : "Approve this fix?",
-        body: <ProposalBody proposal={request.proposal} />,
+        body: <ProposalBody proposal={request.proposal} withheld={approval.withheld} />,
         ifRejected: "Nothing will be changed. The incident stays open, and Nightdesk keeps watching it.",
       };
     case "call":
@@ -66,7 +66,7 @@ export function present(approval: InboxApproval, selection: Selection): Presenta
   }
 }
 
-function ProposalBody({ proposal }: { proposal: Proposal }): ReactNode {
+function ProposalBody({ proposal, withheld }: { proposal: Proposal; withheld?: string }): ReactNode {
   return (
     <>
       <h3 className="headline">{proposal.title}</h3>
@@ -84,6 +84,7 @@ function ProposalBody({ proposal }: { proposal: Proposal }): ReactNode {
         <Fact name="Why this">
           {proposal.rationale} <EvidenceLink ids={proposal.evidence} />
         </Fact>
+        {withheld && <Fact name="Why ask">{withheld}</Fact>}
       </dl>
     </>
   );

@@ -1,4 +1,4 @@
-import { Activity, CircleCheck, CornerUpLeft, Search, UserRound, Wrench } from "lucide-react";
+import { Activity, CircleCheck, CornerUpLeft, Hourglass, Search, UserRound, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Resolution } from "../../../src/incidents/events.ts";
 import type { Incident } from "../../../src/incidents/incident.ts";
@@ -10,7 +10,7 @@ import { EvidenceLink } from "../evidence/evidence-link.tsx";
 import { Button } from "../ui/controls.tsx";
 import { useQuestion } from "../ui/dialog.tsx";
 import { Card, Fact, Notice, Working } from "../ui/layout.tsx";
-import { Elapsed, Time } from "../ui/time.tsx";
+import { Elapsed, inLocalTime, Time } from "../ui/time.tsx";
 import { incidentCommand } from "./controls.tsx";
 
 const ENDINGS: Record<Resolution, string> = {
@@ -46,15 +46,26 @@ export function NextStep({ incident }: { incident: Incident }): ReactNode {
   );
 }
 
-function describe({ phase, escalation, containment, resolution = "closed" }: Incident): {
+function describe({ phase, escalation, containment, delays: [delay], resolution = "closed" }: Incident): {
   icon: typeof Search;
   message: ReactNode;
 } {
   switch (phase) {
     case "investigating":
     case "awaiting-approval":
-      return { icon: Search, message: <Working>Looking for the cause. Nothing changes without approval.</Working> };
+      return {
+        icon: Search,
+        message: <Working>Looking for the cause. Nothing changes without a person’s approval, or a rule’s.</Working>,
+      };
     case "acting":
+      if (delay) {
+        const message = (
+          <Working>
+            {inLocalTime(delay.reason)} It waits until <Time at={delay.until} /> at the latest.
+          </Working>
+        );
+        return { icon: Hourglass, message };
+      }
       return { icon: Wrench, message: <Working>Checking the target once more, then making the change.</Working> };
     case "verifying":
       return { icon: Activity, message: <Working>Waiting for fresh, healthy traffic to prove the recovery.</Working> };
@@ -72,7 +83,7 @@ function describe({ phase, escalation, containment, resolution = "closed" }: Inc
 
 /** The latest action and what came of it. */
 function Record({ incident }: { incident: Incident }): ReactNode {
-  const { verification, onsetAt, openedAt, resolvedAt } = incident;
+  const { verification, shadowed, onsetAt, openedAt, resolvedAt } = incident;
   const attempt = incident.attempts.at(-1);
   return (
     <dl className="facts">
@@ -87,11 +98,21 @@ function Record({ incident }: { incident: Incident }): ReactNode {
           <Fact name="Approved">
             <Time at={attempt.approvedAt} />, by {attempt.approvedBy}
           </Fact>
+          {attempt.rule && <Fact name="Limits">{attempt.rule.terms}</Fact>}
           {attempt.outcome && attempt.outcome.kind !== "done" && <Fact name="Outcome">{attempt.outcome.detail}</Fact>}
           <Fact name="Undo">
             <WayBack proposal={attempt.proposal} />
           </Fact>
         </>
+      )}
+      {shadowed && (
+        <Fact name="In shadow">
+          <strong>{shadowed.proposal.title}</strong>
+          <pre>{shadowed.proposal.preview}</pre>
+          {shadowed.objection
+            ? `If automatic, it would have asked. ${shadowed.objection}`
+            : "If automatic, it would have run."}
+        </Fact>
       )}
       {verification && incident.phase !== "verifying" && (
         <Fact name="Checked">

@@ -14,6 +14,7 @@ import { Card, Loaded, PageHeader } from "../ui/layout.tsx";
 import { type Column, Paged, Records } from "../ui/records.tsx";
 import { inLocalTime, Time } from "../ui/time.tsx";
 import { incidentHref, useUrlState } from "../ui/url.ts";
+import { AutonomyCard } from "./autonomy.tsx";
 import { FreezeCard } from "./freeze.tsx";
 import { Maintenance } from "./maintenance.tsx";
 
@@ -60,6 +61,7 @@ export function SettingsPage(): ReactNode {
         <FreezeCard />
         <Maintenance />
       </div>
+      <AutonomyCard />
       <Card title="Integrations" icon={Plug} aside="How each last answered">
         <Loaded query={useIntegrations()}>
           {(items) =>

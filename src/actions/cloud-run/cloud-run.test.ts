@@ -94,7 +94,7 @@ test("an update that is accepted and then fails is not done", async () => {
   const proposal = await propose();
   cloud.failure = "Quota exceeded.";
   expect(await run(proposal)).toEqual({ kind: "failed", detail: "Cloud Run could not apply it: Quota exceeded." });
-  expect(await actions.settle(proposal, "apr-1", reader, { detail: "", mayRepeat: true })).toMatchObject({
+  expect(await actions.settle(proposal, "apr-1", reader, { detail: "", mayRepeat: async () => true })).toMatchObject({
     kind: "unknown",
   });
 });

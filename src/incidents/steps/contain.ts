@@ -5,6 +5,7 @@ import { nextUndo } from "../../agents/containment/containment.ts";
 import { digestOfUndo, surveyAgents } from "../../agents/containment/survey.ts";
 import { ledger } from "../../agents/ledger/ledger.ts";
 import { settingsOf } from "../../agents/settings.ts";
+import { requireLease } from "../../core/lease.ts";
 import { toMs } from "../../core/time.ts";
 import { lastRestoreAt } from "../../data/events.ts";
 import { freezeOf } from "../../policy/freeze.ts";
@@ -36,7 +37,12 @@ export async function undoStep(
   const { undo } = undoOf(entry, declared);
   const isAsApproved =
     undo && digestOfUndo(undo) === call.undo?.digest && (!call.authority?.automatic || tool?.autoUndo);
-  const send = undo && isAsApproved ? () => undo.target.apply(undo.values, `undo-${callId}`) : undefined;
+  const send =
+    isAsApproved &&
+    ((): Promise<ActionOutcome> => {
+      requireLease();
+      return undo.target.apply(undo.values, `undo-${callId}`);
+    });
   const settle = async (detail: string): Promise<void> => {
     const mayRepeat =
       send && tool?.undo?.idempotent && clock() < toMs(call.authority?.until ?? "") && !(await freezeOf(db)).on;

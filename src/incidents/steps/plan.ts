@@ -4,11 +4,13 @@ import { describeSubject } from "../../core/subject.ts";
 import { type Diagnosis, FAULT_CLASSES } from "../../investigate/diagnosis.ts";
 import { actionChosenIn } from "../../investigate/model/review.ts";
 import type { Reader } from "../../investigate/reader.ts";
+import { tooManyFixes } from "../../policy/pace.ts";
+import { latestFixes } from "../../policy/runs.ts";
 import { stanceOn } from "../guidance.ts";
 import type { Incident } from "../incident.ts";
 import type { Plan } from "../inputs.ts";
 import { causeOf } from "../status.ts";
-import { capReached, type StepContext } from "./context.ts";
+import type { StepContext } from "./context.ts";
 
 /** The one fix to offer for a diagnosis, or why there is none. */
 export async function planFix(
@@ -27,7 +29,9 @@ export async function planFix(
   if (diagnosis.review?.outcome === "revised" && chosen === undefined) {
     return { reason: "The model that revised the diagnosis chose no action." };
   }
-  const capped = await capReached(cause, context);
+  const settings = context.settings.incidents;
+  const fixes = await latestFixes(context.db, cause, settings.maxAttempts);
+  const capped = tooManyFixes(cause, { now: context.clock(), settings, fixes });
   if (capped) return { reason: capped };
 
   const { pointedAt, ruledOut } = stanceOn(incident.notes, suiting, ({ name }) => name);

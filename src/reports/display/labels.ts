@@ -42,6 +42,7 @@ const RESOLUTION: Record<Resolution, Label> = {
   merged: { text: "Merged", tone: "neutral" },
 };
 
-export function statusOf({ phase, resolution }: IncidentSummary): Label {
+export function statusOf({ phase, resolution, waiting }: IncidentSummary): Label {
+  if (waiting) return { text: "Waiting its turn", tone: "warn" };
   return resolution ? RESOLUTION[resolution] : PHASE[phase];
 }

@@ -18,7 +18,7 @@ import type { Statement } from "../../investigate/questions/reply.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import { withTimes } from "../display/times.ts";
 import { type Figures, figuresOf } from "../figures.ts";
-import { isRoutine, RESOLUTIONS, toTimelineEntry } from "../timeline.ts";
+import { describeShadowed, isRoutine, RESOLUTIONS, toTimelineEntry } from "../timeline.ts";
 import type { Block, Line, Postmortem } from "./document.ts";
 import { narrativeSection } from "./narrative.ts";
 
@@ -50,7 +50,7 @@ export async function postmortemOf(db: StateDatabase, id: string, redact: Redact
     Cause: diagnosis ? cause(diagnosis, cite) : [paragraph("No diagnosis was reached.")],
     Impact: impact(incident, cite),
     Agents: agents(incident),
-    Decisions: approvalsOf(incident).flatMap((approval) => decision(approval, incident)),
+    Decisions: [...approvalsOf(incident).flatMap((approval) => decision(approval, incident)), ...inShadow(incident)],
     Recovery: verification ? [{ kind: "paragraph", ...cite({ ...verification, text: verification.summary }) }] : [],
     Times: [times(figures)],
     Timeline: [timeline(incident, events)],
@@ -144,13 +144,16 @@ function agents({ containment }: Incident): Block[] {
   ];
 }
 
-function decision({ id, request, status, settledAt, settledBy, note }: InboxApproval, incident: Incident): Block[] {
+function decision(approval: InboxApproval, incident: Incident): Block[] {
+  const { id, request, status, settledAt, settledBy, note, rule, withheld } = approval;
   const proposal = request.kind === "action" ? request.proposal : undefined;
   const outcome = incident.attempts.find(({ approvalId }) => approvalId === id)?.outcome;
   const by = status === "expired" || status === "withdrawn" ? "" : ` by ${settledBy}`;
   const items: Line[] = [
     ...(proposal ? [{ text: "Call:", code: proposal.preview }] : []),
     { text: `Decision: ${settledAt ? `${status}${by} at ${utc(settledAt)}. ${note ?? ""}` : "still waiting."}`.trim() },
+    ...(rule ? [{ text: `No person was asked. The rule's limits: ${rule.terms}.` }] : []),
+    ...(withheld && !rule ? [{ text: withheld }] : []),
     ...(outcome ? [{ text: `Outcome: ${outcome.kind}. ${outcome.detail}` }] : []),
     ...(proposal ? [{ text: `Way back: ${proposal.undo?.title ?? "none"}` }] : []),
   ];
@@ -158,6 +161,10 @@ function decision({ id, request, status, settledAt, settledBy, note }: InboxAppr
     { kind: "paragraph", label: titleOf(request) },
     { kind: "list", items },
   ];
+}
+
+function inShadow({ shadowed }: Incident): Block[] {
+  return list(shadowed ? [shadowed] : [], (one) => ({ text: describeShadowed(one), code: one.proposal.preview }));
 }
 
 function times(figures: Figures): Block {

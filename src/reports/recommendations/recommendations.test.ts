@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { stringify } from "yaml";
 import { NO_CALLS, NO_MODEL_CALLS } from "../../agents/ledger/totals.ts";
 import { parseConfig } from "../../config/load.ts";
 import { subjectKey } from "../../core/subject.ts";
@@ -9,14 +10,13 @@ import { recommendationsFrom } from "./recommendations.ts";
 const STOCK = { subject: "stock", environment: "", namespace: "" };
 const http = { url: "http://127.0.0.1:1/" };
 const load = (yaml: string) => parseConfig(yaml, "nightdesk.yaml", {});
-const declared = load(
-  JSON.stringify({
-    agents: [{ name: "stock", tools: { order: { value: "args.cost", currency: "EUR", undo: { http } } } }],
-    actions: [{ name: "scale", target: { subject: "stock" }, suits: ["overload"], http }],
-  }),
-);
+const sections = {
+  agents: [{ name: "stock", tools: { order: { value: "args.cost", currency: "EUR", undo: { http } } } }],
+  actions: [{ name: "scale", target: { subject: "stock" }, suits: ["overload"], http }],
+};
+const declared = load(JSON.stringify(sections));
 
-async function adviceOn(incidents: object[], callsByHour: number[] = []) {
+async function adviceOn(incidents: object[], callsByHour: number[] = [], config = declared) {
   const db = await openState(":memory:");
   onTestFinished(() => db.destroy());
   for (const [hour, calls] of callsByHour.entries()) {
@@ -29,7 +29,7 @@ async function adviceOn(incidents: object[], callsByHour: number[] = []) {
   }
   const common = { ...STOCK, resolution: "recovered", fixes: [], figures: {} };
   const recaps = incidents.map((one, n) => ({ ...common, id: `inc-${n}`, openedAt: toInstant(n * HOUR), ...one }));
-  return recommendationsFrom(recaps, db, declared, { from: 0, to: 100 * HOUR });
+  return recommendationsFrom(recaps, db, config, { from: 0, to: 100 * HOUR });
 }
 
 function surge(amount: string, undoneByHand = true) {
@@ -54,4 +54,16 @@ test("overload asks for capacity unless people doubted it, and a useless fix is 
   const kinds = async (incidents: object[]) => (await adviceOn(incidents)).map(({ kind }) => kind);
   expect(await kinds([overload, overload])).toEqual(["failing-fix", "capacity"]);
   expect(await kinds([overload, { faultClass: "overload", acceptance: "doubted" }])).toEqual([]);
+});
+
+test("a fix that keeps working earns a rule, which loads, and is not advised again", async () => {
+  const actions = [
+    { ...sections.actions[0], undo: { action: "shrink" } },
+    { ...sections.actions[0], name: "shrink" },
+  ];
+  const fixed = Array(3).fill({ fixes: [{ action: "scale", result: "recovered" }] });
+  const [{ snippet }] = await adviceOn(fixed, [], load(stringify({ actions })));
+  const trusting = load(stringify({ actions }) + snippet);
+  expect(trusting.autonomy).toMatchObject([{ action: "scale", mode: "automatic", limits: { runs: 1 } }]);
+  expect(await adviceOn(fixed, [], trusting)).toEqual([]);
 });

@@ -1,3 +1,4 @@
+import { stringify } from "yaml";
 import type { Action } from "../../actions/catalogue.ts";
 import { addTallies, describeTally } from "../../agents/containment/exposure.ts";
 import { Work } from "../../agents/ledger/totals.ts";
@@ -9,12 +10,14 @@ import type { Window } from "../../core/time.ts";
 import type { Recap } from "../../incidents/past/recap.ts";
 import { FAULT_CLASSES, type FaultClass } from "../../investigate/diagnosis.ts";
 import { groupBy, sum } from "../../investigate/statistics.ts";
+import { type Rule, ruleOver } from "../../policy/autonomy.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import { automaticUndo, restraintFor } from "./agents.ts";
 import { type Advice, type Recommendation, recommend } from "./recommendation.ts";
 
 export interface Declared {
   readonly actions: readonly Action[];
+  readonly autonomy: readonly Rule[];
   readonly agents: readonly AgentSettings[];
 }
 
@@ -96,18 +99,32 @@ async function remedyFor(
   return { kind, title: titleFor(name), reason: facts.join(" ") };
 }
 
-function aboutFixes(recaps: readonly Recap[], { actions }: Declared): Recommendation[] {
+function aboutFixes(recaps: readonly Recap[], { actions, autonomy }: Declared): Recommendation[] {
   const tries = groupBy(
     recaps.flatMap((recap) => recap.fixes.map((fix) => ({ ...fix, recap }))),
     ({ action }) => action,
   );
-  return actions.flatMap(({ name, target, undo }) => {
+  return actions.flatMap((action) => {
+    const { name, target } = action;
+    const rule = ruleOver(autonomy, action);
     // A refusal says only that the target had moved on.
     const own = (tries.get(name) ?? []).filter(({ result }) => result !== "refused");
     const streak = own.slice(own.findLastIndex(({ result }) => result !== "recovered") + 1);
-    if (streak.length >= TRUSTED_AFTER && undo) {
-      const reason = `People approved it the last ${streak.length} times, fresh traffic proved each recovery, and it has a way back.`;
-      const advice = { kind: "autonomy", title: `Consider running ${name} unasked`, reason } as const;
+    if (streak.length >= TRUSTED_AFTER && hasWayBack(action) && rule?.mode !== "automatic") {
+      const reason = `It was approved the last ${streak.length} times, fresh traffic proved each recovery, and it has a way back.`;
+      const place = rule
+        ? ` Put this before the rule "${rule.name}", or in its place if that covers nothing else.`
+        : "";
+      const limits = { runs: 1, per: "24h", confidence: "high" };
+      const snippet = stringify({
+        autonomy: [{ name: `${name.slice(0, 56)}-unasked`, action: name, mode: "automatic", limits }],
+      });
+      const advice = {
+        kind: "autonomy",
+        title: `Consider running ${name} unasked`,
+        reason: reason + place,
+        snippet,
+      } as const;
       return recommend(advice, target, [...new Set(streak.map(({ recap }) => recap))]);
     }
     const useless = own.filter(({ result }) => result === "still-failing" || result === "failed");
@@ -116,6 +133,10 @@ function aboutFixes(recaps: readonly Recap[], { actions }: Declared): Recommenda
     const advice = { kind: "failing-fix", title: `Mend or retire ${name}`, reason } as const;
     return recommend(advice, target, [...new Set(useless.map(({ recap }) => recap))]);
   });
+}
+
+function hasWayBack({ undo, kubernetes, cloudRun }: Action): boolean {
+  return Boolean(undo ?? cloudRun ?? (kubernetes && kubernetes.do !== "restart"));
 }
 
 function aboutUndos(recaps: readonly Recap[], { agents }: Declared): Recommendation[] {

@@ -6,6 +6,7 @@ import { instant, positiveDuration } from "../../core/schemas.ts";
 import { DAY, toInstant, toMs } from "../../core/time.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { freezeOf, setFreeze } from "../../policy/freeze.ts";
+import { autonomyOf } from "../../policy/view.ts";
 import { listAudit } from "../../reports/audit.ts";
 import { warningIfUnknown } from "../../reports/unknown-subject.ts";
 import type { Stamp } from "../../state/journal.ts";
@@ -23,7 +24,7 @@ const newWindow = z.strictObject({
 });
 
 /** How people hold Nightdesk back, and the record of who did what. */
-export function controlRoutes(api: Api, { journal, maintenance, atHand, clock, redact }: Nightdesk): void {
+export function controlRoutes(api: Api, { journal, maintenance, atHand, config, clock, redact }: Nightdesk): void {
   const stampOf = ({ principal }: { principal: { actor: string } }): Stamp => ({
     at: toInstant(clock()),
     actor: principal.actor,
@@ -37,6 +38,12 @@ export function controlRoutes(api: Api, { journal, maintenance, atHand, clock, r
     "/audit",
     { config: { allow: "viewer" }, schema: { summary: "List who did what, newest first", querystring: filter } },
     ({ query }) => listAudit(journal.db, query, redact),
+  );
+
+  api.get(
+    "/autonomy",
+    { config: { allow: "viewer" }, schema: { summary: "List what runs unasked, asks, or is in shadow" } },
+    () => autonomyOf(journal.db, config, clock()),
   );
 
   api.get("/freeze", { config: { allow: "viewer" }, schema: { summary: "Whether all actions are frozen" } }, () =>

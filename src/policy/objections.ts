@@ -1,0 +1,121 @@
+import type { Proposal } from "../actions/proposal.ts";
+import { messageOf } from "../core/errors.ts";
+import { holds } from "../core/expression.ts";
+import { formatDuration, plural } from "../core/format.ts";
+import { describeSubject, sameSubject } from "../core/subject.ts";
+import { toInstant, toMs } from "../core/time.ts";
+import type { Incident } from "../incidents/incident.ts";
+import { causeOf } from "../incidents/status.ts";
+import { gapsIn } from "../investigate/self-check/verdict.ts";
+import type { Rule } from "./autonomy.ts";
+import { describeFreeze, type Freeze } from "./freeze.ts";
+import type { Run } from "./runs.ts";
+import { DOUBTED_FOR_MS } from "./unvouched.ts";
+
+/** A fix that a rule is about to approve, or has approved and is about to start. */
+export interface Candidate {
+  readonly rule: Rule;
+  readonly approvalId: string;
+  readonly proposal: Proposal;
+  readonly incident: Incident;
+  readonly freeze: Freeze;
+  /** The target's latest fix, in any incident. */
+  readonly lastFix?: Run;
+  /** How many fixes the rule has started within its period. */
+  readonly used: number;
+  /** When telemetry that could bear on the incident last came from a sender that may not speak for it. */
+  readonly unvouchedAt?: number;
+}
+
+type Objection = (candidate: Candidate) => string | undefined | false;
+
+const notForRules: Objection = ({ proposal }) => proposal.purpose === "undo" && "Only a person takes a fix back.";
+
+const frozen: Objection = ({ freeze }) => freeze.on && describeFreeze(freeze);
+
+const takenUp: Objection = ({ incident: { signals, notes, steering, approvals, ...people } }) =>
+  (signals[0]?.origin === "report" ||
+    notes.length + steering.doubted.length > 0 ||
+    approvals.some(({ status }) => status === "rejected") ||
+    (people.acknowledgedBy ?? people.assignee ?? people.snoozedUntil) !== undefined) &&
+  "A person has taken this incident up, and may be at work on it.";
+
+const triedBefore: Objection = ({ incident, approvalId }) => {
+  const earlier = incident.attempts.findLast((attempt) => attempt.approvalId !== approvalId);
+  if (!earlier) return undefined;
+  const { outcome, proposal } = earlier;
+  if (outcome?.kind === "done") return `An earlier fix, "${proposal.title}", did not end the trouble.`;
+  return `An earlier try, "${proposal.title}", did not go through. ${outcome?.detail}`;
+};
+
+const failedLastTime: Objection = ({ lastFix, proposal }) =>
+  lastFix &&
+  lastFix.result !== "recovered" &&
+  `The last fix of ${describeSubject(proposal)}, in ${lastFix.incident_id}, failed or was never proved to work.`;
+
+const noCredential: Objection = ({ incident, unvouchedAt }) =>
+  (incident.signals.some(({ conduct }) => conduct && !conduct.authenticated) &&
+    "The data against an agent came with no credential.") ||
+  (unvouchedAt !== undefined &&
+    unvouchedAt >= toMs(incident.onsetAt) - DOUBTED_FOR_MS &&
+    `Telemetry came with no credential for what it spoke of, last at ${toInstant(unvouchedAt)}, so it could be forged.`);
+
+const unsure: Objection = ({ incident: { diagnosis }, rule, proposal }) => {
+  const cause = causeOf(diagnosis);
+  if (!diagnosis || !cause || !sameSubject(cause, proposal)) return `The diagnosis does not blame ${proposal.subject}.`;
+  const { confidence } = diagnosis;
+  return (
+    confidence !== "high" &&
+    confidence !== rule.limits.confidence &&
+    `The diagnosis has ${confidence} confidence, and the rule needs ${rule.limits.confidence}.`
+  );
+};
+
+const unchecked: Objection = ({ incident: { diagnosis } }) => {
+  if (!diagnosis?.selfCheck) return "The diagnosis has had no self-check.";
+  return diagnosis.selfCheck.verdict === "fail" && `The self-check objected. ${gapsIn(diagnosis.selfCheck).join(" ")}`;
+};
+
+/** A model can hold a fix back, and can never be the reason that one runs. */
+const disputed: Objection = ({ incident: { diagnosis, investigating } }) => {
+  if (investigating?.trigger === "review") return "A model is still testing the diagnosis.";
+  const review = diagnosis?.review;
+  if (!review || review.outcome === "unavailable") return undefined;
+  return review.outcome !== "confirmed" && `${review.model} did not confirm the computed diagnosis.`;
+};
+
+const irreversible: Objection = ({ proposal, rule }) =>
+  !proposal.undo && !rule.limits.irreversible && "It has no way back, which the rule does not allow.";
+
+const usedUp: Objection = ({ used, rule: { limits } }) =>
+  used >= limits.runs &&
+  `The rule has run ${plural(used, "fix", "fixes")} within ${formatDuration(limits.per)}, which is its limit.`;
+
+const outOfBounds: Objection = ({ rule: { limits }, proposal, incident: { severity, diagnosis } }) => {
+  const facts = { args: proposal.arguments, severity, faultClass: diagnosis?.faultClass ?? "unknown" };
+  try {
+    return limits.when && !holds(limits.when, facts) && `The rule's limit \`${limits.when.text}\` does not hold.`;
+  } catch (error) {
+    return `The rule's limit could not be judged: ${messageOf(error)}.`;
+  }
+};
+
+const OBJECTIONS: readonly Objection[] = [
+  notForRules,
+  frozen,
+  triedBefore,
+  failedLastTime,
+  takenUp,
+  noCredential,
+  irreversible,
+  usedUp,
+  outOfBounds,
+  unsure,
+  unchecked,
+  disputed,
+];
+
+/** Why a person must decide after all, or undefined when the rule may. Pure. */
+export function objectionTo(candidate: Candidate): string | undefined {
+  return OBJECTIONS.map((objection) => objection(candidate)).find(Boolean) || undefined;
+}

@@ -1,0 +1,48 @@
+import type { Config } from "../config/schema.ts";
+import { formatMoney } from "../core/money.ts";
+import { refOf } from "../core/subject.ts";
+import { toInstant } from "../core/time.ts";
+import type { AutonomyView, Power } from "../reports/display/autonomy.ts";
+import type { StateDatabase } from "../state/database.ts";
+import { ruleOver, termsOf } from "./autonomy.ts";
+import { runsByRule, runsUnderWay } from "./runs.ts";
+
+/** The catalogue under its rules, and beside it what is done to agents unasked. */
+export async function autonomyOf(db: StateDatabase, config: Config, now: number): Promise<AutonomyView> {
+  const { actions, autonomy, incidents } = config;
+  const items: Power[] = [];
+  for (const action of actions.filter(({ suits }) => suits.length > 0)) {
+    const rule = ruleOver(autonomy, action);
+    const power = { ...refOf(action.target), action: action.name, mode: rule?.mode ?? "ask", by: rule?.name };
+    const used = rule && (await runsByRule(db, rule.name, toInstant(now - rule.limits.per)));
+    items.push(rule?.mode === "automatic" ? { ...power, limits: `${termsOf(rule)}; ${used} used` } : power);
+  }
+  return {
+    items: [...items, ...overAgents(config)],
+    coolDownMs: incidents.coolDown,
+    maxSimultaneous: incidents.maxSimultaneous,
+    running: (await runsUnderWay(db)).length,
+  };
+}
+
+function overAgents({ agents, incidents }: Config): Power[] {
+  const pause = { subject: "any agent", environment: "", namespace: "", action: "pause", by: "incidents.pauseAgents" };
+  const undos = agents.flatMap(({ name: subject, environment = "", namespace = "", tools }) =>
+    [...tools].flatMap(([tool, { undo, autoUndo }]): Power | [] => {
+      const power = { subject, environment, namespace, action: `undo ${tool}` };
+      if (!autoUndo) return undo ? { ...power, mode: "ask" } : [];
+      return {
+        ...power,
+        mode: "automatic",
+        by: "autoUndo",
+        limits: `under ${formatMoney({ amount: autoUndo.limit, currency: autoUndo.currency })} an incident`,
+      };
+    }),
+  );
+  return [
+    incidents.pauseAgents === "never"
+      ? { ...pause, mode: "ask" }
+      : { ...pause, mode: "automatic", limits: "a severe signal, on data with a credential" },
+    ...undos,
+  ];
+}
