@@ -1,5 +1,6 @@
 import type { LedgerEntry, UsageEntry } from "../agents/ledger/entry.ts";
 import { ledger } from "../agents/ledger/ledger.ts";
+import { isUpkeep } from "../audit/events.ts";
 import type { SubjectRef } from "../core/subject.ts";
 import { SECOND, toMs } from "../core/time.ts";
 import type { IncidentEvent, Recorded } from "../incidents/events.ts";
@@ -45,7 +46,8 @@ export const journalFeed: Feed = async (db, position) => {
       measurements.push(...measure(event, history));
     }
   }
-  const logs = (await narrate(db, events)).map((entry): OwnLog => {
+  const news = events.filter((event) => !isUpkeep(event));
+  const logs = (await narrate(db, news)).map((entry): OwnLog => {
     const { stream, type, at, text } = entry;
     const log = { time: toMs(at), level: /escalated|failed/.test(type) ? "WARN" : "INFO", body: text } as const;
     if (!isIncidentEvent(entry)) return { ...log, attributes: { "event.name": type } };

@@ -33,6 +33,7 @@ export async function openStage(settings: object, senders: Sender[] = [], enviro
   const stage = {
     server,
     dataDir,
+    dataDir,
     /** What the server logged. A test that expects some empties it. */
     errors,
     api: apiAt(server.url),
@@ -80,8 +81,10 @@ export async function openStage(settings: object, senders: Sender[] = [], enviro
       await stage.settle();
       return approval;
     },
-    async restart(sections = settings) {
+    /** `meanwhile` runs while no server does. */
+    async restart(sections = settings, meanwhile?: () => unknown) {
       await stage.server.close();
+      await meanwhile?.();
       stage.server = await start(sections);
       stage.api = apiAt(stage.server.url);
       await stage.settle();
