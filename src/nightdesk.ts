@@ -40,6 +40,7 @@ import { countersIn } from "./state/cursors.ts";
 import { refuseNewerState } from "./state/format.ts";
 import { Journal } from "./state/journal.ts";
 import { databaseUrlIn, openStateOf, secretsOfDatabase, stateFileIn } from "./state/location.ts";
+import { clickHouseUrlIn } from "./telemetry/clickhouse/address.ts";
 import { openTelemetryStore } from "./telemetry/duckdb/open.ts";
 import type { TelemetryStore } from "./telemetry/store.ts";
 
@@ -107,8 +108,16 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
   const url = databaseUrlIn(environment);
   // Opening telemetry writes to its file, which must not happen beside a state that is refused.
   if (!url) refuseNewerState(stateFileIn(dataDir));
-  const store = await openTelemetryStore({ directory: dataDir, bucketMs, latenessMs, retention, clock });
-  const opened: { close(): Promise<void> }[] = [store];
+  const keeping = { bucketMs, latenessMs, retention, clock };
+  const clickHouseUrl = clickHouseUrlIn(environment);
+  const opened: { close(): Promise<void> }[] = [];
+  const kept = (store: TelemetryStore): TelemetryStore => {
+    opened.push(store);
+    return store;
+  };
+  const openEmbedded = (): Promise<TelemetryStore> => openTelemetryStore({ directory: dataDir, ...keeping }).then(kept);
+  // Beside ClickHouse it serves only as the lock, which state in PostgreSQL does not need.
+  const embedded = url ? undefined : await openEmbedded();
   const closeStores = async (): Promise<void> => {
     for (const one of opened.toReversed()) await one.close();
   };
@@ -116,9 +125,14 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
     const db = await openStateOf(dataDir, environment);
     opened.unshift({ close: () => db.destroy() });
     const journal = new Journal(db);
+    const store = clickHouseUrl
+      ? await import("./telemetry/clickhouse/open.ts")
+          .then(({ openClickHouseStore }) => openClickHouseStore({ url: clickHouseUrl, journal, ...keeping }))
+          .then(kept)
+      : (embedded ?? (await openEmbedded()));
     const replicas = await joinReplicas(url, journal, onError);
     opened.push(replicas);
-    const telemetry = url ? besideReplicas(store, db, replicas.count) : store;
+    const telemetry = url && !clickHouseUrl ? besideReplicas(store, db, replicas.count) : store;
     const credentials = new Credentials(journal, tokens, clock);
     const common = { ...basics, journal, telemetry, replicas, newId: randomId };
     await recordConfiguration({ ...common, tokens, model: environment.NIGHTDESK_MODEL });

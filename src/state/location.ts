@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../core/errors.ts";
 import type { Environment } from "../investigate/model/settings.ts";
+import { clickHouseUrlIn } from "../telemetry/clickhouse/address.ts";
 import { openState, type StateDatabase } from "./database.ts";
 
 export const stateFileIn = (dataDir: string): string => join(dataDir, "state.sqlite");
@@ -15,10 +16,11 @@ export function databaseUrlIn(environment: Environment): string | undefined {
   throw new Refusal("invalid", "NIGHTDESK_DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE.");
 }
 
-/** For the redactor: the whole string, and its password as written. */
+/** For the redactor: each whole connection string, and its password as written. */
 export function secretsOfDatabase(environment: Environment): string[] {
-  const url = databaseUrlIn(environment);
-  return url ? [url, ...(/^[^/]*\/\/[^:/]*:(.*)@/.exec(url)?.slice(1) ?? [])] : [];
+  return [databaseUrlIn(environment), clickHouseUrlIn(environment)].flatMap((url) =>
+    url ? [url, ...(/^[^/]*\/\/[^:/]*:(.+)@/.exec(url)?.slice(1) ?? [])] : [],
+  );
 }
 
 /** Cloud Run's disk is memory, and goes with the instance. Its services set the first, and its worker pools the second. */
