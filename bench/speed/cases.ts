@@ -1,10 +1,12 @@
 import type { Case } from "./case.ts";
 import { guardAgainstOpa } from "./guard.ts";
 import { diagnosisAtTenfoldHistory } from "./history.ts";
+import { ingestAgainstJaeger } from "./ingest.ts";
 import { ledgerAgainstPhoenix } from "./ledger.ts";
 
 /** What `npm run bench` runs when no case is named. */
 export const HEADLINE: Readonly<Record<string, Case>> = {
+  ingest: ingestAgainstJaeger,
   guard: guardAgainstOpa,
   ledger: ledgerAgainstPhoenix,
   history: diagnosisAtTenfoldHistory,

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../core/json.ts";
 import { SPAN_KINDS, toSpan } from "../../telemetry/otlp/span.ts";
-import { SpanAttributes } from "../../telemetry/otlp/span-attributes.ts";
+import { meaningOf, SpanAttributes } from "../../telemetry/otlp/span-attributes.ts";
 import { textOf } from "../../telemetry/otlp/values.ts";
 import type { SpanKind, SpanRecord } from "../../telemetry/records.ts";
 import { among, IDENTITY } from "./dql.ts";
@@ -31,7 +31,7 @@ const STATUS_CODES = ["unset", "ok", "error"];
 /** From a record of `fetch spans` that has the `IDENTITY` fields. Throws for one without ids or times. */
 export function spanOf(record: JsonObject): SpanRecord {
   const facts = new SpanAttributes<string>((key = "") => record[key] ?? null);
-  for (const [key, value] of Object.entries(record)) if (value !== null) facts.add(key, key);
+  for (const [key, value] of Object.entries(record)) if (value !== null) facts.add(meaningOf(key), key);
   const text = (key: string): string => textOf(record[key]);
   const startNanos = timeOf(record.start_time) * 1e6;
   return toSpan(

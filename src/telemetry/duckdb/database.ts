@@ -1,5 +1,4 @@
 import type {
-  DuckDBAppender,
   DuckDBConnection,
   DuckDBDataChunk,
   DuckDBInstance,
@@ -8,33 +7,23 @@ import type {
   DuckDBValue,
 } from "@duckdb/node-api";
 import { Refusal } from "../../core/errors.ts";
-import { entryOf } from "../../core/maps.ts";
-import { duckdb } from "./api.ts";
+import { bindings, duckdb } from "./api.ts";
 import { attach, type DatabaseFile } from "./file.ts";
 import { FORMAT_VERSION, TABLES, type Table } from "./schema.ts";
-
-const CHUNK_ROWS = 2048;
+import { type Cell, TableWriter } from "./table-writer.ts";
 
 export type Row = readonly DuckDBValue[];
 export type Parameters = Readonly<Record<string, string | number | readonly number[]>>;
 type Setting = "format" | "id" | "bucketMs" | "markedThrough" | "prunedThrough" | "position";
 
-interface Writer {
-  readonly appender: DuckDBAppender;
-  readonly chunk: DuckDBDataChunk;
-}
-
 /** One connection, used by one job at a time. */
 export class Database {
   /** Stays true when a transaction fails, after which the database must be closed. */
   inTransaction = false;
-  /** A generous estimate, before compression. */
-  bytesAppended = 0;
   readonly #instance: DuckDBInstance;
   readonly #connection: DuckDBConnection;
-  readonly #writers = new Map<Table, Writer>();
+  readonly #writers = new Map<Table, TableWriter>();
   readonly #statements = new Map<string, DuckDBPreparedStatement>();
-  readonly #waiting = new Map<Table, Row[]>();
   readonly #settings = new Map<Setting, number>();
 
   private constructor(instance: DuckDBInstance, connection: DuckDBConnection) {
@@ -83,9 +72,7 @@ export class Database {
       );
     }
     for (const table of Object.keys(TABLES) as Table[]) {
-      const appender = await this.#connection.createAppender(table);
-      const types = Array.from({ length: appender.columnCount }, (_, index) => appender.columnType(index));
-      this.#writers.set(table, { appender, chunk: duckdb.DuckDBDataChunk.create(types) });
+      this.#writers.set(table, new TableWriter(await this.#connection.createAppender(table)));
     }
   }
 
@@ -123,32 +110,42 @@ export class Database {
     parameters: Parameters | undefined,
     visit: (row: Result) => void,
   ): Promise<void> {
-    for await (const chunk of await (await this.#bound(sql, parameters)).stream()) {
-      const vectors = Array.from({ length: chunk.columnCount }, (_, column) => chunk.getColumnVector(column));
+    await this.#eachChunk(sql, parameters, (chunk) => {
+      const columns = Array.from({ length: chunk.columnCount }, (_, column) => valuesOf(chunk, column));
       for (let index = 0, count = chunk.rowCount; index < count; index++) {
-        visit(vectors.map((vector) => vector.getItem(index)) as Row as Result);
+        const row: DuckDBValue[] = new Array(columns.length);
+        for (let column = 0; column < columns.length; column++) row[column] = columns[column]?.[index] as DuckDBValue;
+        visit(row as Row as Result);
       }
-    }
+    });
+  }
+
+  /** Like `each`, but many rows at a time, for a result that is all doubles with no nulls. */
+  eachColumns(sql: string, parameters: Parameters, visit: (columns: Float64Array[]) => void): Promise<void> {
+    return this.#eachChunk(sql, parameters, (chunk) =>
+      visit(Array.from({ length: chunk.columnCount }, (_, column) => doublesOf(chunk, column))),
+    );
   }
 
   /** The row is written by `flush`, or when the transaction commits. */
-  append(table: Table, row: Row): void {
-    entryOf(this.#waiting, table, () => []).push(row);
-    for (const value of row) this.bytesAppended += typeof value === "string" ? value.length + 4 : 6;
+  append(table: Table, row: readonly Cell[]): void {
+    const writer = this.writerOf(table);
+    for (const cell of row) writer.cell(cell);
+    writer.endRow();
+  }
+
+  writerOf(table: Table): TableWriter {
+    return this.#writers.get(table) as TableWriter;
+  }
+
+  get bytesAppended(): number {
+    let bytes = 0;
+    for (const writer of this.#writers.values()) bytes += writer.bytesAppended;
+    return bytes;
   }
 
   flush(): void {
-    for (const [table, { appender, chunk }] of this.#writers) {
-      const rows = this.#waiting.get(table);
-      if (!rows) continue;
-      for (let start = 0; start < rows.length; start += CHUNK_ROWS) {
-        chunk.reset();
-        chunk.setRows(rows.slice(start, start + CHUNK_ROWS));
-        appender.appendDataChunk(chunk);
-      }
-      appender.flushSync();
-    }
-    this.#waiting.clear();
+    for (const writer of this.#writers.values()) writer.flush();
   }
 
   async transaction<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -163,13 +160,18 @@ export class Database {
 
   /** Rolls back a transaction that is still open. */
   close(): void {
-    for (const { appender } of this.#writers.values()) {
-      appender.clear();
-      appender.closeSync();
-    }
+    for (const writer of this.#writers.values()) writer.close();
     for (const statement of this.#statements.values()) statement.destroySync();
     this.#connection.closeSync();
     this.#instance.closeSync();
+  }
+
+  async #eachChunk(
+    sql: string,
+    parameters: Parameters | undefined,
+    visit: (chunk: DuckDBDataChunk) => void,
+  ): Promise<void> {
+    for await (const chunk of await (await this.#bound(sql, parameters)).stream()) visit(chunk);
   }
 
   /** Statements are kept, since parsing one costs more than most take to run. So values never go into `sql`. */
@@ -179,6 +181,21 @@ export class Database {
     if (parameters) statement.bind(...typed(parameters));
     return statement;
   }
+}
+
+function doublesOf({ chunk, rowCount }: DuckDBDataChunk, column: number): Float64Array {
+  const { buffer, byteOffset } = bindings.vector_get_data(bindings.data_chunk_get_vector(chunk, column), 8 * rowCount);
+  return new Float64Array(buffer, byteOffset, rowCount);
+}
+
+function valuesOf(chunk: DuckDBDataChunk, column: number): DuckDBValue[] {
+  const vector = chunk.getColumnVector(column);
+  const values: DuckDBValue[] = new Array(vector.itemCount);
+  // The same loop twice, so that the compiler sees only doubles in the first.
+  if (vector instanceof duckdb.DuckDBDoubleVector) {
+    for (let row = 0; row < values.length; row++) values[row] = vector.getItem(row);
+  } else for (let row = 0; row < values.length; row++) values[row] = vector.getItem(row);
+  return values;
 }
 
 function typed(parameters: Parameters): [Record<string, DuckDBValue>, Record<string, DuckDBType>] {

@@ -4,9 +4,11 @@ import type { Batch, LogRecord, MetricPoint, Rejected, SpanRecord } from "../rec
 import { RECORD_TABLES } from "../rollup/tables.ts";
 import type { AgentSpan, Payload } from "../store.ts";
 import type { FileCatalog } from "./catalog.ts";
-import type { Database, Row } from "./database.ts";
+import type { Database } from "./database.ts";
 import { Receipts } from "./receipts.ts";
+import type { Cell, TableWriter } from "./table-writer.ts";
 
+const NO_PARENT = "0".repeat(16);
 /** Turns a span's three ids into numbers much faster than `BigInt` parses them. */
 const idBytes = Buffer.alloc(32);
 const idView = new DataView(idBytes.buffer, idBytes.byteOffset, idBytes.length);
@@ -21,14 +23,16 @@ export class Intake implements RecordSink {
   readonly #database: Database;
   readonly #catalog: FileCatalog;
   readonly #receipts: Receipts;
+  readonly #spans: TableWriter;
   /** Those of the payload in hand, which are stored only if they are new. */
   #agentSpans: SpanRecord[] = [];
-  #logs: Row[] = [];
+  #logs: Cell[][] = [];
 
   private constructor(database: Database, catalog: FileCatalog, receipts: Receipts, bucketMs: number) {
     this.#database = database;
     this.#catalog = catalog;
     this.#receipts = receipts;
+    this.#spans = database.writerOf("spans");
     this.admission = new Admission(catalog, this, bucketMs);
   }
 
@@ -71,20 +75,18 @@ export class Intake implements RecordSink {
 
   span(span: SpanRecord, operation: number, version: number, endMicros: number, durationMicros: number): void {
     const time = Math.floor(endMicros / 1000);
-    idBytes.write(span.traceId + span.spanId + span.parentId, "hex");
-    this.#database.append("spans", [
-      this.batch,
-      time,
-      endMicros - time * 1000,
-      durationMicros,
-      idView.getBigUint64(0),
-      idView.getBigUint64(8),
-      idView.getBigUint64(16),
-      span.parentId ? idView.getBigUint64(24) : 0n,
-      operation,
-      version,
-      span.failed ? span.error : null,
-    ]);
+    idBytes.write(span.traceId + span.spanId + (span.parentId || NO_PARENT), "hex");
+    const row = this.#spans
+      .double(this.batch)
+      .double(time)
+      .cell(endMicros - time * 1000)
+      .double(durationMicros);
+    row.id(idView, 0).id(idView, 8).id(idView, 16).id(idView, 24);
+    row
+      .cell(operation)
+      .cell(version)
+      .cell(span.failed ? span.error : null)
+      .endRow();
     if (span.agentAttributes) this.#agentSpans.push(span);
   }
 

@@ -4,7 +4,7 @@ import { refOf } from "../../core/subject.ts";
 import { HOUR, toInstant } from "../../core/time.ts";
 import { logLevel, logTemplate } from "../log-template.ts";
 import type { Stint } from "../presence.ts";
-import type { Batch, LogRecord, MetricPoint, Rejected, Resource, SpanRecord } from "../records.ts";
+import type { Batch, LogRecord, MetricPoint, Rejected, Resource, SpanKind, SpanRecord } from "../records.ts";
 import { type Catalog, MAX_SERIES, MAX_SUBJECTS, OTHER } from "./catalog.ts";
 
 const MAX_CLOCK_SKEW = HOUR;
@@ -19,13 +19,15 @@ export interface RecordSink {
   point(point: MetricPoint, series: number, stream: number): void;
 }
 
+type Kinds = { kind: SpanKind; id: number }[];
+
 /** A resource, as far as one commit has seen it. */
 interface Sender {
   readonly subject: number;
   /** By bucket: negative for agent spans. */
   readonly sightings: Map<number, Stint>;
-  /** By the name, kind and peer of a span. */
-  readonly operations: Map<string, Map<string, Map<string, number>>>;
+  /** By the name and peer of a span. */
+  readonly operations: Map<string, Map<string, Kinds>>;
   version?: number;
 }
 
@@ -92,14 +94,13 @@ export class Admission {
 
   #operationOf({ subject, operations: known }: Sender, { name, kind, peer }: SpanRecord): number {
     const { operations } = this.#catalog;
-    const byKind = entryOf(known, name, newMap<Map<string, number>>);
-    return entryOf(
-      entryOf(byKind, kind, newMap<number>),
-      peer,
-      () =>
-        operations.admit({ subject, name, kind, peer }) ??
-        operations.force({ subject, name: OTHER, kind, peer: peer && OTHER }),
-    );
+    const kinds = entryOf(entryOf(known, name, newMap<Kinds>), peer, newKinds);
+    for (const one of kinds) if (one.kind === kind) return one.id;
+    const id =
+      operations.admit({ subject, name, kind, peer }) ??
+      operations.force({ subject, name: OTHER, kind, peer: peer && OTHER });
+    kinds.push({ kind, id });
+    return id;
   }
 
   #addLog(log: LogRecord): void {
@@ -193,4 +194,8 @@ export class Admission {
 
 function newMap<Value>(): Map<string, Value> {
   return new Map();
+}
+
+function newKinds(): Kinds {
+  return [];
 }

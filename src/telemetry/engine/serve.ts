@@ -1,15 +1,17 @@
 import { setImmediate } from "node:timers/promises";
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { messageOf, Refusal } from "../../core/errors.ts";
-import { decodePayload } from "../otlp/decode.ts";
+import { decodePayload, inflate } from "../otlp/decode.ts";
+import { MIB } from "../otlp/limits.ts";
 import type { Batch, Rejected } from "../records.ts";
 import type { Payload } from "../store.ts";
 import type { Calls, Failure, Reply, Request } from "./protocol.ts";
+import { type Ingest, Queue } from "./queue.ts";
 
 /** A store as its worker thread runs it: one job at a time, each after a call of `advanceTo`. */
 export interface ThreadEngine {
   readonly id: string;
-  /** Holds back the next commit, so that more payloads join it. */
+  /** Holds back the next commit in its own way, so that more payloads join it. */
   gather?(): Promise<void>;
   advanceTo(now: number): Promise<void>;
   ingest(payloads: readonly Payload[]): Promise<(Rejected | Refusal)[]>;
@@ -17,56 +19,94 @@ export interface ThreadEngine {
   close(): void | Promise<void>;
 }
 
-/** Payloads of up to this size in all share one commit. */
-const GROUP_BYTES = 8 * 2 ** 20;
+/** Payloads of up to this size in all, once decompressed, share one commit. */
+const GROUP_BYTES = 4 * MIB;
+/** How long a commit waits for as many payloads as the last one met. A lone sender never waits. */
+const GATHER_MS = 10;
 
-async function serve(port: MessagePort, open: () => Promise<ThreadEngine>): Promise<void> {
-  const queue: Request[] = [];
-  let wake = (): void => {};
-  port.on("message", (request: Request) => {
-    queue.push(request);
-    wake();
-  });
-  const engine = await open();
-  try {
-    while (queue[0]?.kind !== "close") {
-      if (queue.length > 0) port.postMessage(await runNext(engine, queue));
-      else await new Promise<void>((resolve) => (wake = resolve));
-      // Lets the messages that came meanwhile join the queue, and so the next commit.
+class Server {
+  readonly #port: MessagePort;
+  readonly #queue = new Queue();
+  #wake = (): void => {};
+  #expected = 0;
+
+  constructor(port: MessagePort) {
+    this.#port = port;
+    port.on("message", (request: Request) => {
+      this.#queue.add(request);
+      this.#wake();
+    });
+  }
+
+  /** Commits and calls alternate, so that neither starves the other. */
+  async run(engine: ThreadEngine): Promise<void> {
+    const queue = this.#queue;
+    while (queue.payloads > 0 || queue.calls[0]?.kind !== "close") {
+      if (queue.payloads + queue.calls.length === 0) await this.#arrival();
+      if (queue.payloads > 0) await this.#commit(engine);
+      const call = queue.calls[0]?.kind === "close" ? undefined : queue.calls.shift();
+      if (call) {
+        await engine.advanceTo(Math.min(call.now, queue.storedThrough()));
+        const outcome = call.kind === "call" ? await engine.call(call.method, call.args) : engine.id;
+        this.#port.postMessage([replyOf(call.id, outcome)]);
+      }
+      // Lets the messages that came meanwhile join the queue.
       await setImmediate();
     }
+  }
+
+  async #commit(engine: ThreadEngine): Promise<void> {
+    const queue = this.#queue;
+    await (engine.gather?.() ?? this.#gather());
+    const replies: Reply[] = [];
+    const group: Ingest[] = [];
+    for (let bytes = 0; bytes < GROUP_BYTES; ) {
+      const request = queue.nextPayload();
+      if (!request) break;
+      const plain = orRefusal(inflate, request.payload);
+      if (plain instanceof Refusal) replies.push(replyOf(request.id, plain));
+      else group.push({ ...request, payload: plain });
+      bytes += plain instanceof Refusal ? GROUP_BYTES : plain.body.length;
+    }
+    if (group.length > 0) {
+      await engine.advanceTo(group.reduce((latest, { now }) => Math.max(latest, now), 0));
+      const outcomes = await engine.ingest(group.map(({ payload }) => payload));
+      for (const [index, { id }] of group.entries()) replies.push(replyOf(id, outcomes[index]));
+    }
+    this.#expected = group.length + queue.payloads;
+    this.#port.postMessage(replies);
+  }
+
+  /** A commit costs as much as hundreds of spans, and senders that were just answered are about to send again. */
+  async #gather(): Promise<void> {
+    const isReady = (): boolean => this.#queue.payloads >= this.#expected;
+    if (isReady()) return;
+    let late = false;
+    const timer = setTimeout(() => {
+      late = true;
+      this.#wake();
+    }, GATHER_MS);
+    while (!late && !isReady()) await this.#arrival();
+    clearTimeout(timer);
+  }
+
+  #arrival(): Promise<void> {
+    return new Promise((resolve) => (this.#wake = resolve));
+  }
+}
+
+async function serve(port: MessagePort, open: () => Promise<ThreadEngine>): Promise<void> {
+  const server = new Server(port);
+  const engine = await open();
+  try {
+    await server.run(engine);
   } finally {
     await engine.close();
   }
 }
 
-async function runNext(engine: ThreadEngine, queue: Request[]): Promise<Reply[]> {
-  if (queue[0]?.kind === "ingest") await engine.gather?.();
-  const group = takeIngests(queue);
-  const last = group.at(-1) ?? queue.shift();
-  if (!last) return [];
-  await engine.advanceTo(last.now);
-  if (last.kind === "call") return [replyOf(last.id, await engine.call(last.method, last.args))];
-  if (last.kind !== "ingest") return [replyOf(last.id, engine.id)];
-  const outcomes = await engine.ingest(group.map(({ payload }) => payload));
-  return group.map(({ id }, index) => replyOf(id, outcomes[index]));
-}
-
 function replyOf(id: number, outcome: unknown): Reply {
   return outcome instanceof Refusal ? { id, refusal: outcome.kind, message: outcome.message } : { id, value: outcome };
-}
-
-function takeIngests(queue: Request[]): Extract<Request, { kind: "ingest" }>[] {
-  const group: Extract<Request, { kind: "ingest" }>[] = [];
-  let bytes = 0;
-  for (const request of queue) {
-    if (request.kind !== "ingest" || bytes >= GROUP_BYTES) break;
-    // Telemetry compresses about tenfold.
-    bytes += request.payload.body.length * (request.payload.gzip ? 10 : 1);
-    group.push(request);
-  }
-  queue.splice(0, group.length);
-  return group;
 }
 
 /**
@@ -87,8 +127,12 @@ export async function serveInThread(open: () => Promise<ThreadEngine>): Promise<
 }
 
 export function decodeOrRefuse(payload: Payload): Batch | Refusal {
+  return orRefusal(decodePayload, payload);
+}
+
+function orRefusal<Result>(read: (payload: Payload) => Result, payload: Payload): Result | Refusal {
   try {
-    return decodePayload(payload);
+    return read(payload);
   } catch (error) {
     return error instanceof Refusal ? error : new Refusal("invalid", `Cannot decode the payload: ${messageOf(error)}`);
   }

@@ -3,8 +3,8 @@ import { Worker } from "node:worker_threads";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Failure, Job, Reply } from "./protocol.ts";
 
-/** Room for the records of a whole commit, which would otherwise be copied by every collection until it ends. */
-const YOUNG_MB = 192;
+/** Room for the records of a usual payload, which are garbage once it is read. */
+const YOUNG_MB = 24;
 
 interface Waiter {
   resolve(value: unknown): void;

@@ -27,10 +27,13 @@ export const maskIds = memoise((name) =>
   ),
 );
 
+/** By route and then method, which spares joining the two for each span. */
+const namesOf = memoise((route) => memoise((method) => maskIds(`${method} ${route}`), 8));
+
 export function operationName(spanName: string, facts: SpanFacts): string {
   const route = facts.text(FACTS.httpRoute);
   const method = route && facts.text(FACTS.httpMethod);
-  if (method) return maskIds(`${method} ${route}`);
+  if (method) return namesOf(route)(method);
   // An agent span is named after its tool or model, whose digits are no id.
   return (facts.isAgent ? clip(spanName, LIMITS.name) : maskIds(spanName)) || "unnamed";
 }

@@ -3,8 +3,11 @@ import { maskIds } from "./operation.ts";
 import { FACTS, type SpanFacts } from "./span-attributes.ts";
 import { memoise } from "./values.ts";
 
-/** An address says where something runs but not what it is, and several things may share it. */
-const isAddress = memoise((host) => host === "localhost" || isIP(host.replace(/^\[|\]$/g, "")) !== 0);
+/** Empty for an address, which says where something runs but not what it is: several things may share it. */
+const nameOf = memoise((stated) => {
+  const host = stated.toLowerCase();
+  return host === "localhost" || isIP(host.replace(/^\[|\]$/g, "")) !== 0 ? "" : host;
+});
 
 const AUTHORITY = /^[a-z][a-z\d+.-]*:\/\/(?:[^/?#]*@)?(\[[^\]/]*\]|[^/?#:]*)(?::(\d+))?/i;
 
@@ -14,9 +17,11 @@ export function peerOf(facts: SpanFacts): string {
   if (declared) return declared;
 
   const stated = facts.text(FACTS.host);
-  const fromUrl = stated && !isAddress(stated) ? null : AUTHORITY.exec(facts.text(FACTS.url));
+  const named = nameOf(stated);
+  if (named) return named;
+  const fromUrl = AUTHORITY.exec(facts.text(FACTS.url));
   const host = (fromUrl?.[1] || stated).toLowerCase();
-  if (host && !isAddress(host)) return host;
+  if (nameOf(host)) return host;
 
   const described = databaseOf(facts) || rpcServiceOf(facts) || facts.text(FACTS.queueSystem);
   if (described) return described;

@@ -7,10 +7,15 @@ import { memoise, textOf } from "./values.ts";
 const places = new Map<string, number>();
 
 /** The places of the attributes that can state one fact, newest convention first. */
-export type Fact = readonly number[];
+export interface Fact {
+  readonly first: number;
+  readonly end: number;
+}
 
 function fact(...keys: string[]): Fact {
-  return keys.map((key) => places.set(key, places.size).size - 1);
+  const first = places.size;
+  for (const key of keys) places.set(key, places.size);
+  return { first, end: places.size };
 }
 
 export const FACTS = {
@@ -36,7 +41,14 @@ export const FACTS = {
 const AGENT_KEY =
   /^(gen_ai|openinference|traceloop|llm|gcp\.vertex\.agent|nightdesk|ai\.(toolCall|telemetry|usage|model))\.|^ai\.operationId$/;
 
-const meaningOf = memoise((key) => ({ place: places.get(key) ?? -1, agent: AGENT_KEY.test(key) }));
+export interface Key {
+  readonly key: string;
+  /** -1 when it states no fact. */
+  readonly place: number;
+  readonly agent: boolean;
+}
+
+export const meaningOf = memoise((key): Key => ({ key, place: places.get(key) ?? -1, agent: AGENT_KEY.test(key) }));
 
 export interface SpanFacts {
   /** Whether the span is in one of the agent vocabularies. */
@@ -70,11 +82,10 @@ export class SpanAttributes<Raw> implements SpanFacts {
     this.isAgent = false;
   }
 
-  add(key: string, raw: Raw): void {
+  add({ key, place, agent }: Key, raw: Raw): void {
     if (this.#count === LIMITS.spanAttributes) {
       throw new BadRecord(`a span has more than ${formatNumber(LIMITS.spanAttributes)} attributes`);
     }
-    const { place, agent } = meaningOf(key);
     if (place >= 0) this.#numberAt[place] = this.#first + this.#count;
     if (agent) this.isAgent = true;
     this.#keys[this.#count] = key;
@@ -82,8 +93,8 @@ export class SpanAttributes<Raw> implements SpanFacts {
   }
 
   text(fact: Fact): string {
-    for (const place of fact) {
-      const index = (this.#numberAt[place] ?? -1) - this.#first;
+    for (let place = fact.first; place < fact.end; place++) {
+      const index = (this.#numberAt[place] as number) - this.#first;
       const text = index < 0 ? "" : textOf(this.#decode(this.#raws[index]));
       if (text) return text;
     }

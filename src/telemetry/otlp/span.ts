@@ -81,7 +81,7 @@ function badId(what: string, digits: number): BadRecord {
 
 /** The HTTP or RPC code, in words, if it means that this side failed. */
 function failingCode(facts: SpanFacts, calls: boolean): string {
-  const http = Number(facts.text(FACTS.httpStatus));
+  const http = +facts.text(FACTS.httpStatus);
   if (http >= (calls ? 400 : 500)) return `HTTP ${http}`;
   const stated = facts.text(FACTS.rpcStatus);
   if (!stated) return "";

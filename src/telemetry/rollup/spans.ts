@@ -1,6 +1,6 @@
 import { entryOf } from "../../core/maps.ts";
 import type { SubjectRef } from "../../core/subject.ts";
-import { floorTo, MINUTE, type Window } from "../../core/time.ts";
+import { MINUTE, type Window } from "../../core/time.ts";
 import { type Catalog, MAX_SUBJECTS, OTHER } from "../engine/catalog.ts";
 import type { Stint } from "../presence.ts";
 import { peersIn } from "./dependencies.ts";
@@ -20,29 +20,39 @@ export type TraceRow = [
   operation: number,
   end: number,
   durationMs: number,
-  failed: boolean,
+  failed: boolean | number,
 ];
 
-/** By the start of the bucket. */
+/** By the number of the bucket within the window, which is small enough to be a quick key. */
 type Buckets<Value> = Map<number, Value>;
 
-/** What was found for one operation, so that a span costs no search of the catalog. */
-interface Found {
-  /** By the name of the child span, or "" for the span itself. */
-  readonly steps: Map<string, Buckets<number>>;
+interface Steps {
+  readonly counts: Buckets<{ count: number }>;
+  /** The last span that was counted, so that its children of one name count once. */
+  countedFor: TraceSpan | undefined;
+}
+
+/** An operation with what was found for it, so that a span costs no search of the catalog. */
+interface Found extends Operation {
+  /** By the name of the child span. */
+  readonly steps: Map<string, Steps>;
   readonly calls: Map<Operation, Buckets<Tally>>;
   readonly loneCalls: Buckets<Tally>;
-  requests?: Buckets<Tally>;
+  own: Steps | undefined;
+  requests: Buckets<Tally> | undefined;
 }
+
+const foundFor = (span: TraceSpan): Found => span.operation as Found;
 
 /** Rolls up the spans that ended in a window. */
 export class SpanRollup implements TraceObserver {
   readonly #catalog: Catalog;
   readonly #window: Window;
   readonly #bucketMs: number;
-  readonly #found = new Map<Operation, Found>();
+  readonly #firstBucket: number;
+  readonly #found = new Map<number, Found>();
   readonly #timings = new Map<number, Buckets<Tally>>();
-  readonly #steps = new Map<number, Buckets<number>>();
+  readonly #steps = new Map<number, Steps["counts"]>();
   #trace = -1;
   #spans: TraceSpan[] = [];
 
@@ -50,10 +60,12 @@ export class SpanRollup implements TraceObserver {
     this.#catalog = catalog;
     this.#window = window;
     this.#bucketMs = bucketMs;
+    this.#firstBucket = Math.floor(window.from / bucketMs);
   }
 
   /** Takes every span of the window's traces, one trace after another. */
-  add([trace, id, parentId, operation, end, durationMs, failed]: TraceRow): void {
+  add(row: TraceRow): void {
+    const { 0: trace, 1: id, 2: parentId, 3: operation, 4: end, 5: durationMs, 6: failed } = row;
     if (trace !== this.#trace) {
       walkTrace(this.#spans, this);
       this.#spans = [];
@@ -62,10 +74,10 @@ export class SpanRollup implements TraceObserver {
     this.#spans.push({
       id,
       parentId,
-      operation: this.#catalog.operations.get(operation),
+      operation: this.#found.get(operation) ?? this.#begin(operation),
       end,
       durationMs,
-      failed,
+      failed: Boolean(failed),
       parent: undefined,
       children: [],
     });
@@ -81,34 +93,24 @@ export class SpanRollup implements TraceObserver {
 
   span(span: TraceSpan): void {
     if (!this.#isInside(span)) return;
-    const { children } = span;
-    this.#countStep(span, "");
-    if (children.length === 0) return;
-    for (const name of new Set(children.map((child) => child.operation.name))) if (name) this.#countStep(span, name);
+    const found = foundFor(span);
+    found.own ??= this.#stepsOf(found, "");
+    this.#count(found.own, span);
+    for (const { operation } of span.children) {
+      if (operation.name) this.#count(found.steps.get(operation.name) ?? this.#stepsOf(found, operation.name), span);
+    }
   }
 
   request(span: TraceSpan, selfMs: number, ownError: boolean): void {
     if (!this.#isInside(span)) return;
-    const found = this.#foundFor(span.operation);
+    const found = foundFor(span);
     found.requests ??= this.#requestsOf(span.operation.subject, span.operation.name);
     this.#tallyAt(found.requests, span).add(span.durationMs, span.failed, ownError, selfMs);
   }
 
   call(caller: TraceSpan, callee: TraceSpan, timed: boolean): void {
-    const from = caller.operation;
     const to = callee.operation;
-    const buckets = entryOf(this.#foundFor(from).calls, to, () => {
-      if (from.kind === "client" || from.kind === "producer") {
-        this.#catalog.routes.admit({
-          caller: from.subject,
-          peer: from.peer,
-          name: from.name,
-          callee: to.subject,
-          operation: to.name,
-        });
-      }
-      return this.#callsOf(from.subject, to.subject, to.name);
-    });
+    const buckets = foundFor(caller).calls.get(to) ?? this.#beginCalls(foundFor(caller), to);
     const span = timed ? caller : callee;
     if (!this.#isInside(span)) return;
     const waited = timed && to.kind !== "consumer";
@@ -118,18 +120,14 @@ export class SpanRollup implements TraceObserver {
 
   loneCall(client: TraceSpan): void {
     if (!this.#isInside(client)) return;
-    this.#tallyAt(this.#foundFor(client.operation).loneCalls, client).add(
-      client.durationMs,
-      client.failed,
-      false,
-      undefined,
-    );
+    this.#tallyAt(foundFor(client).loneCalls, client).add(client.durationMs, client.failed, false, undefined);
   }
 
   /** Comes last, when every trace has taught what it can about who answers at which peer. */
   #settleLoneCalls(peers: Peers): Stint[] {
     const sightings: Stint[] = [];
-    for (const [operation, { loneCalls }] of this.#found) {
+    for (const operation of this.#found.values()) {
+      const { loneCalls } = operation;
       if (loneCalls.size === 0) continue;
       const destination = peers.destinationOf(operation);
       if (destination.kind === "unknown") continue;
@@ -141,7 +139,8 @@ export class SpanRollup implements TraceObserver {
         entryOf(calls, bucket, newTally).addAll(durations, errors, isService ? durations.length : 0, []);
         if (!requests) continue;
         entryOf(requests, bucket, newTally).addAll(durations, errors, errors, durations);
-        sightings.push({ subject, kind: "dependency", version: "", instance: "", first: bucket, last: bucket });
+        const time = this.#startOf(bucket);
+        sightings.push({ subject, kind: "dependency", version: "", instance: "", first: time, last: time });
       }
     }
     return sightings;
@@ -150,11 +149,18 @@ export class SpanRollup implements TraceObserver {
   #appendTo(append: AppendRollup): void {
     for (const [series, buckets] of this.#timings) {
       for (const [bucket, { errors, marked, durations, parts }] of buckets) {
-        append("timings", [bucket, series, errors, marked, ...summarise(durations), ...summarise(parts)]);
+        append("timings", [
+          this.#startOf(bucket),
+          series,
+          errors,
+          marked,
+          ...summarise(durations),
+          ...summarise(parts),
+        ]);
       }
     }
     for (const [series, buckets] of this.#steps) {
-      for (const [bucket, count] of buckets) append("step_counts", [bucket, series, count]);
+      for (const [bucket, { count }] of buckets) append("step_counts", [this.#startOf(bucket), series, count]);
     }
   }
 
@@ -165,13 +171,32 @@ export class SpanRollup implements TraceObserver {
     return subjects.force(fits ? ref : { ...ref, subject: OTHER });
   }
 
-  #countStep(span: TraceSpan, detail: string): void {
-    const { subject, name } = span.operation;
-    const buckets = entryOf(this.#foundFor(span.operation).steps, detail, () =>
-      entryOf(this.#steps, this.#catalog.seriesOrOther({ subject, family: "steps", name, detail }), () => new Map()),
-    );
-    const bucket = floorTo(span.end, this.#bucketMs);
-    buckets.set(bucket, (buckets.get(bucket) ?? 0) + 1);
+  #begin(operation: number): Found {
+    const { subject, name, kind, peer } = this.#catalog.operations.get(operation);
+    const maps = { steps: new Map(), calls: new Map(), loneCalls: new Map() };
+    const found = { subject, name, kind, peer, ...maps, own: undefined, requests: undefined };
+    this.#found.set(operation, found);
+    return found;
+  }
+
+  #beginCalls(from: Found, to: Operation): Buckets<Tally> {
+    const { subject: caller, peer, name, kind } = from;
+    if (kind === "client" || kind === "producer") {
+      this.#catalog.routes.admit({ caller, peer, name, callee: to.subject, operation: to.name });
+    }
+    return entryOf(from.calls, to, () => this.#callsOf(caller, to.subject, to.name));
+  }
+
+  #stepsOf({ subject, name, steps }: Found, detail: string): Steps {
+    const series = this.#catalog.seriesOrOther({ subject, family: "steps", name, detail });
+    const counts = entryOf(this.#steps, series, () => new Map());
+    return entryOf(steps, detail, () => ({ counts, countedFor: undefined }));
+  }
+
+  #count(steps: Steps, span: TraceSpan): void {
+    if (steps.countedFor === span) return;
+    steps.countedFor = span;
+    entryOf(steps.counts, this.#bucketOf(span), newCount).count++;
   }
 
   #requestsOf(subject: number, name: string): Buckets<Tally> {
@@ -193,12 +218,16 @@ export class SpanRollup implements TraceObserver {
     );
   }
 
-  #foundFor(operation: Operation): Found {
-    return entryOf(this.#found, operation, nothingFound);
+  #tallyAt(buckets: Buckets<Tally>, span: TraceSpan): Tally {
+    return entryOf(buckets, this.#bucketOf(span), newTally);
   }
 
-  #tallyAt(buckets: Buckets<Tally>, span: TraceSpan): Tally {
-    return entryOf(buckets, floorTo(span.end, this.#bucketMs), newTally);
+  #bucketOf({ end }: TraceSpan): number {
+    return (Math.floor(end / this.#bucketMs) - this.#firstBucket) | 0;
+  }
+
+  #startOf(bucket: number): number {
+    return (this.#firstBucket + bucket) * this.#bucketMs;
   }
 
   #isInside({ end }: TraceSpan): boolean {
@@ -206,8 +235,8 @@ export class SpanRollup implements TraceObserver {
   }
 }
 
-function nothingFound(): Found {
-  return { steps: new Map(), calls: new Map(), loneCalls: new Map(), requests: undefined };
+function newCount(): { count: number } {
+  return { count: 0 };
 }
 
 function newTally(): Tally {

@@ -38,7 +38,7 @@ export type Summary = readonly [
 export function summarise(values: readonly number[]): Summary {
   const count = values.length;
   if (count === 0) return [0, 0, 0, 0, 0, 0];
-  const sorted = values.length > 32 ? Float64Array.from(values).sort() : values.toSorted((a, b) => a - b);
+  const sorted = values.length > 32 ? new Float64Array(values).sort() : values.toSorted((a, b) => a - b);
   let sum = 0;
   let logSum = 0;
   let logSquares = 0;

@@ -32,21 +32,48 @@ export interface TraceObserver {
 
 /** Reports the requests and calls in one trace, which may have holes and repeated spans. */
 export function walkTrace(spans: readonly TraceSpan[], observer: TraceObserver): void {
-  const byId = new Map<number, TraceSpan>();
-  for (const span of spans) byId.set(span.id, span);
-  for (const span of byId.values()) {
-    if (span.parentId === 0 || span.parentId === span.id) continue;
-    span.parent = byId.get(span.parentId);
-    span.parent?.children.push(span);
-  }
-  for (const span of byId.values()) {
+  for (const span of link(spans)) {
     observer.span(span);
     if (isRequest(span)) reportRequest(span, observer);
     if (span.parent && isAnswer(span, span.parent)) observer.call(span.parent, span, timesOneCall(span.parent));
-    if (isClient(span) && !span.children.some((child) => isAnswer(child, span) || isClient(child))) {
-      observer.loneCall(span);
-    }
+    if (isClient(span) && isLone(span)) observer.loneCall(span);
   }
+}
+
+function isLone(client: TraceSpan): boolean {
+  for (const child of client.children) if (isAnswer(child, client) || isClient(child)) return false;
+  return true;
+}
+
+/** An open hash table of places in a trace, plus one. A `Map` for each trace would cost as much as all the rest. */
+let table = new Int32Array(64);
+
+/** Joins each span to its parent, and gives the distinct spans. Of those with one id, the last stands. */
+function link(spans: readonly TraceSpan[]): readonly TraceSpan[] {
+  const size = 4 << (32 - Math.clz32(spans.length));
+  if (table.length < size) table = new Int32Array(size);
+  for (let slot = 0; slot < size; slot++) table[slot] = 0;
+  let repeats = false;
+  for (let place = 0; place < spans.length; place++) {
+    const slot = slotOf((spans[place] as TraceSpan).id, spans, size);
+    repeats ||= table[slot] !== 0;
+    table[slot] = place + 1;
+  }
+  if (repeats) return link([...new Map(spans.map((span) => [span.id, span])).values()]);
+  for (const span of spans) {
+    const place = span.parentId === 0 || span.parentId === span.id ? 0 : table[slotOf(span.parentId, spans, size)];
+    if (!place) continue;
+    span.parent = spans[place - 1] as TraceSpan;
+    span.parent.children.push(span);
+  }
+  return spans;
+}
+
+/** The slot that holds the id, or the free one where it belongs. Ids are hashes already. */
+function slotOf(id: number, spans: readonly TraceSpan[], size: number): number {
+  let slot = id & (size - 1);
+  while (table[slot] !== 0 && spans[(table[slot] as number) - 1]?.id !== id) slot = (slot + 1) & (size - 1);
+  return slot;
 }
 
 function isClient({ operation }: TraceSpan): boolean {
@@ -64,8 +91,7 @@ function isAnswer(child: TraceSpan, parent: TraceSpan): boolean {
 
 /** A span with no kind is taken for a client span when all that it does is call one other subject. */
 function timesOneCall(span: TraceSpan): boolean {
-  const [only] = span.children;
-  if (!only || span.children.length > 1 || !isAnswer(only, span)) return false;
+  if (span.children.length !== 1 || !isAnswer(span.children[0] as TraceSpan, span)) return false;
   return isClient(span) || (span.operation.kind === "unspecified" && !isRequest(span));
 }
 
@@ -93,9 +119,11 @@ function reportRequest(request: TraceSpan, observer: TraceObserver): void {
   );
 }
 
+const latestFirst = (a: TraceSpan, b: TraceSpan): number => b.end - a.end;
+
 /** How much of the request at least one of `waits` covers, so that parallel calls count once. */
 function timeCovered(request: TraceSpan, waits: TraceSpan[]): number {
-  waits.sort((a, b) => b.end - a.end);
+  if (waits.length > 1) waits.sort(latestFirst);
   let covered = 0;
   // Times are taken back from the request's end, where a double has digits to spare.
   let reached = 0;

@@ -5,7 +5,7 @@ import { type BatchBuilder, tooMany } from "../batch.ts";
 import { LIMITS } from "../limits.ts";
 import { severityOfText, toLog, type WireLog } from "../log.ts";
 import { SPAN_KINDS, toSpan, type WireSpan } from "../span.ts";
-import { SpanAttributes } from "../span-attributes.ts";
+import { meaningOf, SpanAttributes } from "../span-attributes.ts";
 import { anyValue, attributes, enumeration, type Fields, hexId, list, number, object, text } from "./fields.ts";
 import { readScopeMetrics } from "./metrics.ts";
 
@@ -57,7 +57,7 @@ function readSpan(batch: BatchBuilder, facts: SpanAttributes<unknown>, span: Fie
   facts.startSpan();
   for (const pair of list(span.attributes, "attributes")) {
     const { key, value } = object(pair, "an attribute");
-    facts.add(text(key, "an attribute's key"), value);
+    facts.add(meaningOf(text(key, "an attribute's key")), value);
   }
   const status = object(span.status, "status");
   return {

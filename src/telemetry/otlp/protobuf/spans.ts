@@ -1,8 +1,11 @@
 import type { JsonObject } from "../../../core/json.ts";
 import type { Resource, SpanRecord } from "../../records.ts";
 import { toSpan, type WireSpan } from "../span.ts";
-import { SpanAttributes } from "../span-attributes.ts";
+import { meaningOf, SpanAttributes } from "../span-attributes.ts";
+import { RecentTexts } from "./recent.ts";
 import { ABSENT, BYTES, FIXED64, VARINT, type Wire } from "./wire.ts";
+
+const KEYS = new RecentTexts(meaningOf);
 
 /** The hot path of ingest: one instance holds each span of a request in turn. */
 export class SpanReader implements WireSpan {
@@ -29,7 +32,7 @@ export class SpanReader implements WireSpan {
     const wire = this.#wire;
     const end = wire.open(place);
     for (let tag = wire.tag(end); tag; tag = wire.tag(end)) {
-      if (tag === ((9 << 3) | BYTES)) this.#readAttribute();
+      if (tag === ((9 << 3) | BYTES)) this.facts.add(wire.pair(KEYS), wire.valuePlace);
       else if (tag === ((1 << 3) | BYTES)) this.traceId = wire.encoded("hex");
       else if (tag === ((2 << 3) | BYTES)) this.spanId = wire.encoded("hex");
       else if (tag === ((4 << 3) | BYTES)) this.parentId = wire.encoded("hex");
@@ -57,19 +60,6 @@ export class SpanReader implements WireSpan {
     this.traceId = this.spanId = this.parentId = this.name = this.statusMessage = "";
     this.kind = this.startNanos = this.endNanos = this.statusCode = 0;
     this.facts.startSpan();
-  }
-
-  #readAttribute(): void {
-    const wire = this.#wire;
-    let key = "";
-    let value = ABSENT;
-    const end = wire.open(wire.reader.pos);
-    for (let tag = wire.tag(end); tag; tag = wire.tag(end)) {
-      if (tag === ((1 << 3) | BYTES)) key = wire.text();
-      else if (tag === ((2 << 3) | BYTES)) value = wire.pass();
-      else wire.skip(tag);
-    }
-    this.facts.add(key, value);
   }
 
   #readStatus(): void {

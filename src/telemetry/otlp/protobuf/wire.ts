@@ -3,6 +3,7 @@ import type { Json, JsonObject } from "../../../core/json.ts";
 import type { BatchBuilder } from "../batch.ts";
 import { clip, LIMITS } from "../limits.ts";
 import { doubleValue, integerValue } from "../values.ts";
+import { RecentTexts } from "./recent.ts";
 
 /** A tag is `(field << 3) | type`, with the field numbers of opentelemetry-proto. */
 export const VARINT = 0;
@@ -12,9 +13,7 @@ export const BYTES = 2;
 /** Where an absent message is: no field's content can start at the first byte. */
 export const ABSENT = 0;
 
-const SHORT_TEXT_BYTES = 96;
-const RECENT_TEXTS = 8192;
-const recentTexts = new Array<string>(RECENT_TEXTS).fill("");
+const TEXTS = new RecentTexts((text) => text);
 
 /**
  * Reads one request. A message is known by its place, the offset of its length prefix, so it can be passed over
@@ -23,12 +22,16 @@ const recentTexts = new Array<string>(RECENT_TEXTS).fill("");
 export class Wire {
   readonly reader: protobuf.Reader;
   readonly batch: BatchBuilder;
+  /** Of the last `pair`. */
+  valuePlace = ABSENT;
   readonly #bytes: Buffer;
+  readonly #view: DataView;
 
   constructor(bytes: Buffer, batch: BatchBuilder) {
     this.reader = protobuf.Reader.create(bytes);
     this.batch = batch;
     this.#bytes = bytes;
+    this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   /** Moves into the message at `place`, and gives its end. */
@@ -42,7 +45,7 @@ export class Wire {
     const { reader } = this;
     if (reader.pos === end) return 0;
     if (reader.pos > end) throw new Error("a field runs past the end of its message");
-    const tag = reader.uint32();
+    const tag = this.#uint32();
     if (tag < 8) throw new Error("a field has the number 0");
     return tag;
   }
@@ -81,28 +84,46 @@ export class Wire {
     return found;
   }
 
-  /** Keys and names repeat endlessly, and recognising their bytes is far cheaper than making a string of them. */
   text(): string {
+    return this.recent(TEXTS);
+  }
+
+  /** What `texts` makes of the text at the reader. */
+  recent<Made>(texts: RecentTexts<Made>): Made {
+    const end = this.#end();
+    const start = this.reader.pos;
+    this.reader.pos = end;
+    return texts.of(this.#bytes, this.#view, start, end);
+  }
+
+  /** Passes over the `KeyValue` at the reader. Gives what `keys` makes of its key, and sets `valuePlace`. */
+  pair<Key>(keys: RecentTexts<Key>): Key {
     const bytes = this.#bytes;
     const end = this.#end();
     const start = this.reader.pos;
-    const length = end - start;
-    this.reader.pos = end;
-    if (length > SHORT_TEXT_BYTES) return bytes.toString("utf8", start, end);
-
-    let hash = length;
-    for (let at = start; at < end; at++) hash = (Math.imul(hash, 31) + (bytes[at] ?? 0)) | 0;
-    const slot = hash & (RECENT_TEXTS - 1);
-    const recent = recentTexts[slot] ?? "";
-    if (recent.length === length) {
-      let same = 0;
-      while (same < length && recent.charCodeAt(same) === bytes[start + same]) same++;
-      if (same === length) return recent;
+    // Nearly always it is a short key and then a short value.
+    const keyLength = end - start > 3 && bytes[start] === ((1 << 3) | BYTES) ? (bytes[start + 1] as number) : 128;
+    const keyEnd = start + 2 + keyLength;
+    const rest = end - keyEnd - 2;
+    if (
+      keyLength < 128 &&
+      rest >= 0 &&
+      rest < 128 &&
+      bytes[keyEnd] === ((2 << 3) | BYTES) &&
+      bytes[keyEnd + 1] === rest
+    ) {
+      this.reader.pos = end;
+      this.valuePlace = keyEnd + 1;
+      return keys.of(bytes, this.#view, start + 2, keyEnd);
     }
-    const text = bytes.toString("utf8", start, end);
-    // Only in ASCII are a string's characters its bytes.
-    if (text.length === length) recentTexts[slot] = text;
-    return text;
+    let key = keys.of(bytes, this.#view, start, start);
+    this.valuePlace = ABSENT;
+    for (let tag = this.tag(end); tag; tag = this.tag(end)) {
+      if (tag === ((1 << 3) | BYTES)) key = this.recent(keys);
+      else if (tag === ((2 << 3) | BYTES)) this.valuePlace = this.pass();
+      else this.skip(tag);
+    }
+    return key;
   }
 
   textAt(place: number): string {
@@ -151,8 +172,9 @@ export class Wire {
   /** The `KeyValue`s in a message's `field`. Leaves the reader at the message's end. */
   attributes(message: number, field: number, depth = 0): JsonObject {
     const entries: [string, Json][] = [];
-    this.each(this.open(message), field, (pair) => {
-      entries.push([this.textAt(this.find(pair, 1)), this.value(this.find(pair, 2), depth)]);
+    this.each(this.open(message), field, (place) => {
+      this.reader.pos = place;
+      entries.push([this.pair(TEXTS), this.value(this.valuePlace, depth)]);
     });
     return Object.fromEntries(entries);
   }
@@ -164,13 +186,25 @@ export class Wire {
   }
 
   #integer(): Json {
-    const { low, high } = this.reader.int64();
+    const { reader } = this;
+    // Up to two bytes hold a status code, and need no 64-bit arithmetic.
+    if ((this.#bytes[reader.pos] ?? 128) < 128 || (this.#bytes[reader.pos + 1] ?? 128) < 128) return reader.uint32();
+    const { low, high } = reader.int64();
     return high === 0 ? low >>> 0 : integerValue(String((BigInt(high) << 32n) + BigInt(low >>> 0)));
+  }
+
+  /** Most tags and lengths are one byte. */
+  #uint32(): number {
+    const { reader } = this;
+    const first = reader.pos < reader.len ? (this.#bytes[reader.pos] as number) : 128;
+    if (first >= 128) return reader.uint32();
+    reader.pos++;
+    return first;
   }
 
   /** Reads a length prefix, and gives the end of what it covers. */
   #end(): number {
-    const end = this.reader.uint32() + this.reader.pos;
+    const end = this.#uint32() + this.reader.pos;
     if (end > this.reader.len) throw new Error("a field runs past the end of the request");
     return end;
   }
