@@ -33,7 +33,6 @@ export async function openStage(settings: object, senders: Sender[] = [], enviro
   const stage = {
     server,
     dataDir,
-    dataDir,
     /** What the server logged. A test that expects some empties it. */
     errors,
     api: apiAt(server.url),
