@@ -8,7 +8,7 @@ import { SECOND } from "../src/core/time.ts";
 const GRACE_MS = 5 * SECOND;
 
 /** Any other variable could be a key, a connection string, or a setting that sends the demo's data elsewhere. */
-const INHERITED = /^(PATH|LD_LIBRARY_PATH|TMPDIR|TZ|LANG|TERM|NO_COLOR)$/i;
+const INHERITED = /^(PATH|LD_LIBRARY_PATH|OPENSSL_CONF|TMPDIR|TZ|LANG|TERM|NO_COLOR)$/i;
 
 const readyMessage = z.object({ url: z.url() });
 
