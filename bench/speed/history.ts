@@ -4,38 +4,41 @@ import type { Recorded } from "../../src/incidents/events.ts";
 import { median } from "../../src/investigate/statistics.ts";
 import { generateOutage } from "../outages/generate.ts";
 import type { Case } from "./case.ts";
-import { inParallel, nightdesk, type Program, running } from "./program.ts";
+import { nightdesk, type Program, running } from "./program.ts";
 
 const STRETCH = 30 * MINUTE;
 /** In stretches. The usual history is as far back as a diagnosis looks. */
 const USUAL = 3;
 const FAULT_MINUTES = 10;
-const DIAGNOSES = { warming: 5, measured: 20 };
+const DIAGNOSES = { warming: 5, measured: 15 };
 
-const system = { seed: 7, services: 20, minutes: STRETCH / MINUTE, faultMinutes: FAULT_MINUTES };
+const system = { seed: 7, services: 12, minutes: STRETCH / MINUTE, faultMinutes: FAULT_MINUTES, spansPerMinute: 400 };
 
-/** The same line of telemetry at another time, with trace ids of its own. */
-function moved(line: string, byMs: number, copy: number): string {
+/** The same telemetry at another time, with trace ids of its own. */
+function moved(body: string, byMs: number, copy: number): string {
   const shift = BigInt(byMs) * 1_000_000n;
-  return line
+  return body
     .replace(/(?<=UnixNano":")\d+/g, (nanos) => String(BigInt(nanos) + shift))
     .replace(/(?<="traceId":")\w{4}/g, copy.toString(16).padStart(4, "0"));
 }
 
-export function routeOf(line: string): string {
-  return `/v1/${{ Sp: "traces", Me: "metrics", Lo: "logs" }[line.slice(10, 12)]}`;
+const ROUTES = { resourceSpans: "/v1/traces", resourceMetrics: "/v1/metrics", resourceLogs: "/v1/logs" };
+
+/** One request for each signal. */
+function requestsOf(lines: Iterable<string>): { route: string; body: string }[] {
+  const parsed = Array.from(lines, (line) => JSON.parse(line));
+  return Object.entries(ROUTES).map(([field, route]) => {
+    return { route, body: JSON.stringify({ [field]: parsed.flatMap((line) => line[field] ?? []) }) };
+  });
 }
 
 /** Healthy stretches and then one that ends in an outage, at `end`. Gives the report that a person would make. */
 export async function storeOutage(program: Program, stretches: number, end: number) {
   const [healthy, faulty] = [generateOutage(system), generateOutage({ ...system, faults: ["cpu-hog"] })];
-  const [calm, troubled] = [[...healthy.lines], [...faulty.lines]];
+  const [calm, troubled] = [requestsOf(healthy.lines), requestsOf(faulty.lines)];
   for (let back = stretches - 1; back >= 0; back--) {
-    const lines = back > 0 ? calm : troubled;
-    await inParallel(lines.length, 8, async (at) => {
-      const line = lines[at] ?? "";
-      await program.send(routeOf(line), moved(line, end - back * STRETCH - faulty.window.to, back + 1));
-    });
+    for (const { route, body } of back > 0 ? calm : troubled)
+      await program.send(route, moved(body, end - back * STRETCH - faulty.window.to, back + 1));
   }
   const [{ subject: cause = "", onset = "" } = {}] = faulty.truth;
   const since = toInstant(toMs(onset) + end - faulty.window.to);

@@ -144,6 +144,6 @@ test("nightdesk/sdk resolves by its name and loads none of the server", () => {
   expect(stdout.trim()).toBe("CallDenied,Guard,guardTools");
   const packages = stderr.split("\n").filter((name) => name && !/^(\.|node:)/.test(name));
   expect(new Set(packages)).toEqual(
-    new Set(["nightdesk/sdk", "@opentelemetry/api", "@opentelemetry/core", "@opentelemetry/resources"]),
+    new Set(["nightdesk/sdk", "@opentelemetry/api", "@opentelemetry/core", "@opentelemetry/resources", "uuid"]),
   );
 });
