@@ -32,6 +32,8 @@ export interface Approval<Request extends InboxRequest = ApprovalRequest> {
   readonly rule?: Authority;
   /** Why a rule that could have approved it did not. */
   readonly withheld?: string;
+  /** Who approved first, where two people had to. */
+  readonly after?: readonly string[];
   /** The person's note, or why it lapsed. */
   readonly note?: string;
   /** The calls that the person left out of an undo or a review. */
@@ -45,6 +47,8 @@ export interface Decision {
   readonly digest: string;
   readonly note?: string;
   readonly except?: readonly string[];
+  /** Who approved first, where two people had to. */
+  readonly after?: readonly string[];
 }
 
 export type ApprovalEvent<Request extends InboxRequest = ApprovalRequest> =
@@ -56,6 +60,7 @@ export type ApprovalEvent<Request extends InboxRequest = ApprovalRequest> =
       readonly rule?: Authority;
       readonly note?: string;
       readonly except?: readonly string[];
+      readonly after?: readonly string[];
     };
 
 type Settled = Extract<ApprovalEvent, { type: "approval.settled" }>;
@@ -71,11 +76,11 @@ export function decideApproval(approval: InboxApproval, decision: Decision, now:
   if (decision.digest !== approval.digest) {
     throw new Refusal("conflict", `The digest is not that of ${approval.id}. Read it again before you decide.`);
   }
-  const { verdict: status, note, except } = decision;
+  const { verdict: status, note, except, after } = decision;
   const listed = "calls" in approval.request ? approval.request.calls.map(({ id }) => id) : [];
   const stranger = except?.find((id) => !listed.includes(id));
   if (stranger !== undefined) throw new Refusal("invalid", `${approval.id} lists no call ${stranger} to leave out.`);
-  return { type: "approval.settled", approvalId: approval.id, status, note, except };
+  return { type: "approval.settled", approvalId: approval.id, status, note, except, after };
 }
 
 export function settle<Kind extends InboxApproval>(
@@ -87,6 +92,7 @@ export function settle<Kind extends InboxApproval>(
     status: event.status,
     note: event.note,
     except: event.except,
+    after: event.after,
     settledAt: event.at,
     settledBy: event.rule ? `the rule "${event.rule.name}"` : event.actor,
     rule: event.rule,
@@ -99,6 +105,11 @@ export function isProposal(approval: InboxApproval): approval is Approval {
 
 export function isFinding(approval: InboxApproval): approval is Approval<FindingRequest> {
   return approval.request.kind === "finding";
+}
+
+/** For the end of a sentence that says who approved. */
+export function afterWhom({ after }: Pick<Decision, "after">): string {
+  return after ? ` after ${after.join(" and ")}` : "";
 }
 
 /** What is asked, in a few words. */

@@ -1,5 +1,6 @@
 import { type InboxApproval, titleOf } from "../approvals/approval.ts";
 import { type Detail, detailsOf } from "../approvals/details.ts";
+import type { ApprovalView } from "../approvals/endorsements.ts";
 import { formatDuration } from "../core/format.ts";
 import { toMs } from "../core/time.ts";
 import { bold, dim, headedTable, oneLine, red, table, yellow } from "./output.ts";
@@ -8,10 +9,12 @@ import { localTime } from "./time-text.ts";
 const TONES = { plain: String, aside: dim, caution: yellow, danger: red };
 
 /** All that a person needs in order to decide. */
-export function approvalText(approval: InboxApproval): string {
-  const { id, request, expiresAt } = approval;
+export function approvalText(approval: ApprovalView): string {
+  const { id, request, expiresAt, quorum } = approval;
   const expiry = `${localTime(expiresAt)}, in ${formatDuration(Math.max(0, toMs(expiresAt) - Date.now()))}`;
-  const details: Detail[] = [...detailsOf(approval), { label: "Expires", text: expiry }];
+  const leftOut = quorum?.except.length ? ` Already left out: ${quorum.except.join(", ")}.` : "";
+  const approvers = quorum ? [{ label: "Approvers", text: quorum.text + leftOut }] : [];
+  const details: Detail[] = [...detailsOf(approval), ...approvers, { label: "Expires", text: expiry }];
   const rows = details.map(({ label, text, tone }) => [`  ${label}`, TONES[tone ?? "plain"](text)]);
   const lead =
     request.kind === "action"
@@ -29,10 +32,10 @@ export function questionText(approval: InboxApproval): string {
 }
 
 export function approvalTable(approvals: readonly InboxApproval[]): string {
-  const rows = approvals.map(({ id, status, settledBy, owner, request }) => [
+  const rows = approvals.map(({ id, status, settledBy, after = [], owner, request }) => [
     id,
     status,
-    settledBy ?? "",
+    [...after, settledBy ?? ""].join(" and "),
     owner,
     titleOf(request),
   ]);

@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
 import type { InboxApproval } from "../approvals/approval.ts";
+import type { ApprovalView } from "../approvals/endorsements.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { awaited } from "../incidents/status.ts";
@@ -87,8 +88,9 @@ async function decide(
   note: string | undefined,
   { json, except }: RemoteOptions & { except?: string[] },
 ): Promise<void> {
-  const approval = await client.post<InboxApproval>(`/approvals/${id}/${verb}`, { digest, note, except });
+  const approval = await client.post<ApprovalView>(`/approvals/${id}/${verb}`, { digest, note, except });
   if (json) printJson(approval);
+  else if (approval.quorum) print(`${approval.id} is still pending. ${approval.quorum.text}`);
   else if (approval.request.kind === "call") print(`${approval.id} is ${approval.status}.`);
   else print(`${approval.id} is ${approval.status}. Follow it with: nightdesk watch ${approval.owner}`);
 }

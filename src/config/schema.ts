@@ -4,6 +4,7 @@ import { type Action, actionSchema, needsOf, undoerOf } from "../actions/catalog
 import { drillSchema } from "../actions/drills.ts";
 import { agentsSchema, guardSchema } from "../agents/settings.ts";
 import { grafanaSchema } from "../alerts/grafana-signature.ts";
+import { approvalRulesSchema } from "../approvals/settings.ts";
 import { messageOf } from "../core/errors.ts";
 import { formatDuration } from "../core/format.ts";
 import { entryOf } from "../core/maps.ts";
@@ -38,6 +39,7 @@ const sections = z.strictObject({
   kubernetes: z.array(clusterSchema).default([]),
   retention: retentionSchema.prefault({}),
   incidents: incidentSettingsSchema.prefault({}),
+  approvals: approvalRulesSchema.default([]).describe("Where the owning team, or two people, must approve"),
   probes: z.array(probeSchema).default([]),
   actions: z.array(actionSchema).default([]),
   autonomy: autonomySchema.default([]).describe("Which actions run in shadow, ask a person, or run unasked"),
@@ -63,6 +65,7 @@ export const configSchema = sections.transform((config, context) => {
   checkRules(config, complain);
   const placed = withOneAddress(config);
   checkAccess(placed, complain);
+  checkApprovals(config, complain);
   return placed;
 });
 
@@ -87,6 +90,24 @@ function checkAccess({ sso, publicUrl, notifications }: Sections, complain: Comp
   for (const team of Object.keys(sso.teams)) {
     if (!notifications?.teams.some(({ name }) => name === team))
       complain(["sso", "teams", team], "no team under notifications.teams has that name");
+  }
+}
+
+function checkApprovals({ approvals, notifications, sso }: Sections, complain: Complain): void {
+  const teams = notifications?.teams ?? [];
+  const forOwners = approvals.findIndex(({ ownerOnly }) => ownerOnly);
+  if (forOwners >= 0 && !teams.some(({ owns }) => owns.length > 0))
+    complain(["approvals", forOwners, "ownerOnly"], "no team owns anything; list teams under notifications.teams");
+  // Teams may be listed only to say who owns what.
+  const isSilent =
+    notifications && ![notifications.default, ...teams].some((one) => one.slack || one.pagerduty || one.webhook);
+  if (isSilent && forOwners < 0)
+    complain(["notifications"], "nothing would be sent; set slack, pagerduty or webhook under `default` or a team");
+  if (sso?.nameClaim !== "email" || approvals.every(({ people }) => people === 1)) return;
+  for (const [member, name] of Object.entries(notifications?.slack?.users ?? {})) {
+    if (name.includes("@")) continue;
+    const why = "or one person could approve twice, in Slack and in the console";
+    complain(["notifications", "slack", "users", member], `use the e-mail address that they sign in with, ${why}`);
   }
 }
 

@@ -1,9 +1,11 @@
+import type { Principal } from "../access/principal.ts";
 import { Actions } from "../actions/actions.ts";
 import type { Operations } from "../actions/target.ts";
 import type { ConductWatch } from "../agents/conduct/watch.ts";
 import type { Guard } from "../agents/guard/guard.ts";
 import { AlertIntake, type AlertIntakeOptions } from "../alerts/intake.ts";
 import type { Decision, InboxApproval } from "../approvals/approval.ts";
+import { weigh } from "../approvals/endorsements.ts";
 import { getApproval } from "../approvals/store.ts";
 import type { Config } from "../config/schema.ts";
 import type { IdMaker } from "../core/digest.ts";
@@ -156,11 +158,19 @@ export class Desk {
     return incident;
   }
 
-  async decide(approvalId: string, decision: Decision, actor: string): Promise<InboxApproval> {
-    const { db } = this.#options.journal;
+  /** The one way in for a person's decision. A bare name is an approver with no teams of their own, as in Slack. */
+  async decide(approvalId: string, given: Decision, who: Principal | string): Promise<InboxApproval> {
+    const { journal, config, clock } = this.#options;
+    const { db } = journal;
+    const by: Principal = typeof who === "string" ? { actor: who, person: { name: who }, role: "approver" } : who;
+    const decision =
+      config.approvals.length === 0
+        ? given
+        : await journal.transact((writer) => weigh(writer, { approvalId, decision: given, by }, config, clock()));
     const approval = await getApproval(db, approvalId);
-    if (approval.request.kind === "call") await this.#options.guard?.decide(approval, decision, actor);
-    else await this.command(approval.owner, { kind: "decide", approvalId, decision }, actor);
+    if (!decision) return approval;
+    if (approval.request.kind === "call") await this.#options.guard?.decide(approval, decision, by.actor);
+    else await this.command(approval.owner, { kind: "decide", approvalId, decision }, by.actor);
     return getApproval(db, approvalId);
   }
 }

@@ -1,4 +1,5 @@
 import type { Selectable, UpdateQueryBuilder, UpdateResult } from "kysely";
+import type { ApprovalPolicy } from "../approvals/quorum.ts";
 import type { Json } from "../core/json.ts";
 import { type Redact, redactJson } from "../core/redact.ts";
 import { DAY, MINUTE, SECOND, toInstant } from "../core/time.ts";
@@ -6,11 +7,12 @@ import type { Tables } from "../state/tables.ts";
 import { type Channel, type Letter, Undelivered } from "./channel.ts";
 import type { DispatchContext } from "./dispatch.ts";
 import { addressesOf, approversOf, backupOf, ownerOf } from "./routes.ts";
-import { loadTopic, type Topic, wasEscalated } from "./topics.ts";
+import { loadTopic, type Topic, wasEscalated, withNeeds } from "./topics.ts";
 
 type Thread = Selectable<Tables["threads"]>;
 
 export interface CourierContext extends DispatchContext {
+  readonly config: ApprovalPolicy;
   readonly redact: Redact;
   readonly stopping: AbortSignal;
   onError(error: unknown): void;
@@ -85,8 +87,8 @@ export class Courier {
   }
 
   async #letterOf(thread: Thread): Promise<Letter> {
-    const { journal, settings, redact } = this.#context;
-    const raw = await loadTopic(journal.db, thread.topic);
+    const { journal, settings, config, redact } = this.#context;
+    const raw = await withNeeds(journal.db, await loadTopic(journal.db, thread.topic), config);
     const topic = redactJson(raw as unknown as Json, redact) as unknown as Topic;
     const owner = ownerOf(settings, raw);
     return {

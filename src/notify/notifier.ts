@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
+import type { ApprovalPolicy } from "../approvals/quorum.ts";
 import { Refusal } from "../core/errors.ts";
 import type { Redact } from "../core/redact.ts";
 import { type Loop, repeat } from "../core/repeat.ts";
@@ -23,6 +24,7 @@ export interface Outlets {
 
 export interface NotifierOptions {
   readonly journal: Journal;
+  readonly config: ApprovalPolicy;
   readonly desk: Pick<Desk, "decide" | "command">;
   readonly clock: Clock;
   onError(error: unknown): void;

@@ -21,10 +21,13 @@ export function addressesOf({ slack, pagerduty, webhook }: Route): string[] {
   ];
 }
 
+/** Whether each part of a subject fits its pattern. */
+export function covers(patterns: SubjectRef, subject: SubjectRef): boolean {
+  return (["subject", "environment", "namespace"] as const).every((part) => matches(patterns[part], subject[part]));
+}
+
 export function ownerOf(settings: NotificationSettings, subject: SubjectRef): Route {
-  const isOwned = (owned: SubjectRef): boolean =>
-    (["subject", "environment", "namespace"] as const).every((part) => matches(owned[part], subject[part]));
-  return { ...settings.default, ...settings.teams.find(({ owns }) => owns.some(isOwned)) };
+  return { ...settings.default, ...settings.teams.find(({ owns }) => owns.some((owned) => covers(owned, subject))) };
 }
 
 /** Who hears of an approval that the owner has not answered: the owner again, unless it names another team. */

@@ -103,8 +103,6 @@ export const notificationsSchema = z
     for (const [index, one] of names.entries()) {
       if (names.indexOf(one) < index) complain(["teams", index, "name"], `"${one}" is used twice; rename one`);
     }
-    if (![fallback, ...teams].some((route) => route.slack || route.pagerduty || route.webhook))
-      complain([], "nothing would be sent; set slack, pagerduty or webhook under `default` or a team");
   });
 
 export type NotificationSettings = z.output<typeof notificationsSchema>;

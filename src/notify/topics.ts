@@ -3,6 +3,8 @@ import type { HoldEvent } from "../agents/guard/holds.ts";
 import { type AgentEvent, describeSwitch } from "../agents/state.ts";
 import { type InboxApproval, type InboxRequest, titleOf } from "../approvals/approval.ts";
 import { type Detail, detailsOf } from "../approvals/details.ts";
+import { describeEndorsement, type Endorsement, endorsementsOf, withQuorum } from "../approvals/endorsements.ts";
+import type { ApprovalPolicy } from "../approvals/quorum.ts";
 import { getApproval } from "../approvals/store.ts";
 import { formatNumber, plural } from "../core/format.ts";
 import { refOf, type SubjectRef } from "../core/subject.ts";
@@ -22,6 +24,8 @@ export interface Ask extends Pick<InboxApproval, "id" | "digest" | "requestedAt"
   readonly title: string;
   readonly details: readonly Detail[];
   readonly overdue: boolean;
+  /** Who has approved and who is still needed, where a rule asks for more than one approver. */
+  readonly needs?: string;
 }
 
 /** What one thread is about, as it stands now: an incident, a held call, or an agent that a person paused. */
@@ -52,7 +56,8 @@ export type AnyEntry = Entry<{ readonly type: string }>;
 /** Undefined for an event that belongs to none. */
 export async function topicIdOf(db: StateDatabase, event: AnyEntry): Promise<string | undefined> {
   const { stream, type, seq } = event;
-  if (type === "approval.overdue") return (event as Entry<OverdueEvent>).topic;
+  if (type === "approval.overdue" || type === "approval.endorsed")
+    return (event as Entry<OverdueEvent | Endorsement>).topic;
   if (stream.startsWith("inc") || stream.startsWith("call")) return stream;
   if (type !== "agent.paused" && type !== "agent.resumed") return undefined;
   const events = await readStream<AgentEvent>(db, stream);
@@ -148,11 +153,21 @@ async function withApprovals(
     const { id, digest, request, status, requestedAt, expiresAt } = approval;
     const overdue = await overdueOf(db, id);
     if (overdue) news.push(newsOf(overdue, overdue.text, true));
+    for (const one of await endorsementsOf(db, id)) news.push(newsOf(one, describeEndorsement(one), true));
     if (status !== "pending") continue;
     const question = { kind: request.kind, title: titleOf(request), details: detailsOf(approval) };
     asks.push({ id, digest, requestedAt, expiresAt, ...question, overdue: overdue !== undefined });
   }
   return { news: news.sort((a, b) => a.position - b.position), asks };
+}
+
+export async function withNeeds(db: StateDatabase, topic: Topic, policy: ApprovalPolicy): Promise<Topic> {
+  const asks: Ask[] = [];
+  for (const ask of topic.asks) {
+    const { quorum } = await withQuorum(db, await getApproval(db, ask.id), policy);
+    asks.push(quorum ? { ...ask, needs: quorum.text } : ask);
+  }
+  return { ...topic, asks };
 }
 
 export function wasEscalated({ news }: Topic): boolean {

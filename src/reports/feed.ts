@@ -2,6 +2,7 @@ import { describeAccess } from "../access/events.ts";
 import { describeDrill } from "../actions/drill-runs.ts";
 import { holdNarrator } from "../agents/guard/holds.ts";
 import { describeSwitch } from "../agents/state.ts";
+import { describeEndorsement } from "../approvals/endorsements.ts";
 import { describeConfiguration } from "../audit/configuration.ts";
 import { describeAuditEvent } from "../audit/events.ts";
 import { describeDataEvent } from "../data/events.ts";
@@ -41,6 +42,7 @@ const NARRATORS: Readonly<Record<string, Narrator>> = {
   expiries: plainly(describeAuditEvent),
   rewrites: plainly(describeAuditEvent),
   exports: plainly(describeAuditEvent),
+  endorsed: plainly(describeEndorsement),
   overdue: plainly<OverdueEvent>(({ text }) => text),
   call: async (db, id) => plainly(await holdNarrator(db, id))(db, id),
   async inc(db, id) {

@@ -1,5 +1,5 @@
 import { describeContainment } from "../agents/containment/sentences.ts";
-import { type Approval, isProposal, titleOf } from "../approvals/approval.ts";
+import { type Approval, afterWhom, isProposal, titleOf } from "../approvals/approval.ts";
 import { plural } from "../core/format.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Recorded, Resolution, Shadowed, Trigger, Verification } from "../incidents/events.ts";
@@ -151,14 +151,20 @@ function sentenceOf(event: Recorded, incident: Incident): string {
 }
 
 function settledSentence(
-  event: { status: Approval["status"]; actor: string; note?: string; except?: readonly string[] },
+  event: {
+    status: Approval["status"];
+    actor: string;
+    note?: string;
+    except?: readonly string[];
+    after?: readonly string[];
+  },
   title: string,
 ): string {
   if (event.status === "expired") return `The proposal ${title} expired.`;
   if (event.status === "withdrawn") return `Withdrew ${title}. ${event.note}`;
   const except = event.except?.length ? `, less ${plural(event.except.length, "call")}` : "";
   const note = event.note && event.status !== "redirected" ? `: "${event.note}"` : ".";
-  return `${event.actor} ${event.status} ${title}${except}${note}`;
+  return `${event.actor} ${event.status} ${title}${afterWhom(event)}${except}${note}`;
 }
 
 export function describeShadowed({ proposal, rule, objection }: Shadowed): string {

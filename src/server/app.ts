@@ -37,6 +37,7 @@ import { steeringRoutes } from "./routes/steering.ts";
 import { streamRoutes } from "./routes/stream.ts";
 import { systemRoutes } from "./routes/system.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
+import { redactForViewers } from "./viewers.ts";
 
 const ROUTES = [
   sessionRoutes,
@@ -88,6 +89,7 @@ async function serveApi(api: FastifyInstance, { nightdesk }: { nightdesk: Nightd
   });
   api.decorateRequest("principal");
   limitRequests(api);
+  redactForViewers(api, nightdesk.redact);
   api.addHook("onRequest", requireCredential(nightdesk.credentials));
   api.addHook("onRequest", async (_request, reply) => void reply.header("cache-control", "no-store"));
   await api.register(fastifySwagger, OPENAPI);

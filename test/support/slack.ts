@@ -84,6 +84,11 @@ export async function startSlack(channels = [CHANNEL]) {
       markup: [form.text, ...parts.filter(({ type }) => type === "mrkdwn").map((one) => one.text)]
         .flatMap((parsed) => parsed.match(/<[^>]*>/g) ?? [])
         .filter((one) => !one.startsWith("<!date^")),
+      /** The addresses that Slack would fetch for a preview. */
+      unfurled:
+        form.unfurl_links === "false" && form.unfurl_media === "false"
+          ? []
+          : (form.text.match(/https?:\/\/\S+/g) ?? []),
       buttons: parts.filter(({ type }) => type === "button"),
     };
   };

@@ -1,12 +1,13 @@
-import { Check, CornerUpLeft, Hand, Timer, X } from "lucide-react";
+import { Check, CornerUpLeft, Hand, Timer, Users, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { InboxApproval } from "../../../src/approvals/approval.ts";
+import type { ApprovalView } from "../../../src/approvals/endorsements.ts";
 import { toMs } from "../../../src/core/time.ts";
 import { route } from "../api/client.ts";
 import { type Command, useCommand, useFreeze } from "../api/queries.ts";
+import { useMay } from "../shell/role.tsx";
 import { Button } from "../ui/controls.tsx";
 import { type Question, useQuestion } from "../ui/dialog.tsx";
-import { Card, Failure } from "../ui/layout.tsx";
+import { Card, Failure, Notice } from "../ui/layout.tsx";
 import { Elapsed, formatTime, useNow } from "../ui/time.tsx";
 import { present } from "./requests.tsx";
 
@@ -22,8 +23,11 @@ export function redirectQuestion(command: (note: string) => Command): Question {
 }
 
 /** `children` say what the request belongs to, where the page does not. */
-export function ApprovalCard({ approval, children }: { approval: InboxApproval; children?: ReactNode }): ReactNode {
-  const [except, onChange] = useState<readonly string[]>([]);
+export function ApprovalCard({ approval, children }: { approval: ApprovalView; children?: ReactNode }): ReactNode {
+  const { quorum } = approval;
+  const isApprover = useMay("approver");
+  const [own, onChange] = useState<readonly string[]>([]);
+  const except = [...new Set([...own, ...(quorum?.except ?? [])])];
   const { heading, body, ifRejected, approve = "Approve" } = present(approval, { except, onChange });
   const command = useCommand();
   const [dialog, ask] = useQuestion();
@@ -58,21 +62,31 @@ export function ApprovalCard({ approval, children }: { approval: InboxApproval; 
     <Card title={heading} icon={Hand} tone="warn" aside={deadline}>
       {children}
       {body}
+      {quorum && (
+        <Notice tone="accent" icon={Users}>
+          <strong>{quorum.text}</strong> {isApprover && quorum.barred}
+        </Notice>
+      )}
+      {!isApprover && <p className="small muted">You can read this. An approver decides it.</p>}
       <Failure error={command.error} />
       {frozen && <p className="small muted">It can be approved once the freeze is lifted.</p>}
-      <fieldset className="decision" aria-label="Decision" disabled={command.isPending}>
-        <Button kind="primary" icon={Check} disabled={frozen} onClick={() => command.mutate(decision("approve"))}>
-          {approve}
-        </Button>
-        <Button icon={X} onClick={() => ask(reject)}>
-          Reject
-        </Button>
-        {(approval.request.kind === "action" || approval.request.kind === "finding") && (
-          <Button icon={CornerUpLeft} onClick={() => ask(redirectQuestion((note) => decision("redirect", note)))}>
-            Redirect
+      {isApprover && quorum?.mayDecide !== false && (
+        <fieldset className="decision" aria-label="Decision" disabled={command.isPending}>
+          {!quorum?.barred && (
+            <Button kind="primary" icon={Check} disabled={frozen} onClick={() => command.mutate(decision("approve"))}>
+              {approve}
+            </Button>
+          )}
+          <Button icon={X} onClick={() => ask(reject)}>
+            Reject
           </Button>
-        )}
-      </fieldset>
+          {(approval.request.kind === "action" || approval.request.kind === "finding") && (
+            <Button icon={CornerUpLeft} onClick={() => ask(redirectQuestion((note) => decision("redirect", note)))}>
+              Redirect
+            </Button>
+          )}
+        </fieldset>
+      )}
       {dialog}
     </Card>
   );

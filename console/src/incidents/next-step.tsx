@@ -7,6 +7,7 @@ import { statusOf } from "../../../src/reports/display/labels.ts";
 import { ApprovalCard, redirectQuestion } from "../approvals/approval-card.tsx";
 import { WayBack } from "../approvals/requests.tsx";
 import { EvidenceLink } from "../evidence/evidence-link.tsx";
+import { useMay } from "../shell/role.tsx";
 import { Button } from "../ui/controls.tsx";
 import { useQuestion } from "../ui/dialog.tsx";
 import { Card, Fact, Notice, Working } from "../ui/layout.tsx";
@@ -131,6 +132,7 @@ function Record({ incident }: { incident: Incident }): ReactNode {
 function Redirect({ incident }: { incident: Incident }): ReactNode {
   const [dialog, ask] = useQuestion();
   const question = redirectQuestion((note) => incidentCommand(incident, "redirect", { note }));
+  if (!useMay("approver")) return null;
   return (
     <div className="decision">
       <Button kind="primary" icon={CornerUpLeft} onClick={() => ask(question)}>

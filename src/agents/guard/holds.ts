@@ -1,4 +1,4 @@
-import type { ApprovalEvent, InboxApproval } from "../../approvals/approval.ts";
+import { type ApprovalEvent, afterWhom, type InboxApproval } from "../../approvals/approval.ts";
 import { getApproval, projectApproval } from "../../approvals/store.ts";
 import { describeSubject, type SubjectRef, subjectKey } from "../../core/subject.ts";
 import type { StateDatabase } from "../../state/database.ts";
@@ -36,6 +36,6 @@ export async function holdNarrator(db: StateDatabase, stream: string): Promise<(
     const note = event.note ? `: ${event.note}` : ".";
     if (event.status === "expired") return `Nobody answered in time, so ${call} was denied.`;
     if (event.status === "withdrawn") return `The hold on ${call} was withdrawn${note}`;
-    return `${event.actor} ${event.status === "approved" ? "approved" : "rejected"} ${call}${note}`;
+    return `${event.actor} ${event.status === "approved" ? "approved" : "rejected"} ${call}${afterWhom(event)}${note}`;
   };
 }

@@ -62,7 +62,7 @@ function asManyAsFit<Part>(parts: readonly Part[], beside: readonly types.KnownB
   return few.filter((_, index) => JSON.stringify([beside, few.slice(0, index + 1)]).length <= LIMITS.whole);
 }
 
-function askBlocks({ id, digest, kind, title, details, expiresAt }: Ask): types.KnownBlock[] {
+function askBlocks({ id, digest, kind, title, details, expiresAt, needs }: Ask): types.KnownBlock[] {
   const lines = [title, ...details.map(({ label, text }) => (label ? `${label}: ${text}` : `    ${text}`))];
   const shown = section(lines);
   // A title sums up a list of calls, but nothing stands in for arguments or a caution that were cut off.
@@ -78,6 +78,7 @@ function askBlocks({ id, digest, kind, title, details, expiresAt }: Ask): types.
   return [
     { type: "divider" },
     shown,
+    ...(needs ? [section([needs], LIMITS.prose)] : []),
     actions([
       ...(isHidden ? [] : [{ ...button("approve", "Approve", value), style: "primary" as const, confirm }]),
       { ...button("reject", "Reject", value), style: "danger" },
@@ -157,9 +158,9 @@ function dateOf(at: Instant): string {
   return `<!date^${Math.floor(toMs(at) / SECOND)}^{date_short_pretty} at {time}|${at}>`;
 }
 
-/** What a phone's notification shows. Slack parses it. */
+/** What a phone's notification shows. Slack parses it, and an edit cannot turn unfurling off, so addresses are broken. */
 function fallbackOf(text: string): string {
-  return escaped(cut(text.replace(INVISIBLE, " "), LIMITS.short));
+  return escaped(cut(text.replace(INVISIBLE, " ").replaceAll("://", "[:]//"), LIMITS.short));
 }
 
 function escaped(text: string): string {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ApprovalEvent } from "../../approvals/approval.ts";
+import { withQuorum } from "../../approvals/endorsements.ts";
 import { getApproval, listApprovals } from "../../approvals/store.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { narrate } from "../../reports/feed.ts";
@@ -8,7 +9,7 @@ import { type Api, byId, note, paging } from "../api.ts";
 
 const VERDICTS = { approve: "approved", reject: "rejected", redirect: "redirected" } as const;
 
-export function approvalRoutes(api: Api, { journal: { db }, desk }: Nightdesk): void {
+export function approvalRoutes(api: Api, { journal: { db }, desk, config }: Nightdesk): void {
   const status = z.enum(["pending", "approved", "rejected", "redirected", "expired", "withdrawn"]).optional();
   api.get(
     "/approvals",
@@ -16,13 +17,16 @@ export function approvalRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
       config: { allow: "viewer" },
       schema: { summary: "List approvals, newest first", querystring: paging.extend({ status }) },
     },
-    ({ query }) => listApprovals(db, query),
+    async ({ query, principal }) => {
+      const page = await listApprovals(db, query);
+      return { ...page, items: await Promise.all(page.items.map((one) => withQuorum(db, one, config, principal))) };
+    },
   );
 
   api.get(
     "/approvals/:id",
     { config: { allow: "viewer" }, schema: { summary: "Get an approval", params: byId } },
-    ({ params }) => getApproval(db, params.id),
+    async ({ params, principal }) => withQuorum(db, await getApproval(db, params.id), config, principal),
   );
 
   api.get(
@@ -50,7 +54,8 @@ export function approvalRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
     api.post(
       `/approvals/:id/${verb}`,
       { config: { allow: "approver" }, schema: { summary: `Mark it as ${verdict}`, params: byId, body } },
-      (request) => desk.decide(request.params.id, { verdict, ...request.body }, request.principal.actor),
+      async ({ params, body, principal }) =>
+        withQuorum(db, await desk.decide(params.id, { verdict, ...body }, principal), config, principal),
     );
   }
 }

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { exposureOf } from "../../agents/containment/exposure.ts";
+import type { InboxApproval } from "../../approvals/approval.ts";
+import { type ApprovalView, withQuorum } from "../../approvals/endorsements.ts";
 import { pageOfList } from "../../core/page.ts";
 import { positiveDuration } from "../../core/schemas.ts";
 import { DAY } from "../../core/time.ts";
@@ -13,7 +15,7 @@ import { type Api, byId, note, optionalBody, paging, personName } from "../api.t
 
 const snoozeLength = positiveDuration.refine((ms) => ms <= 30 * DAY, "must be at most 30d");
 
-export function incidentRoutes(api: Api, { journal: { db }, desk }: Nightdesk): void {
+export function incidentRoutes(api: Api, { journal: { db }, desk, config }: Nightdesk): void {
   api.get(
     "/incidents",
     {
@@ -29,9 +31,17 @@ export function incidentRoutes(api: Api, { journal: { db }, desk }: Nightdesk): 
   api.get(
     "/incidents/:id",
     { config: { allow: "viewer" }, schema: { summary: "Get an incident", params: byId } },
-    async ({ params }) => {
+    async ({ params, principal }) => {
       const incident = await getIncident(db, params.id);
-      return { ...incident, exposure: exposureOf(incident.containment) };
+      const shown = (all: readonly InboxApproval[]): Promise<ApprovalView[]> =>
+        Promise.all(all.map((one) => withQuorum(db, one, config, principal)));
+      const containment = { ...incident.containment, approvals: await shown(incident.containment.approvals) };
+      return {
+        ...incident,
+        approvals: await shown(incident.approvals),
+        containment,
+        exposure: exposureOf(incident.containment),
+      };
     },
   );
 

@@ -9,6 +9,7 @@ export function mcpRoutes(api: Api, nightdesk: Nightdesk): void {
   api.route({
     method: ["POST", "GET", "DELETE"],
     url: "/mcp",
+    exposeHeadRoute: false,
     config: { allow: "viewer" },
     schema: { hide: true },
     async handler({ method, url, headers, body, protocol, host }) {
