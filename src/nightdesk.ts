@@ -132,7 +132,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
       : (embedded ?? (await openEmbedded()));
     const replicas = await joinReplicas(url, journal, onError);
     opened.push(replicas);
-    const telemetry = url && !clickHouseUrl ? besideReplicas(store, db, replicas.count) : store;
+    const telemetry = url && !clickHouseUrl ? besideReplicas(store, db, replicas.count, environment) : store;
     const credentials = new Credentials(journal, tokens, clock);
     const common = { ...basics, journal, telemetry, replicas, newId: randomId };
     await recordConfiguration({ ...common, tokens, model: environment.NIGHTDESK_MODEL });
