@@ -8,16 +8,7 @@ import { type Clock, toInstant } from "../core/time.ts";
 import { VERSION } from "../core/version.ts";
 import { NIGHTDESK } from "../incidents/events.ts";
 import { appendNext, type Journal, lastIn } from "../state/journal.ts";
-
-export interface ConfigurationEvent {
-  readonly type: "configuration.changed";
-  readonly digest: string;
-  /** The digest of each section. */
-  readonly sections: Readonly<Record<string, string>>;
-  /** The sections that differ from the last record. Absent in the first. */
-  readonly changed?: readonly string[];
-  readonly summary: JsonObject;
-}
+import { CONFIGURATION, type ConfigurationEvent } from "./events.ts";
 
 interface Effective {
   readonly journal: Journal;
@@ -27,8 +18,6 @@ interface Effective {
   readonly redact: Redact;
   readonly clock: Clock;
 }
-
-export const CONFIGURATION = "configuration";
 
 /** Records the policy that the server starts with, if it is not the one last recorded. */
 export async function recordConfiguration({ journal, config, tokens, model, redact, clock }: Effective): Promise<void> {
@@ -50,9 +39,10 @@ export async function recordConfiguration({ journal, config, tokens, model, reda
 }
 
 /** What may be done, and to whom. Addresses and headers stay out, since they may hold a secret in any form. */
-function summaryOf({ actions, agents, guard, retention }: Config): JsonObject {
+function summaryOf({ actions, autonomy, agents, guard, retention }: Config): JsonObject {
   return {
     actions: actions.map(({ name, target }) => `${name} on ${target.subject}`),
+    autonomy: autonomy.map(({ name, mode }) => `${name}: ${mode}`),
     guard: guard.mode,
     agents: agents.map(({ name, mode, tools, budgets }) => ({
       name,
@@ -62,9 +52,4 @@ function summaryOf({ actions, agents, guard, retention }: Config): JsonObject {
     })),
     retention,
   };
-}
-
-export function describeConfiguration({ digest, changed }: ConfigurationEvent): string {
-  const which = `configuration ${digest.slice(0, 12)}`;
-  return changed ? `Started with ${which}, which changes: ${changed.join(", ")}.` : `Started with ${which}.`;
 }

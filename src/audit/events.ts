@@ -1,4 +1,5 @@
 import { plural } from "../core/format.ts";
+import type { JsonObject } from "../core/json.ts";
 import type { Instant } from "../core/time.ts";
 import type { Stamp } from "../state/journal.ts";
 
@@ -34,12 +35,23 @@ export interface Exported {
   readonly digest: string;
 }
 
-export type AuditEvent = Seal | Expiry | Rewrite | Exported;
+export interface ConfigurationEvent {
+  readonly type: "configuration.changed";
+  readonly digest: string;
+  /** The digest of each section. */
+  readonly sections: Readonly<Record<string, string>>;
+  /** The sections that differ from the last record. Absent in the first. */
+  readonly changed?: readonly string[];
+  readonly summary: JsonObject;
+}
+
+export type AuditEvent = Seal | Expiry | Rewrite | Exported | ConfigurationEvent;
 
 export const SEALS = "seals";
 export const EXPIRIES = "expiries";
 export const REWRITES = "rewrites";
 export const EXPORTS = "exports";
+export const CONFIGURATION = "configuration";
 
 /** The chain's own upkeep. It holds no text from outside, and is no news to anyone. */
 export function isUpkeep({ stream }: { readonly stream: string }): boolean {
@@ -55,6 +67,10 @@ export function describeAuditEvent(event: AuditEvent & Stamp): string {
     case "entries.rewritten": {
       const why = event.cause === "request" ? "on request" : "that passed its retention";
       return `Erased data ${why} from ${plural(event.entries.length, "entry", "entries")}.`;
+    }
+    case "configuration.changed": {
+      const changes = event.changed ? `, which changes: ${event.changed.join(", ")}` : "";
+      return `Started with configuration ${event.digest.slice(0, 12)}${changes}.`;
     }
     case "audit.exported":
       return `${event.actor} exported the audit log.`;

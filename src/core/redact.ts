@@ -7,6 +7,7 @@ export const SECRET_NAME =
 
 const HIDDEN = "[redacted]";
 const SHORTEST_KNOWN_SECRET = 6;
+const SHORTEST_PART = 12;
 
 // Every repeat is bounded or anchored to a literal, so hostile text cannot make these slow.
 const PATTERNS: readonly (readonly [RegExp, string])[] = [
@@ -35,9 +36,23 @@ export function createRedactor(secrets: readonly string[]): Redact {
     .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(`${Buffer.from(secret)}`)]);
   const known = [...new Set(spellings)].sort((a, b) => b.length - a.length);
   return (text) => {
-    const withoutKnown = known.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
+    const withoutKnown = known.reduce((rest, secret) => withoutStartOf(secret, rest.replaceAll(secret, HIDDEN)), text);
     return PATTERNS.reduce((rest, [pattern, replacement]) => rest.replace(pattern, replacement), withoutKnown);
   };
+}
+
+/** A vendor's reply is often cut to a length before it gets here, and the cut may fall inside a secret. */
+function withoutStartOf(secret: string, text: string): string {
+  const start = secret.slice(0, SHORTEST_PART);
+  // A URL or a PEM file begins as any other does.
+  if (!text.includes(start) || /:\/\/|\s/.test(secret)) return text;
+  const [before = "", ...afters] = text.split(start);
+  const beyond = (after: string): string => {
+    let length = 0;
+    while (length < after.length && after[length] === secret[start.length + length]) length++;
+    return after.slice(length);
+  };
+  return [before, ...afters.map(beyond)].join(HIDDEN);
 }
 
 const PERSONAL_NAME =

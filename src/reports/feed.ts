@@ -3,7 +3,6 @@ import { describeDrill } from "../actions/drill-runs.ts";
 import { holdNarrator } from "../agents/guard/holds.ts";
 import { describeSwitch } from "../agents/state.ts";
 import { describeEndorsement } from "../approvals/endorsements.ts";
-import { describeConfiguration } from "../audit/configuration.ts";
 import { describeAuditEvent } from "../audit/events.ts";
 import { describeDataEvent } from "../data/events.ts";
 import type { Recorded } from "../incidents/events.ts";
@@ -36,7 +35,7 @@ const NARRATORS: Readonly<Record<string, Narrator>> = {
   maintenance: plainly(describeMaintenance),
   drill: plainly(describeDrill),
   tokens: plainly(describeAccess),
-  configuration: plainly(describeConfiguration),
+  configuration: plainly(describeAuditEvent),
   data: plainly(describeDataEvent),
   seals: plainly(describeAuditEvent),
   expiries: plainly(describeAuditEvent),
