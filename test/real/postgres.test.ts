@@ -1,5 +1,8 @@
 import { afterAll, describe, vi } from "vitest";
 import { startPostgres } from "../support/postgres.ts";
+import { testMigrate } from "./postgres/migrate.ts";
+import { testSharing } from "./postgres/sharing.ts";
+import { testState } from "./postgres/state.ts";
 
 const postgres = await startPostgres();
 afterAll(() => postgres.close());
@@ -10,22 +13,28 @@ const databaseFor = (dataDir: string) => {
   return databases.get(dataDir);
 };
 
-// Every server that these tests start gets a connection string, the same one again when it restarts.
+// A server that names no database gets one, and the same one again when it restarts.
 vi.mock("../../src/server/serve.ts", async (original) => {
   const { serve } = await original<typeof import("../../src/server/serve.ts")>();
   return {
-    serve: async (options) =>
-      serve({
-        ...options,
-        environment: { ...options.environment, NIGHTDESK_DATABASE_URL: await databaseFor(options.dataDir) },
-      }),
+    async serve({ environment = {}, ...options }) {
+      const url = environment.NIGHTDESK_DATABASE_URL ?? (await databaseFor(options.dataDir));
+      return serve({ ...options, environment: { ...environment, NIGHTDESK_DATABASE_URL: url } });
+    },
   };
 });
 
-const CONTRACT = process.env.CONTRACT?.split(" ") ?? ["agents/guard/guard"];
+/** The contract of the state: these files of `npm test` run here unchanged. CONTRACT names others, to try them. */
+const CONTRACT = process.env.CONTRACT?.split(" ") ?? ["agents/guard/guard", "agents/ledger/ledger", "policy/control"];
 
 for (const name of CONTRACT) {
   describe(`${name}, on PostgreSQL`, async () => {
     await import(/* @vite-ignore */ `../../src/${name}.test.ts`);
   });
+}
+
+if (!process.env.CONTRACT) {
+  describe("the state", () => testState(postgres));
+  describe("replicas", () => testSharing(postgres));
+  describe("nightdesk migrate", () => testMigrate(postgres));
 }
