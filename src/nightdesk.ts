@@ -17,6 +17,7 @@ import type { Clock } from "./core/time.ts";
 import { makeDataFolder } from "./data/folder.ts";
 import { Keeper } from "./data/keeper.ts";
 import { DetectionAcross } from "./detect/across.ts";
+import { Health } from "./health/health.ts";
 import { Desk } from "./incidents/desk.ts";
 import { pastIncidentsIn } from "./incidents/past/past.ts";
 import { type Archive, ownArchive } from "./incidents/past/similar.ts";
@@ -29,6 +30,7 @@ import { otlpEndpoint, ownStore } from "./observe/destinations.ts";
 import { startObserver } from "./observe/observer.ts";
 import { withoutOwnTelemetry } from "./observe/unseen.ts";
 import { Maintenance } from "./policy/maintenance.ts";
+import { notingUnvouched } from "./policy/unvouched.ts";
 import { startPulse, startWatching } from "./pulse.ts";
 import { SharedDetection } from "./replicas/detection.ts";
 import { followOthers } from "./replicas/news.ts";
@@ -60,6 +62,9 @@ export interface Nightdesk {
   readonly clock: Clock;
   readonly redact: Redact;
   readonly telemetry: TelemetryStore;
+  /** Where telemetry from outside goes in. */
+  readonly receiver: Pick<TelemetryStore, "ingest">;
+  readonly health: Health;
   /** Our own telemetry and that of outside sources, with the agents of the ledger. */
   readonly source: Source;
   /** The same for subjects and edges, without waiting on a vendor that is slow. */
@@ -163,6 +168,9 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
       (history) => new DetectionAcross({ ...watched, ...history }, integrations.sources),
     );
 
+    const health = new Health({ ...common, store, detection, maintenance, elapsed: () => performance.now() });
+    const { watchdog } = health;
+
     // Incidents.
     const lookups = new Lookups(config.lookups, redact, pastIncidentsIn(db), integrations.advisers);
     const atHand = together(integrations.sources.map(impatient));
@@ -173,14 +181,17 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
       lookups,
       operations: integrations.operations,
       steps: replicas.steps,
+      supervise: health.supervise,
       mayVerify: () => detection.isCurrent(clock() - latenessMs - 2 * bucketMs),
       lagMs: lagOf(integrations),
       inMaintenance: maintenance.covers,
     });
-    const notifier = await openNotifier(integrations.outlets[0], { ...common, desk });
+    const notifier = await openNotifier(integrations.outlets[0], { ...common, desk, watchdog });
     const parts = {
       ...common,
       ...workers,
+      receiver: health.receiving(notingUnvouched(common)),
+      health,
       credentials,
       filler,
       keeper,
@@ -198,7 +209,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
     const hearing = url ? [await followOthers(parts, closing.signal)] : [];
     const watching = startWatching(parts, closing);
     await duties.claim();
-    const feeds = [watching, startFeeds(integrations, { ...common, alerts: desk.alerts, duties, closing })];
+    const feeds = [watching, startFeeds(integrations, { ...common, alerts: desk.alerts, duties, watchdog, closing })];
     const exported = config.export ? [otlpEndpoint(config.export)] : [];
     const observed = {
       ...common,
@@ -208,6 +219,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
     };
     const loops = [
       ...hearing,
+      ...health.start(),
       ...startPulse(parts, closing),
       duties.hold("notifications", () => [notifier.start()]),
       duties.hold("own telemetry", () => [startObserver(observed)]),

@@ -1,7 +1,7 @@
 import { sealRulings } from "./audit/seals.ts";
 import { fetching } from "./connections/feeds.ts";
 import { type Loop, repeat } from "./core/repeat.ts";
-import { MINUTE, SECOND } from "./core/time.ts";
+import { HOUR, MINUTE, SECOND } from "./core/time.ts";
 import { applyRetention } from "./data/retention.ts";
 import type { Nightdesk } from "./nightdesk.ts";
 import { pruneChanges } from "./replicas/telemetry.ts";
@@ -13,6 +13,7 @@ const PULSE_MS = SECOND / 2;
 /** Detection and what hangs on its fold, which one replica has at a time. It catches up before its loops start. */
 export function startWatching(parts: Parts, closing: AbortController): Loop {
   const { clock, detection, desk, replicas, ticks, onError } = parts;
+  const { watchdog } = parts.health;
   const watch = async (): Promise<void> => {
     const before = detection.through();
     await desk.watch();
@@ -24,9 +25,13 @@ export function startWatching(parts: Parts, closing: AbortController): Loop {
     const outside = await detection.takeOver();
     await desk.watch().catch(onError);
     const loops = [
-      repeat(watch, PULSE_MS, onError),
-      repeat(() => desk.watchReports(), PULSE_MS, onError),
-      ...outside.map((one) => fetching(one.name, () => one.advance(clock()), { closing, onError })),
+      repeat(watchdog.round("detection", watch), PULSE_MS, onError),
+      repeat(
+        watchdog.round("reports", () => desk.watchReports()),
+        PULSE_MS,
+        onError,
+      ),
+      ...outside.map((one) => fetching({ name: one.name }, () => one.advance(clock()), { watchdog, closing, onError })),
     ];
     const stop = async (): Promise<void> => {
       await Promise.all(loops.map((loop) => loop.stop()));
@@ -40,6 +45,14 @@ export function startWatching(parts: Parts, closing: AbortController): Loop {
 export function startPulse(parts: Parts, closing: AbortController): Loop[] {
   const { config, clock, journal, telemetry, filler, guard, detection, desk, replicas, ticks, onError } = parts;
   const { duties } = replicas;
+  const { watchdog } = parts.health;
+  const duty = (name: string, pauseMs: number, work: () => Promise<void>, allowMs = 0): Loop =>
+    duties.every(name, pauseMs, watchdog.round(name, work, { allowMs }));
+  const { ledger, evidence, incidents } = config.retention;
+  const retain = async (): Promise<void> => {
+    await applyRetention(parts, closing.signal);
+    await pruneChanges(journal.db, clock() - config.retention.rollups);
+  };
   const follow = async (): Promise<void> => {
     if (detection.isHere()) return;
     const before = detection.through();
@@ -49,19 +62,26 @@ export function startPulse(parts: Parts, closing: AbortController): Loop[] {
   };
   return [
     // On every replica.
-    repeat(follow, PULSE_MS, onError),
-    repeat(() => desk.wake(), PULSE_MS, onError),
+    repeat(watchdog.round("following", follow), PULSE_MS, onError),
+    repeat(
+      watchdog.round("incidents", () => desk.wake()),
+      PULSE_MS,
+      onError,
+    ),
     // On one, or one for each telemetry store.
     duties.hold(`ledger ${telemetry.id}`, () => {
       filler.rewind();
-      return [repeat(() => filler.fill(closing), PULSE_MS / 2, onError)];
+      return [
+        repeat(
+          watchdog.round("ledger", () => filler.fill(closing)),
+          PULSE_MS / 2,
+          onError,
+        ),
+      ];
     }),
-    duties.every("guard", PULSE_MS, () => guard.sweep()),
-    duties.every("alerts", PULSE_MS / 2, () => desk.alerts.watchAndRest()),
-    duties.every("seals", MINUTE, () => sealRulings(journal, clock, closing.signal)),
-    duties.every("retention", 10 * MINUTE, async () => {
-      await applyRetention(parts, closing.signal);
-      await pruneChanges(journal.db, clock() - config.retention.rollups);
-    }),
+    duty("guard", PULSE_MS, () => guard.sweep()),
+    duty("alerts", PULSE_MS / 2, () => desk.alerts.watchAndRest()),
+    duty("seals", MINUTE, () => sealRulings(journal, clock, closing.signal)),
+    duty("retention", Math.min(10 * MINUTE, ledger, evidence, incidents), retain, HOUR),
   ];
 }

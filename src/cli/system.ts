@@ -4,17 +4,19 @@ import type { IntegrationView } from "../connections/connection.ts";
 import { Refusal } from "../core/errors.ts";
 import { formatDuration, formatNumber, formatPercent } from "../core/format.ts";
 import { describeSubject, subjectKey } from "../core/subject.ts";
+import type { HealthView } from "../health/alarm.ts";
 import type { IncidentSummary } from "../incidents/incident.ts";
 import type { Freeze } from "../policy/freeze.ts";
 import { headline, WORST_FIRST } from "../reports/display/headline.ts";
 import { HEALTH } from "../reports/display/labels.ts";
+import { ownTroubles } from "../reports/display/own-health.ts";
 import type { SubjectView } from "../server/views.ts";
 import type { Edge } from "../sources/source.ts";
 import { questionText } from "./approval-text.ts";
 import { Client } from "./client.ts";
 import { edgeTable } from "./evidence-text.ts";
 import { incidentTable } from "./incident-table.ts";
-import { badge, dim, green, headedTable, red } from "./output.ts";
+import { badge, dim, green, headedTable, oneLine, red } from "./output.ts";
 import { freezeText } from "./oversight.ts";
 import { type RemoteOptions, remoteCommand, show, showList } from "./remote.ts";
 import { ago } from "./time-text.ts";
@@ -37,18 +39,20 @@ export function register(program: Command): void {
 
 async function status(options: RemoteOptions): Promise<void> {
   const client = await Client.connect(options);
-  const [approvals, incidents, subjects, integrations, freeze] = await Promise.all([
+  const [approvals, incidents, subjects, integrations, freeze, health] = await Promise.all([
     client.all<InboxApproval>("/approvals?status=pending"),
     client.all<IncidentSummary>("/incidents?status=open"),
     client.all<SubjectView>("/subjects"),
     client.all<IntegrationView>("/integrations"),
     client.get<Freeze>("/freeze"),
+    client.get<HealthView>("/health"),
   ]);
   const summary = headline({ subjects, incidents, approvals }, true);
   const unwell = subjects.filter(({ health }) => health !== "healthy" && health !== "learning");
   const failing = integrations.filter(({ status }) => status === "failing");
-  show(options, { headline: summary.text, approvals, incidents, subjects, integrations, freeze }, () =>
+  show(options, { headline: summary.text, approvals, incidents, subjects, integrations, freeze, health }, () =>
     [
+      ...ownTroubles(health).map(({ title, text }) => `${red(`${oneLine(title)}.`)} ${oneLine(text)}`),
       `${badge(summary)}  ${dim(summary.detail)}`,
       freeze.on && freezeText(freeze),
       ...approvals.slice(0, SHOWN_QUESTIONS).map(questionText),

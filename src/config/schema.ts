@@ -11,6 +11,7 @@ import { entryOf } from "../core/maps.ts";
 import { priceSchema } from "../core/prices.ts";
 import { SECOND } from "../core/time.ts";
 import { detectionSchema } from "../detect/settings.ts";
+import { healthSchema } from "../health/settings.ts";
 import { incidentSettingsSchema } from "../incidents/settings.ts";
 import { lookupSettingsSchema } from "../investigate/lookups/lookups.ts";
 import { modelSettingsSchema } from "../investigate/model/settings.ts";
@@ -40,6 +41,7 @@ const sections = z.strictObject({
   retention: retentionSchema.prefault({}),
   incidents: incidentSettingsSchema.prefault({}),
   approvals: approvalRulesSchema.default([]).describe("Where the owning team, or two people, must approve"),
+  health: healthSchema.prefault({}),
   probes: z.array(probeSchema).default([]),
   actions: z.array(actionSchema).default([]),
   autonomy: autonomySchema.default([]).describe("Which actions run in shadow, ask a person, or run unasked"),

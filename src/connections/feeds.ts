@@ -2,24 +2,30 @@ import { Filler, type FillerOptions } from "../agents/ledger/filler.ts";
 import type { AlertIntake } from "../alerts/intake.ts";
 import { type Loop, repeat } from "../core/repeat.ts";
 import { SECOND } from "../core/time.ts";
+import type { Watchdog } from "../health/watchdog.ts";
 import type { Duties } from "../replicas/duties.ts";
 import type { Integration } from "./integrations.ts";
 
 export interface FeedOptions extends Omit<FillerOptions, "telemetry" | "cursor"> {
   readonly alerts: AlertIntake;
   readonly duties: Duties;
+  readonly watchdog: Watchdog;
   readonly closing: AbortController;
   onError(error: unknown): void;
 }
 
 /** Each thing that is fetched from a vendor has a loop of its own, so one that is down delays nothing else. */
 export function fetching(
-  what: string,
+  { name, what = name }: { readonly name: string; readonly what?: string },
   work: () => Promise<void>,
-  { closing, onError }: Pick<FeedOptions, "closing" | "onError">,
+  { watchdog, closing, onError }: Pick<FeedOptions, "watchdog" | "closing" | "onError">,
 ): Loop {
   const report = (cause: unknown): void => onError(new Error(`${what} could not be read`, { cause }));
-  return repeat(work, SECOND, (cause) => closing.signal.aborted || report(cause));
+  return repeat(
+    watchdog.round(name, work, { kind: "source", of: what }),
+    SECOND,
+    (cause) => closing.signal.aborted || report(cause),
+  );
 }
 
 export function startFeeds({ agentFeeds, alertPolls }: Required<Integration>, options: FeedOptions): Loop {
@@ -27,14 +33,14 @@ export function startFeeds({ agentFeeds, alertPolls }: Required<Integration>, op
   return duties.hold("vendors", () => [
     ...agentFeeds.map((feed) => {
       const filler = new Filler({ ...options, telemetry: feed, cursor: `${feed.name} spans` });
-      return fetching(`Agents' spans in ${feed.name}`, () => filler.fill(closing), options);
+      return fetching({ name: feed.name, what: `Agents' spans in ${feed.name}` }, () => filler.fill(closing), options);
     }),
     ...alertPolls.map(({ name, poll }) => {
       const receive = async (): Promise<void> => {
         const found = await poll();
         if (found.length > 0) await alerts.receive(found);
       };
-      return fetching(`Problems in ${name}`, receive, options);
+      return fetching({ name, what: `Problems in ${name}` }, receive, options);
     }),
   ]);
 }

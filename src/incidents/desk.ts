@@ -30,7 +30,7 @@ import { Runner, type RunnerOptions } from "./runner.ts";
 import type { StepContext } from "./steps/context.ts";
 import { expectationsIn } from "./store.ts";
 
-export interface DeskOptions {
+export interface DeskOptions extends Pick<RunnerOptions, "supervise"> {
   readonly journal: Journal;
   readonly source: Source;
   /** For opening incidents, which never waits on a vendor. Default: `source`. */
@@ -98,7 +98,7 @@ export class Desk {
       newReader: () => this.newReader(),
     };
     const { onError, steps: openQueue = localQueue(onError), mayVerify = () => true } = options;
-    this.#runner = new Runner(this.#steps, { openQueue, mayVerify, onError });
+    this.#runner = new Runner(this.#steps, { openQueue, mayVerify, supervise: options.supervise, onError });
   }
 
   newReader(): Reader {

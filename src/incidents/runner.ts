@@ -28,6 +28,8 @@ export interface RunnerOptions {
   readonly openQueue: OpenQueue;
   /** False while detection is catching up, when a lack of recent data says nothing about a service. */
   mayVerify(): boolean;
+  /** Holds a step to its deadline. */
+  supervise?(step: Step, incidentId: string, work: () => Promise<unknown>): Promise<void>;
   onError(error: unknown): void;
 }
 
@@ -77,7 +79,8 @@ export class Runner {
       if (!step || incident.seq === lastSeq) return;
       const outlook = this.#outlookOf(step, incident);
       lastSeq = incident.seq;
-      await STEPS[step](incident, this.#context);
+      const work = (): Promise<unknown> => STEPS[step](incident, this.#context);
+      await (this.#options.supervise?.(step, id, work) ?? work());
       if (outlook !== undefined) this.#seen.set(key, outlook);
     }
   }

@@ -62,7 +62,7 @@ async function owe(
     const thread = threads.find((one) => one.address === address);
     const isKept = thread?.due_at && (thread.failures > 0 || thread.due_at < dueAt);
     const owed = { wanted: through, due_at: isKept ? thread.due_at : dueAt };
-    const priority = topic.kind === "incident" ? 0 : 1;
+    const priority = topic.kind === "incident" || topic.kind === "alarm" ? 0 : 1;
     await db
       .insertInto("threads")
       .values({ address, topic: topic.id, priority, since: after, told: after, failures: 0, memory: "{}", ...owed })

@@ -4,6 +4,7 @@ import { Refusal } from "../core/errors.ts";
 import type { Redact } from "../core/redact.ts";
 import { type Loop, repeat } from "../core/repeat.ts";
 import { type Clock, SECOND } from "../core/time.ts";
+import type { Watchdog } from "../health/watchdog.ts";
 import type { Desk } from "../incidents/desk.ts";
 import { cursorOf, setCursor } from "../state/cursors.ts";
 import type { Journal } from "../state/journal.ts";
@@ -27,6 +28,7 @@ export interface NotifierOptions {
   readonly config: ApprovalPolicy;
   readonly desk: Pick<Desk, "decide" | "command">;
   readonly clock: Clock;
+  readonly watchdog: Watchdog;
   onError(error: unknown): void;
 }
 
@@ -45,9 +47,9 @@ const EVERY_MS = SECOND / 2;
 export async function openNotifier(outlets: Outlets | undefined, options: NotifierOptions): Promise<Notifier> {
   await forgetWhatIsOff(options.journal, outlets?.channels ?? []);
   const context = outlets && { ...options, ...outlets, stopping: new AbortController().signal };
-  const { onError } = options;
-  const sweeps = context ? [inTurn(() => escalate(context))] : [];
-  const dispatches = context ? [inTurn(() => dispatch(context))] : [];
+  const { watchdog, onError } = options;
+  const sweeps = context ? [inTurn(watchdog.round("overdue approvals", () => escalate(context)))] : [];
+  const dispatches = context ? [inTurn(watchdog.round("notifications", () => dispatch(context)))] : [];
   // A loop for each channel, so one that is down holds up no other.
   const couriers = context?.channels.map((channel) => new Courier(channel, context)) ?? [];
   const deliveries = couriers.map((courier) => inTurn(() => courier.deliverDue()));

@@ -1,6 +1,7 @@
 import { digestOf } from "../core/digest.ts";
-import type { SubjectRef } from "../core/subject.ts";
+import { type SubjectRef, sameSubject } from "../core/subject.ts";
 import { matches } from "../core/wildcard.ts";
+import { SELF } from "../observe/records.ts";
 import type { NotificationSettings, Team, WebhookSettings } from "./settings.ts";
 
 /** A team, with the default route filled in. The default route itself has no name. */
@@ -27,7 +28,13 @@ export function covers(patterns: SubjectRef, subject: SubjectRef): boolean {
 }
 
 export function ownerOf(settings: NotificationSettings, subject: SubjectRef): Route {
-  return { ...settings.default, ...settings.teams.find(({ owns }) => owns.some((owned) => covers(owned, subject))) };
+  const owner = {
+    ...settings.default,
+    ...settings.teams.find(({ owns }) => owns.some((owned) => covers(owned, subject))),
+  };
+  if (addressesOf(owner).length > 0 || !sameSubject(subject, SELF)) return owner;
+  // An alarm on Nightdesk itself must reach someone.
+  return settings.teams.find((team) => addressesOf(team).length > 0) ?? owner;
 }
 
 /** Who hears of an approval that the owner has not answered: the owner again, unless it names another team. */

@@ -10,8 +10,10 @@ import { formatNumber, plural } from "../core/format.ts";
 import { refOf, type SubjectRef } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
 import type { Severity } from "../detect/signal.ts";
+import { type AlarmEvent, describeAlarm } from "../health/alarm.ts";
 import { approvalsOf } from "../incidents/status.ts";
 import { historyOf } from "../incidents/store.ts";
+import { SELF } from "../observe/records.ts";
 import { narrate } from "../reports/feed.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { type Entry, readStream } from "../state/journal.ts";
@@ -28,13 +30,13 @@ export interface Ask extends Pick<InboxApproval, "id" | "digest" | "requestedAt"
   readonly needs?: string;
 }
 
-/** What one thread is about, as it stands now: an incident, a held call, or an agent that a person paused. */
+/** What one thread is about, as it stands now: an incident, a held call, a paused agent, or Nightdesk's own health. */
 export interface Topic extends SubjectRef {
   readonly id: string;
-  readonly kind: "incident" | "held-call" | "pause";
+  readonly kind: "incident" | "held-call" | "pause" | "alarm";
   readonly title: string;
   readonly severity: Severity;
-  /** An incident's phase, an approval's status, "paused" or "resumed". */
+  /** An incident's phase, an approval's status, "paused", "resumed", "raised" or "cleared". */
   readonly status: string;
   readonly isOver: boolean;
   readonly openedAt: Instant;
@@ -58,7 +60,7 @@ export async function topicIdOf(db: StateDatabase, event: AnyEntry): Promise<str
   const { stream, type, seq } = event;
   if (type === "approval.overdue" || type === "approval.endorsed")
     return (event as Entry<OverdueEvent | Endorsement>).topic;
-  if (stream.startsWith("inc") || stream.startsWith("call")) return stream;
+  if (/^(inc|call|alarm)/.test(stream)) return stream;
   if (type !== "agent.paused" && type !== "agent.resumed") return undefined;
   const events = await readStream<AgentEvent>(db, stream);
   const pause = events.findLast((one) => one.type === "agent.paused" && one.seq <= seq);
@@ -68,6 +70,7 @@ export async function topicIdOf(db: StateDatabase, event: AnyEntry): Promise<str
 
 export function loadTopic(db: StateDatabase, id: string): Promise<Topic> {
   if (id.startsWith("inc")) return incidentTopic(db, id);
+  if (id.startsWith("alarm")) return alarmTopic(db, id);
   return id.startsWith("call") ? heldCallTopic(db, id) : pauseTopic(db, id);
 }
 
@@ -140,6 +143,27 @@ async function pauseTopic(db: StateDatabase, id: string): Promise<Topic> {
     asks: [],
     news,
     path: "/agents",
+  };
+}
+
+async function alarmTopic(db: StateDatabase, id: string): Promise<Topic> {
+  const events = await readStream<AlarmEvent>(db, id);
+  const [raised, cleared] = events;
+  if (!raised) throw new Error(`There is no alarm ${id}.`);
+  return {
+    ...SELF,
+    id,
+    kind: "alarm",
+    title: cleared ? `Cleared: ${raised.title}` : raised.title,
+    severity: "high",
+    status: cleared ? "cleared" : "raised",
+    isOver: cleared !== undefined,
+    openedAt: raised.at,
+    summary: [raised.text],
+    asks: [],
+    news: events.map((event) => newsOf(event, describeAlarm(event), event === raised)),
+    path: "/",
+    alarm: cleared ? undefined : { key: id },
   };
 }
 

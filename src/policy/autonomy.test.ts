@@ -53,7 +53,10 @@ test("a rule fixes within its limit and says so; past it, a person is asked, and
   expect(alarm.answeredAt).toBeUndefined();
   await stage.pass(8 * MINUTE, 2 * MINUTE);
   expect((await latest()).resolution).toBe("recovered");
-  expect((await stage.api.get("/autonomy")).items[0]).toMatchObject({ by: "nights", limits: /1 used/ });
+  expect((await stage.api.get("/autonomy")).items[0]).toMatchObject({
+    by: "nights",
+    limits: expect.stringMatching(/1 used/),
+  });
 
   const [approval] = (await breakIt()).approvals;
   expect((await stage.api.get(`/approvals/${approval.id}`)).withheld).toMatch(/has run 1 fix within 1 d/);

@@ -5,6 +5,7 @@ import { describeSwitch } from "../agents/state.ts";
 import { describeEndorsement } from "../approvals/endorsements.ts";
 import { describeAuditEvent } from "../audit/events.ts";
 import { describeDataEvent } from "../data/events.ts";
+import { describeAlarm } from "../health/alarm.ts";
 import type { Recorded } from "../incidents/events.ts";
 import { getIncident } from "../incidents/store.ts";
 import type { OverdueEvent } from "../notify/overdue.ts";
@@ -31,6 +32,7 @@ function plainly<Event>(describe: (event: Event) => string): Narrator {
 const NARRATORS: Readonly<Record<string, Narrator>> = {
   agent: plainly(describeSwitch),
   guard: plainly(describeSwitch),
+  alarm: plainly(describeAlarm),
   freeze: plainly(describeFreeze),
   maintenance: plainly(describeMaintenance),
   drill: plainly(describeDrill),

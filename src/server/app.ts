@@ -9,7 +9,6 @@ import { Refusal } from "../core/errors.ts";
 import { parseInput } from "../core/schemas.ts";
 import { MINUTE } from "../core/time.ts";
 import type { Nightdesk } from "../nightdesk.ts";
-import { notingUnvouched } from "../policy/unvouched.ts";
 import { authoriseIngest, requireCredential } from "./auth.ts";
 import { defendFromPages } from "./browsers.ts";
 import { errorHandler } from "./errors.ts";
@@ -24,6 +23,7 @@ import { auditRoutes } from "./routes/audit.ts";
 import { controlRoutes } from "./routes/control.ts";
 import { dataRoutes } from "./routes/data.ts";
 import { guardRoutes } from "./routes/guard.ts";
+import { healthRoutes, probeRoutes } from "./routes/health.ts";
 import { incidentRoutes } from "./routes/incidents.ts";
 import { insightRoutes } from "./routes/insights.ts";
 import { integrationRoutes } from "./routes/integrations.ts";
@@ -43,6 +43,7 @@ const ROUTES = [
   sessionRoutes,
   ssoRoutes,
   systemRoutes,
+  healthRoutes,
   integrationRoutes,
   alertRoutes,
   slackRoutes,
@@ -68,9 +69,9 @@ export async function buildApp(nightdesk: Nightdesk, host: string): Promise<Fast
   app.decorate("gate", new Gate());
   app.setErrorHandler(errorHandler(nightdesk));
   app.addHook("onRequest", defendFromPages(host, nightdesk.config.publicUrl));
-  app.get("/health", () => ({ status: "ok" }));
+  probeRoutes(app, nightdesk);
   await app.register(otlpHttp, {
-    store: notingUnvouched(nightdesk),
+    store: nightdesk.receiver,
     gate: app.gate,
     authorise: authoriseIngest(nightdesk.credentials, host),
   });

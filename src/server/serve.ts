@@ -1,7 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../core/errors.ts";
 import { isLoopback } from "../core/hosts.ts";
 import { type Nightdesk, type NightdeskOptions, startNightdesk } from "../nightdesk.ts";
-import { notingUnvouched } from "../policy/unvouched.ts";
 import { buildApp } from "./app.ts";
 import { authoriseIngest } from "./auth.ts";
 import { dropIdleOnClose } from "./closing.ts";
@@ -33,6 +33,8 @@ export async function serve(options: ServeOptions): Promise<Server> {
   const nightdesk = await startNightdesk(options);
   const started: { close(): PromiseLike<unknown> }[] = [nightdesk];
   const close = async (): Promise<void> => {
+    nightdesk.health.drain();
+    await sleep(options.config.health.drainDelay);
     for (const part of started.toReversed()) await part.close();
   };
   try {
@@ -47,7 +49,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
     const grpc = await startOtlpGrpc({
       host,
       port: options.grpcPort,
-      store: notingUnvouched(nightdesk),
+      store: nightdesk.receiver,
       gate: app.gate,
       authorise,
     });

@@ -90,6 +90,10 @@ detection:
 #   teams:
 #     - { name: payments, owns: [orders, "payments-*"], slack: C0456EFGH }
 
+# A dead man's switch, which pages when Nightdesk stops calling it.
+# health:
+#   heartbeat: { url: "https://monitor.example.com/ping/nightdesk", every: 1m }
+
 # incidents:
 #   approvalExpiry: 1h
 #   verifyWithin: 10m

@@ -2,6 +2,7 @@ import type { Kysely, Migration } from "kysely";
 import { createTokenTables } from "../access/tokens.ts";
 import { createAgentTables } from "../agents/tables.ts";
 import { createAlertTables } from "../alerts/tables.ts";
+import { createAlarmTables } from "../health/alarms.ts";
 import { createRecapTables } from "../incidents/past/table.ts";
 import { createNotifyTables } from "../notify/tables.ts";
 import { createRunTables } from "../policy/runs.ts";
@@ -14,6 +15,7 @@ const FIRST_FORMAT = [
   createIncidentTables,
   createRecapTables,
   createRunTables,
+  createAlarmTables,
   createAgentTables,
   createAgentBatchTables,
   createNotifyTables,

@@ -3,6 +3,7 @@ import type { AgentTables } from "../agents/tables.ts";
 import type { AlertTables } from "../alerts/tables.ts";
 import type { Instant } from "../core/time.ts";
 import type { Severity } from "../detect/signal.ts";
+import type { AlarmTables } from "../health/alarms.ts";
 import type { RecapTables } from "../incidents/past/table.ts";
 import type { NotifyTables } from "../notify/tables.ts";
 import type { RunTables } from "../policy/runs.ts";
@@ -18,6 +19,7 @@ export interface Tables
     NotifyTables,
     RecapTables,
     ReplicaTables,
+    AlarmTables,
     AlertTables,
     RunTables,
     TokenTables {

@@ -11,6 +11,7 @@ import {
 import type { InboxApproval } from "../../../src/approvals/approval.ts";
 import type { IntegrationView } from "../../../src/connections/connection.ts";
 import { MINUTE, SECOND } from "../../../src/core/time.ts";
+import type { HealthView } from "../../../src/health/alarm.ts";
 import type { Incident, IncidentSummary } from "../../../src/incidents/incident.ts";
 import type { Evidence, Outcome } from "../../../src/investigate/evidence.ts";
 import type { ReadInput, ReadName, ReadResult } from "../../../src/investigate/reads.ts";
@@ -103,6 +104,10 @@ export function useOwnTrace(id: string): UseQueryResult<OwnTrace> {
 
 export function useAutonomy(): UseQueryResult<AutonomyView> {
   return useJournal("/autonomy", get<AutonomyView>);
+}
+
+export function useOwnHealth(): UseQueryResult<HealthView> {
+  return usePolled("/health", get<HealthView>);
 }
 
 export function useFreeze(): UseQueryResult<Freeze> {

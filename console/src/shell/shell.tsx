@@ -1,3 +1,4 @@
+import { OwnHealthNotices } from "./own-health.tsx";
 import "./shell.css";
 import type { LucideIcon } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
@@ -79,6 +80,7 @@ export function Shell({ destinations, children }: { destinations: Destination[];
           </Notice>
         )}
         <PublicDemoNotice />
+        <OwnHealthNotices />
         <FreezeNotice />
         {children}
       </main>

@@ -79,7 +79,7 @@ function agentOf({ agent: subject, environment, namespace }: AgentName, { agent:
   );
 }
 
-export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): void {
+export function guardRoutes(api: Api, { guard, health, journal, clock }: Nightdesk): void {
   const forAgents = { config: { allow: "agent" }, bodyLimit: MAX_BODY_BYTES } as const;
   const waits = new Set<AbortController>();
   api.addHook("preClose", async () => {
@@ -89,8 +89,8 @@ export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): voi
   api.post(
     "/guard/calls",
     { ...forAgents, schema: { summary: "Ask before a tool call", body: checkRequest } },
-    ({ body, principal }) =>
-      guard.check({
+    async ({ body, principal }) => {
+      const verdict = await guard.check({
         agent: agentOf(body, principal),
         runId: body.runId ?? body.traceId ?? body.callId,
         traceId: body.traceId,
@@ -102,7 +102,10 @@ export function guardRoutes(api: Api, { guard, journal, clock }: Nightdesk): voi
         request: body.request,
         instructions: body.instructions,
         steps: body.steps?.map(({ callId, tool, args, result }) => ({ callId, tool, args, result })),
-      }),
+      });
+      health.meters.ruled(verdict.decision);
+      return verdict;
+    },
   );
 
   const wait = z.coerce.number().min(0).max(MAX_WAIT_SECONDS).default(0).describe("Seconds to wait while it is held");
