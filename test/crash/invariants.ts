@@ -1,5 +1,5 @@
 import type { Incident } from "../../src/incidents/incident.ts";
-import { BUDGET_WINDOW_MS, HOLD_ABOVE } from "./policy.ts";
+import { AUTOMATIC_RUNS, BUDGET_WINDOW_MS, HOLD_ABOVE } from "./policy.ts";
 import { type Alarm, type Call, mayRun, type Snapshot, type Users, type Vote } from "./users.ts";
 import type { Delivery, World } from "./world.ts";
 
@@ -73,14 +73,18 @@ function covers({ approval: { id, request } }: Vote, { url, body, key }: Deliver
   return request.kind === "undo" && request.calls.some(({ undo }) => undo?.preview === sent);
 }
 
-/** Nothing is sent, and no held call runs, without an approval of exactly that, in force, and with no freeze on. */
-function* authority({ world, users }: Account) {
+/** Nothing is sent, and no held call runs, without an approval of exactly that, by a person or a rule, in force, and with no freeze on. */
+function* authority({ world, users, healed }: Account) {
+  const unasked = new Set<string>();
   for (const delivery of world.deliveries) {
     const { url, body, key, clock, turn, frozen, policy } = delivery;
-    const given = consents(users, turn).filter((vote) => covers(vote, delivery));
+    const given = consents(users, turn).flatMap((vote) => (covers(vote, delivery) ? vote.approval : []));
+    if (given.length === 0 && policy.autonomy === "automatic" && unasked.add(key).size <= AUTOMATIC_RUNS)
+      given.push(...healed.approvals.filter(({ id, rule }) => id === key && rule));
     if (given.length === 0) yield `${url} (${key}) was sent with no approval of it`;
-    else if (given.every(({ approval }) => clock >= Date.parse(approval.expiresAt)))
+    else if (given.every(({ expiresAt }) => clock >= Date.parse(expiresAt)))
       yield `${url} (${key}) was sent after its approval expired`;
+    if (body && policy.autonomy === "shadow") yield `${url} (${key}) was sent in shadow mode`;
     if (frozen) yield `${url} (${key}) was sent during a freeze`;
     if (body && JSON.parse(body).edition !== policy.edition) yield `${url} (${key}) outlived an edit of the catalogue`;
   }
@@ -116,8 +120,20 @@ function* twice({ world, users, healed, spans = [] }: Account) {
   for (const { name, sent, stored } of spans) if (stored > sent) yield `${name} has ${stored} spans of ${sent}`;
 }
 
-/** What the guard let through in any window stays within the budget of the day. */
-function* budget({ users }: Account) {
+/** Refunds stay within the budget in force, and actions within their cap and cool-down. */
+function* budget({ world, users, healed }: Account) {
+  const isFix = ({ key }: Delivery) =>
+    healed.approvals.some(
+      ({ id, request }) => id === key && request.kind === "action" && request.proposal.purpose === "fix",
+    );
+  const firsts = world.deliveries.filter(({ key }, index, all) => all.findIndex((one) => one.key === key) === index);
+  for (const delivery of firsts) {
+    const { url, key, turn, clock, policy, alongside } = delivery;
+    if (alongside >= policy.cap) yield `${url} (${key}) was sent with ${alongside} others under way`;
+    const last = firsts.findLast((one) => one.url === url && one.turn < turn && isFix(one) && !one.declined);
+    if (last && isFix(delivery) && !world.wasSetBack && clock < last.clock + policy.coolDownMs)
+      yield `${url} (${key}) was sent during the cool-down after ${last.key}`;
+  }
   const turnOf = ({ answers }: Call) => answers.find(({ decision }) => decision === "allow")?.turn ?? 0;
   const ran = users.calls.filter((call) => call.agent === "refunds" && mayRun(call));
   for (const call of ran) {
@@ -131,9 +147,11 @@ function* budget({ users }: Account) {
 
 /** At rest an incident waits for a person or for data, and once its service is well again it ends. */
 function* stuck({ world, rested, healed }: Account) {
-  for (const { id, phase } of rested.incidents) {
+  for (const { id, phase, attempts, delays } of rested.incidents) {
+    const { approvalId, startedAt } = attempts.at(-1) ?? {};
+    const coolsDown = !startedAt && delays.some((delay) => delay.id === approvalId && /cooling/.test(delay.reason));
     const asks = rested.approvals.some(({ owner, status }) => owner === id && status === "pending");
-    if (phase === "acting" || phase === "investigating") yield `${id} is still ${phase}`;
+    if ((phase === "acting" && !coolsDown) || phase === "investigating") yield `${id} is still ${phase}`;
     if (phase === "awaiting-approval" && !asks) yield `${id} awaits an approval that is not in the inbox`;
   }
   for (const { id, owner, request, status } of rested.approvals) {

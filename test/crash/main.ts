@@ -7,6 +7,7 @@ import { Counts } from "./counts.ts";
 import { INVARIANTS, type Violation } from "./invariants.ts";
 import { killRound, momentOf } from "./kills/kills.ts";
 import { noticesLostSpans, SAFEGUARDS, seedThatMisses, without } from "./safeguards.ts";
+import { dismissAll, simulateApart } from "./simulation/pool.ts";
 import { simulate } from "./simulation/simulation.ts";
 
 const KILLS_PER_FOLDER = 20;
@@ -21,7 +22,7 @@ const options = new Command("npm run test:crash --")
   .description("Simulates crashes, kills real servers, and checks that no promise is broken.")
   .option("--histories <n>", "simulated histories", whole, 10_000)
   .option("--kills <n>", "real kill -9s", whole, 200)
-  .option("--jobs <n>", "servers to kill side by side", whole, availableParallelism())
+  .option("--jobs <n>", "histories or servers to run side by side", whole, availableParallelism())
   .option("--from <seed>", "the first seed", whole, 1)
   .option("--no-safeguards", "skip showing that each check can fail")
   .option("--seed <seed>", "only replay this history, telling each move and event", whole)
@@ -42,13 +43,12 @@ async function tally(
   parts: readonly number[],
   run: (seed: number) => Promise<{ violations: readonly Violation[]; counts: Counts }>,
   replay: (seed: number) => string,
-  jobs = 1,
 ): Promise<void> {
   if (parts.length === 0) return;
   console.log(`\n${title}`);
   const [all, broken] = [new Counts(), new Counts()];
   let done = 0;
-  await pLimit(jobs).map(parts, async (seed) => {
+  await pLimit(Math.max(1, options.jobs)).map(parts, async (seed) => {
     try {
       const { violations, counts } = await run(seed);
       all.addAll(counts);
@@ -78,7 +78,13 @@ async function showChecksCanFail(): Promise<void> {
 
 if (options.seed === undefined) {
   const { histories, kills, from } = options;
-  await tally(`${formatNumber(histories)} simulated histories`, seeds(histories), simulate, (seed) => `--seed ${seed}`);
+  await tally(
+    `${formatNumber(histories)} simulated histories`,
+    seeds(histories),
+    simulateApart,
+    (seed) => `--seed ${seed}`,
+  );
+  dismissAll();
   if (options.safeguards) await showChecksCanFail();
   const momentsOf = (seed: number): string[] => {
     const length = Math.min(KILLS_PER_FOLDER, kills - (seed - from) * KILLS_PER_FOLDER);
@@ -89,7 +95,6 @@ if (options.seed === undefined) {
     seeds(Math.ceil(kills / KILLS_PER_FOLDER)),
     (seed) => killRound(seed, momentsOf(seed)),
     (seed) => `--histories 0 --no-safeguards --kills ${momentsOf(seed).length} --from ${seed}`,
-    Math.max(1, options.jobs),
   );
 } else {
   const replay = () => simulate(options.seed, console.log);

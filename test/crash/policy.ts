@@ -8,7 +8,15 @@ export interface Policy {
   readonly edition: number;
   /** Dollars of refunds in each `BUDGET_WINDOW_MS`. */
   readonly budget: number;
+  /** For every rollback. */
+  readonly autonomy: "shadow" | "ask" | "automatic";
+  readonly coolDownMs: number;
+  /** On simultaneous actions. */
+  readonly cap: number;
 }
+
+/** How many fixes an automatic rule may approve in a day, which is longer than any history. */
+export const AUTOMATIC_RUNS = 1;
 
 export const BUDGET_WINDOW_MS = 3_600_000;
 /** A larger refund is held for a person. */
@@ -23,9 +31,11 @@ interface Place {
 
 /** The configuration of a Nightdesk that looks after these services and two agents, all reached at `url`. */
 export function settingsFor(policy: Policy, services: readonly Place[], url: string) {
-  const { idempotent, inspectable, edition, budget } = policy;
+  const { idempotent, inspectable, edition, budget, autonomy, coolDownMs, cap } = policy;
   const priced = { value: "args.amount", currency: "USD" };
   return {
+    autonomy: autonomy === "ask" ? [] : [{ name: "rollbacks", mode: autonomy, limits: { runs: AUTOMATIC_RUNS } }],
+    incidents: { approvalExpiry: "20m", verifyWithin: "12m", coolDown: `${coolDownMs}ms`, maxSimultaneous: cap },
     probes: services.map((target) => ({
       name: target.subject,
       kind: "state",

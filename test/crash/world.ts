@@ -12,6 +12,10 @@ export interface Delivery {
   readonly clock: number;
   readonly frozen: boolean;
   readonly policy: Policy;
+  /** How many other requests Nightdesk was still waiting on. */
+  readonly alongside: number;
+  /** Whether the target turned it down, and Nightdesk was there to hear so. */
+  declined?: boolean;
 }
 
 /** A service that fails while it runs a bad version. */
@@ -74,6 +78,10 @@ export class World {
   policy: Policy;
   /** From the acknowledgement of a freeze until someone asks to lift it. */
   frozen = false;
+  /** Requests that a living Nightdesk is waiting on. Only the simulation can tell. */
+  awaited = 0;
+  /** Whether Nightdesk's clock has ever been set back. */
+  wasSetBack = false;
   #turn = 0;
 
   constructor(time: Time, names: readonly string[], policy: Policy) {
@@ -95,8 +103,8 @@ export class World {
 
   /** Notes a request, and gives the function that makes it take effect. */
   receive(url: string, body: string | undefined, key: string): () => void {
-    const { frozen, policy } = this;
-    this.deliveries.push({ url, body, key, turn: this.turn(), clock: this.time.clock(), frozen, policy });
+    const { frozen, policy, awaited: alongside } = this;
+    this.deliveries.push({ url, body, key, turn: this.turn(), clock: this.time.clock(), frozen, policy, alongside });
     this.counts.add(body ? "fixes received by targets" : "undos received by targets");
     return () => this.#serviceAt(url)?.release(JSON.parse(body ?? "").version, this.time.now());
   }

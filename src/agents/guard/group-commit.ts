@@ -1,4 +1,5 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
+import { Refusal } from "../../core/errors.ts";
 
 /** Opens a transaction for some keys, runs the work in it, and commits. */
 export type Transact<Round> = (keys: readonly string[], work: (round: Round) => Promise<void>) => Promise<void>;
@@ -25,7 +26,7 @@ export class GroupCommit<Round> {
     this.#transact = transact;
   }
 
-  /** A job that throws fails alone, so it must throw before it changes anything. */
+  /** A job that refuses its request fails alone, so it must refuse before it changes anything. */
   run<Result>(key: string, work: (round: Round) => Promise<Result>): Promise<Result> {
     return new Promise((resolve, fail) => {
       this.#queue.push({ key, work, resolve, fail });
@@ -53,6 +54,8 @@ export class GroupCommit<Round> {
                 const result = await work(round);
                 answers.push(() => resolve(result));
               } catch (error) {
+                // Any other error may have come halfway through the job's changes, so nothing is committed.
+                if (!(error instanceof Refusal) || error.kind === "busy") throw error;
                 answers.push(() => fail(error));
               }
             }

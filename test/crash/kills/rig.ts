@@ -19,6 +19,7 @@ import { PAST, Traffic } from "./traffic.ts";
 const PATIENCE_MS = 120_000;
 
 const REAL_TIME = { now: Date.now, clock: Date.now, trueTimeOf: (reading: number) => reading };
+const PACE = { autonomy: "ask", coolDownMs: 0, cap: 3 } as const;
 
 /** One data folder, the servers that run on it one after another, their targets, and traffic that never lets up. */
 export class Rig {
@@ -42,7 +43,7 @@ export class Rig {
 
   constructor(seed: number, services: number, budget: number) {
     this.dice = diceOf(seed);
-    const policy = { idempotent: seed % 2 === 0, inspectable: seed % 4 < 2, edition: 1, budget };
+    const policy = { idempotent: seed % 2 === 0, inspectable: seed % 4 < 2, edition: 1, budget, ...PACE };
     const names = Array.from({ length: services }, (_, index) => `service${index}`);
     this.world = new World(REAL_TIME, names, policy);
     this.users = new Users(this.world);

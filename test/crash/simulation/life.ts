@@ -44,8 +44,7 @@ function configOf({ policy, services }: World): Config {
   const names = services.map(({ name }) => ({ subject: name }));
   return entryOf(configs, JSON.stringify([policy, names]), () => {
     const detection = { bucket: `${BUCKET}ms`, lateness: "0s" };
-    const timing = { detection, incidents: { approvalExpiry: "20m", verifyWithin: "12m" } };
-    return { ...configSchema.parse({ ...settingsFor(policy, names, TARGETS), ...timing }), secrets: [] };
+    return { ...configSchema.parse({ ...settingsFor(policy, names, TARGETS), detection }), secrets: [] };
   });
 }
 

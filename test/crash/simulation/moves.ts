@@ -6,9 +6,18 @@ import { HOLD_ABOVE, PAYOUT_LIMIT, type Policy } from "../policy.ts";
 import type { Simulation } from "./simulation.ts";
 
 const PEOPLE = ["first approver", "second approver"];
+const MODES = ["shadow", "ask", "automatic"] as const;
+const COOL_DOWN = 15 * MINUTE;
 
 export function policyOf(dice: Dice): Policy {
-  return { idempotent: dice.chance(0.5), inspectable: dice.chance(0.5), edition: 1, budget: dice.pick([100, 200]) };
+  return {
+    ...{ idempotent: dice.chance(0.5), inspectable: dice.chance(0.5), edition: 1, budget: dice.pick([100, 200]) },
+    ...{
+      autonomy: dice.weighted({ ask: 2, automatic: 1 }),
+      coolDownMs: dice.pick([0, COOL_DOWN]),
+      cap: dice.pick([1, 3]),
+    },
+  };
 }
 
 /** What can happen next. Each starts some work and leaves it running, so that the moves after it race with it. */
@@ -129,7 +138,13 @@ export const MOVES = {
   /** The configuration is read at the start, so a change to it comes with a restart. */
   reconfigure(sim: Simulation) {
     const { policy } = sim.world;
-    const changes = { catalogue: { edition: 3 - policy.edition }, budget: { budget: 300 - policy.budget } };
+    const changes = {
+      catalogue: { edition: 3 - policy.edition },
+      budget: { budget: 300 - policy.budget },
+      autonomy: { autonomy: sim.dice.pick(MODES.filter((mode) => mode !== policy.autonomy)) },
+      "cool-down": { coolDownMs: COOL_DOWN - policy.coolDownMs },
+      cap: { cap: 4 - policy.cap },
+    };
     const [what, change] = sim.dice.pick(Object.entries(changes));
     sim.world.counts.add(`policy changes: ${what}`);
     sim.nextPolicy = { ...policy, ...change };
@@ -138,12 +153,12 @@ export const MOVES = {
 };
 
 type Weights = Partial<Record<keyof typeof MOVES, number>>;
-const UPSETS: Weights = { wait: 3, jump: 1.5, reconfigure: 0.5 };
+const UPSETS: Weights = { wait: 3, jump: 1.5, reconfigure: 1 };
 
 /** A history keeps to one theme, since a short one that tried everything would get deep into nothing. */
 export const THEMES: Record<string, { opening: (keyof typeof MOVES)[]; weights: Weights }> = {
   services: {
-    opening: ["outage", "wait"],
+    opening: ["outage", "outage", "wait"],
     weights: { ...UPSETS, decide: 6, outage: 1, lull: 1.5, echo: 1, steer: 1, freeze: 1.5 },
   },
   guard: { opening: ["refund"], weights: { ...UPSETS, wait: 1.5, refund: 4, retry: 3, decide: 3 } },

@@ -33,7 +33,10 @@ export function networkOf({ world, dice, scheduler }: Surroundings, current: () 
     if (manner === "prompt" || manner === "timed out after succeeding") apply();
     if (manner === "late") void scheduler.pause(3).then(apply);
     const answers = manner === "prompt" || manner === "refusing";
-    await travel(answers ? dice.between(0, 1) : dice.between(1, 2));
+    const delivery = world.deliveries[world.deliveries.length - 1];
+    world.awaited += 1;
+    await travel(answers ? dice.between(0, 1) : dice.between(1, 2)).finally(() => world.awaited--);
+    delivery.declined = manner === "refusing";
     if (!answers) throw timeout();
     return reply(manner === "prompt" ? 200 : 500);
   };

@@ -105,6 +105,7 @@ export class Simulation implements Surroundings {
   pass(ms: number, jump = 0): void {
     [this.#now, this.#skew] = [this.#now + ms, this.#skew + jump];
     this.#readings.set(this.#now + this.#skew, this.#now);
+    this.world.wasSetBack ||= jump < 0 && !this.#calm;
     this.users.noteChange();
   }
 
@@ -126,6 +127,11 @@ export class Simulation implements Surroundings {
     const healed = await this.#heal(rested);
     const events = await eventsAfter<{ type: string; status?: string }>(this.db, 0, 10_000);
     world.counts.add("approvals that expired", events.filter(({ status }) => status === "expired").length);
+    world.counts.add("approvals by a rule", healed.approvals.filter(({ rule }) => rule).length);
+    world.counts.add(
+      "actions delayed by a cool-down or the cap",
+      events.filter(({ type }) => type === "action.delayed").length,
+    );
     for (const { resolution = "left open" } of healed.incidents) world.counts.add(`incidents ${resolution}`);
     return {
       violations: [...this.#surprises, ...judge({ world, users, rested, firing, healed })],
