@@ -12,7 +12,7 @@ import type { Outlets } from "../notify/notifier.ts";
 import type { Destination } from "../observe/destinations.ts";
 import type { Backend } from "../observe/read-back.ts";
 import { openCloudLogging } from "../sources/cloud-logging/open.ts";
-import type { OutsideSource } from "../sources/outside.ts";
+import { discreet, type OutsideSource } from "../sources/outside.ts";
 import { openPrometheus } from "../sources/prometheus/open.ts";
 import type { Counters } from "../state/cursors.ts";
 import type { TelemetryStore } from "../telemetry/store.ts";
@@ -74,7 +74,7 @@ export async function openIntegrations(context: IntegrationContext): Promise<Req
   const all = (await Promise.all(OPENERS.map((open) => open(context)))).filter((one) => one !== undefined);
   return {
     connections: all.flatMap(({ connections }) => connections),
-    sources: all.flatMap(({ sources }) => sources ?? []),
+    sources: all.flatMap(({ sources }) => sources ?? []).map((one) => discreet(one, context.redact)),
     agentFeeds: all.flatMap(({ agentFeeds }) => agentFeeds ?? []),
     alertPolls: all.flatMap(({ alertPolls }) => alertPolls ?? []),
     archives: all.flatMap(({ archives }) => archives ?? []),

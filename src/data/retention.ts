@@ -55,7 +55,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   // These repeat an incident's sentences in streams of their own.
   "expired echoes": {
     period: "incidents",
-    concerns: ({ type }) => type === "agent.paused" || type === "approval.overdue",
+    concerns: ({ type }) => ["agent.paused", "approval.overdue", "approval.endorsed"].includes(type),
     async expire(db, { stream, position }, at) {
       const rows = await db.selectFrom("events").selectAll().where("position", "=", position).execute();
       await rewriteEvents(db, rows, rewriting({ ids: new Set([stream]) }, at));

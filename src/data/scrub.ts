@@ -106,6 +106,8 @@ export class Scrubber {
       if (object.kind !== "call") return undefined;
       return Object.keys(value ?? {}).length === 0 ? value : {};
     }
+    // Who approved is the record's point.
+    if (field === "by") return value;
     // The note of a merged incident is the id of the one that took it over.
     if (field === "note" && object.resolution === "merged") return value;
     // The preview of a call's undo is made of the call's arguments, unlike that of a fix.

@@ -1,3 +1,4 @@
+import type { Redact } from "../core/redact.ts";
 import { ceilTo, type Window } from "../core/time.ts";
 import type { Reading, SeriesFamily, Source } from "./source.ts";
 
@@ -13,6 +14,25 @@ export interface OutsideSource {
   readonly watched?: readonly SeriesFamily[];
   /** How long its data takes to arrive. Detection stays this far behind. */
   readonly lagMs: number;
+}
+
+/** A vendor's error may quote the credential that it refuses, and what a source says of a failure is stored. */
+export function discreet(source: OutsideSource, redact: Redact): OutsideSource {
+  const hide = (error: unknown): never => {
+    for (let one = error; one instanceof Error; one = one.cause) {
+      Reflect.defineProperty(one, "message", { value: redact(one.message) });
+    }
+    throw error;
+  };
+  const tidy = (reading: Reading<unknown>): Reading<unknown> =>
+    reading.failures ? { ...reading, failures: reading.failures.map(redact) } : reading;
+  const reads = new Proxy(source.reads, {
+    get(target, name): unknown {
+      const read = Reflect.get(target, name);
+      return typeof read === "function" ? (query: unknown) => read.call(target, query).then(tidy, hide) : read;
+    },
+  });
+  return { ...source, reads };
 }
 
 /** The whole interface: what the vendor does not have is empty, and costs no query. */
