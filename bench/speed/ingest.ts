@@ -7,7 +7,7 @@ import { type Launcher, nightdesk, type Program, running } from "./program.ts";
 import { SERVICES } from "./shop.ts";
 import { SpanLoad } from "./span-load.ts";
 
-const SPANS = 500_000;
+const SPANS = 300_000;
 export const CONNECTIONS = 8;
 const BUCKET_MS = 5 * SECOND;
 const LATENESS_MS = 2 * SECOND;

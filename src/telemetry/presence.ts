@@ -4,7 +4,7 @@ import type { SubjectInfo } from "../sources/source.ts";
 
 /** An instance that was not heard from for this long has been away. */
 export const ABSENCE = 10 * MINUTE;
-/** Past this, a subject's short-lived instances are no longer told apart. */
+/** Past this, a subject's short-lived instances are no longer told apart, and past twice this its versions. */
 const MAX_STINTS = 2000;
 
 /** A stretch of time in which one instance of a subject was seen at one version. */
@@ -32,8 +32,9 @@ export class Presence {
     this.#bucketMs = bucketMs;
   }
 
-  add(seen: Stint): void {
-    const stints = entryOf(this.bySubject, seen.subject, () => []);
+  add(sighting: Stint): void {
+    const stints = entryOf(this.bySubject, sighting.subject, () => []);
+    const seen = stints.length < 2 * MAX_STINTS ? sighting : { ...sighting, version: "" };
     const crowded = stints.length >= MAX_STINTS;
     const joined = stints.findLast((stint) => {
       if (stint.version !== seen.version || stint.kind !== seen.kind) return false;

@@ -75,7 +75,10 @@ export class Writer implements Pick<ThreadEngine, "gather" | "advanceTo" | "inge
       const batch = decodeOrRefuse(payload);
       if (batch instanceof Refusal) return batch;
       commit.from(payload, batch.logs);
-      return { rejected: admission.add(batch), hasAgents: batch.spans.some((span) => span.agentAttributes) };
+      return {
+        rejected: admission.add(batch, payload.authenticated),
+        hasAgents: batch.spans.some((span) => span.agentAttributes),
+      };
     });
     await names.write(this.#now);
     const tables = { ...commit.rows, sightings: sightingRows(admission.sightings(), bucketMs) };

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import type {
   DuckDBConnection,
   DuckDBDataChunk,
@@ -9,14 +10,19 @@ import type {
 import { Refusal } from "../../core/errors.ts";
 import { bindings, duckdb } from "./api.ts";
 import { attach, type DatabaseFile } from "./file.ts";
+import { RedoLog } from "./redo-log.ts";
 import { FORMAT_VERSION, TABLES, type Table } from "./schema.ts";
-import { type Cell, TableWriter } from "./table-writer.ts";
+import { type Block, type Cell, TableWriter } from "./table-writer.ts";
 
 export type Row = readonly DuckDBValue[];
 export type Parameters = Readonly<Record<string, string | number | readonly number[]>>;
-type Setting = "format" | "id" | "bucketMs" | "markedThrough" | "prunedThrough" | "position";
+type Setting = "format" | "id" | "bucketMs" | "markedThrough" | "prunedThrough" | "position" | "epoch";
+type Commit = (readonly [Table, Block[]])[];
 
-/** One connection, used by one job at a time. */
+/** Of rows that wait for DuckDB. This many spans fill a row group, which it compresses and writes once. */
+const MAX_WAITING_BYTES = 8.2e6;
+
+/** One connection, used by one job at a time. Every statement outside a commit sees all rows that were committed. */
 export class Database {
   /** Stays true when a transaction fails, after which the database must be closed. */
   inTransaction = false;
@@ -25,6 +31,10 @@ export class Database {
   readonly #writers = new Map<Table, TableWriter>();
   readonly #statements = new Map<string, DuckDBPreparedStatement>();
   readonly #settings = new Map<Setting, number>();
+  #log: RedoLog<Commit> | undefined;
+  #maxWaiting = MAX_WAITING_BYTES;
+  /** `bytesAppended` when DuckDB last had all the rows. */
+  #settledAt = 0;
 
   private constructor(instance: DuckDBInstance, connection: DuckDBConnection) {
     this.#instance = instance;
@@ -44,6 +54,7 @@ export class Database {
     try {
       if (file) await attach(database.#connection, file);
       await database.#prepare(file?.path);
+      if (file) await database.#recover(file);
       return database;
     } catch (error) {
       database.close();
@@ -74,6 +85,19 @@ export class Database {
     for (const table of Object.keys(TABLES) as Table[]) {
       this.#writers.set(table, new TableWriter(await this.#connection.createAppender(table)));
     }
+    if (this.get("id") === 0) await this.set("id", randomInt(1, 2 ** 48));
+  }
+
+  async #recover({ path, maxBytes }: DatabaseFile): Promise<void> {
+    this.#maxWaiting = Math.min(MAX_WAITING_BYTES, maxBytes / 50);
+    this.#log = new RedoLog(`${path}.redo`, this.#epoch());
+    const logged = this.#log.entries().flat();
+    if (logged.length === 0) return this.#log.restart(this.#epoch());
+    await this.#endEpoch(() => {
+      for (const [table, writer] of this.#writers) {
+        writer.flush(logged.flatMap(([name, blocks]) => (name === table ? blocks : [])));
+      }
+    });
   }
 
   /** 0 when it was never set. */
@@ -148,18 +172,57 @@ export class Database {
     for (const writer of this.#writers.values()) writer.flush();
   }
 
+  /** For work that only appends. Its rows are durable afterwards, and its queries may miss the newest rows. */
+  async commit<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (this.bytesAppended - this.#settledAt >= this.#maxWaiting) await this.settle();
+    this.inTransaction = true;
+    const result = await work();
+    if (this.#log) {
+      const all: Commit = Array.from(this.#writers, ([table, writer]) => [table, writer.newBlocks()]);
+      const changed = all.filter(([, blocks]) => blocks.length > 0);
+      if (changed.length > 0) this.#log.append(changed);
+    }
+    this.inTransaction = false;
+    return result;
+  }
+
+  /** Gives DuckDB the rows that `commit` left waiting. */
+  async settle(): Promise<void> {
+    if (!this.inTransaction && this.bytesAppended > this.#settledAt) await this.#endEpoch();
+  }
+
   async transaction<Result>(work: () => Promise<Result>): Promise<Result> {
+    await this.settle();
+    return this.#transact(work);
+  }
+
+  /** The log's rows and its new epoch commit together, so a crash at any point replays them once or not at all. */
+  async #endEpoch(restore?: () => void): Promise<void> {
+    await this.#transact(async () => {
+      restore?.();
+      await this.set("epoch", this.get("epoch") + 1);
+    });
+    this.#log?.restart(this.#epoch());
+  }
+
+  #epoch(): string {
+    return `${this.get("id")} ${this.get("epoch")}`;
+  }
+
+  async #transact<Result>(work: () => Promise<Result>): Promise<Result> {
     this.inTransaction = true;
     await this.run("BEGIN");
     const result = await work();
     this.flush();
     await this.run("COMMIT");
+    this.#settledAt = this.bytesAppended;
     this.inTransaction = false;
     return result;
   }
 
   /** Rolls back a transaction that is still open. */
   close(): void {
+    this.#log?.close();
     for (const writer of this.#writers.values()) writer.close();
     for (const statement of this.#statements.values()) statement.destroySync();
     this.#connection.closeSync();
@@ -176,6 +239,7 @@ export class Database {
 
   /** Statements are kept, since parsing one costs more than most take to run. So values never go into `sql`. */
   async #bound(sql: string, parameters: Parameters | undefined): Promise<DuckDBPreparedStatement> {
+    await this.settle();
     const statement = this.#statements.get(sql) ?? (await this.#connection.prepare(sql));
     this.#statements.set(sql, statement);
     if (parameters) statement.bind(...typed(parameters));

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFile, writeFile } from "node:fs/promises";
+import { cp, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { DuckDBInstance } from "@duckdb/node-api";
@@ -66,6 +66,26 @@ test("a worker that dies is replaced, and what it was given is refused as busy",
   await expect(store.ingest(traces(span(2)))).rejects.toMatchObject({ kind: "busy" });
   await Promise.all([store.ingest(traces(span(2))), store.ingest(traces(span(3)))]);
   expect(await countOf(store, "requests", "orders")).toBe(3);
+});
+
+test("a folder copied at any moment gives each whole commit once, whatever follows it in the log", async () => {
+  const directory = await dataFolder();
+  const store = await openStore({ directory });
+  const log = "telemetry.duckdb.redo";
+  const linesAfterCrash = async (logged) => {
+    const copy = await dataFolder();
+    await cp(directory, copy, { recursive: true });
+    await writeFile(join(copy, log), logged);
+    return countOf(await openStore({ directory: copy }), "logs", "orders");
+  };
+  await store.ingest(logs(...Array.from({ length: 3000 }, () => line(1))));
+  await store.ingest(logs(line(2)));
+  const whole = await readFile(join(directory, log));
+  expect(await linesAfterCrash(Buffer.concat([whole, Buffer.alloc(4096)]))).toBe(3001);
+  expect(await linesAfterCrash(whole.subarray(0, -1))).toBe(3000);
+  // A read moves the rows into DuckDB. The crash comes before the log is emptied.
+  expect(await countOf(store, "logs", "orders")).toBe(3001);
+  expect(await linesAfterCrash(whole)).toBe(3001);
 });
 
 test("agent spans are read once each, in the order of storing, across a restart", async () => {

@@ -1,4 +1,3 @@
-import { randomInt } from "node:crypto";
 import { join } from "node:path";
 import { doAside } from "../../core/aside.ts";
 import { digestOf } from "../../core/digest.ts";
@@ -61,7 +60,6 @@ export class Engine implements ThreadEngine {
           `The telemetry in ${directory} has buckets of ${formatDuration(stored)}, not ${formatDuration(bucketMs)}. Set the bucket back, or delete telemetry.duckdb there to start afresh.`,
         );
       }
-      if (database.get("id") === 0) await database.set("id", randomInt(1, 2 ** 48));
       const catalog = new FileCatalog(database, bucketMs);
       await catalog.load();
       const intake = await Intake.load(database, catalog, bucketMs);
@@ -134,8 +132,9 @@ export class Engine implements ThreadEngine {
     },
   };
 
-  close(): void {
-    this.#parts.database.close();
+  async close(): Promise<void> {
+    const { database } = this.#parts;
+    await database.settle().finally(() => database.close());
   }
 
   #completeThrough(): number {

@@ -49,10 +49,11 @@ export class Intake implements RecordSink {
   }
 
   /** Everything that `work` adds is stored together. */
-  commit<Result>(now: number, work: () => Promise<Result>): Promise<Result> {
+  async commit<Result>(now: number, work: () => Promise<Result>): Promise<Result> {
+    await this.#receipts.trim();
     this.batch++;
     this.admission.begin(now, this.#database.get("prunedThrough"));
-    return this.#database.transaction(async () => {
+    return this.#database.commit(async () => {
       const result = await work();
       this.#catalog.recordSightings(this.admission.sightings());
       return result;
@@ -62,7 +63,7 @@ export class Intake implements RecordSink {
   async add(batch: Batch, payload: Payload): Promise<Rejected> {
     this.#agentSpans = [];
     this.#logs = [];
-    const rejected = this.admission.add(batch);
+    const rejected = this.admission.add(batch, payload.authenticated);
     for (const span of this.#agentSpans) await this.#addAgentSpan(span, payload);
     if (this.#logs.length === 0) return rejected;
     // Log lines have no ids, so only the digest of their payload shows that they were sent before.

@@ -20,16 +20,19 @@ export class Receipts {
     return new Receipts(database, await database.number("SELECT max(time) FROM receipts"));
   }
 
-  /** True the first time only. The receipt commits with the current transaction. */
+  /** Bounds the memory held. To be called between commits. */
+  async trim(): Promise<void> {
+    if (this.#recent.size < MAX_RECENT) return;
+    await this.#database.settle();
+    this.#recent.clear();
+    this.#forgottenThrough = this.#latest;
+  }
+
+  /** True the first time only. The receipt is part of the current commit. */
   async claim(key: string, time: number): Promise<boolean> {
     if (this.#recent.has(key)) return false;
     const sql = "SELECT 1 FROM receipts WHERE time = $time AND key = $key";
     if (time <= this.#forgottenThrough && (await this.#database.number(sql, { time, key }))) return false;
-    if (this.#recent.size >= MAX_RECENT) {
-      this.#database.flush();
-      this.#recent.clear();
-      this.#forgottenThrough = this.#latest;
-    }
     this.#recent.add(key);
     this.#latest = Math.max(this.#latest, time);
     this.#database.append("receipts", [time, key]);

@@ -15,43 +15,62 @@ const WIDTHS = new Map([
 
 export type Cell = number | string | boolean | null;
 
-/** One column of a chunk's rows, laid out as DuckDB holds it, so that one copy hands it over. */
+/** Up to a chunk of rows, by column. Numbers are laid out as DuckDB holds them, so that one copy hands them over. */
+export interface Block {
+  readonly rows: number;
+  readonly columns: readonly Cells[];
+}
+
+interface Cells {
+  readonly bytes: Uint8Array<ArrayBuffer>;
+  readonly texts: readonly (string | null)[];
+  /** The rows of a column of numbers that have none. */
+  readonly nulls: readonly number[];
+}
+
+/** One column of a chunk's rows. */
 class Column {
   readonly bytes: DataView<ArrayBuffer>;
-  readonly width: number;
-  readonly #texts: (string | undefined)[] = [];
-  readonly #valid = new Uint8Array(CHUNK_ROWS / 8).fill(255);
-  #hasNulls = false;
+  readonly #width: number;
+  readonly #texts: (string | null)[] = [];
+  readonly #nulls: number[] = [];
 
   constructor(width: number) {
-    this.width = width;
+    this.#width = width;
     this.bytes = new DataView(new ArrayBuffer(width * CHUNK_ROWS));
   }
 
   set(row: number, cell: Cell): void {
-    if (cell === null) {
-      this.#valid[row >> 3] = (this.#valid[row >> 3] as number) & ~(1 << (row & 7));
-      this.#hasNulls = true;
-      if (this.width === 0) this.#texts.push(undefined);
-    } else if (typeof cell === "string") this.#texts.push(cell);
-    else if (typeof cell === "boolean") this.bytes.setUint8(row, Number(cell));
-    else if (this.width === 8) this.bytes.setFloat64(8 * row, cell, true);
-    else this.bytes.setInt32(4 * row, cell, true);
+    if (this.#width === 0) this.#texts.push(cell as string | null);
+    else if (cell === null) this.#nulls.push(row);
+    else if (this.#width === 8) this.bytes.setFloat64(8 * row, cell as number, true);
+    else if (this.#width === 4) this.bytes.setInt32(4 * row, cell as number, true);
+    else this.bytes.setUint8(row, Number(cell));
   }
 
-  moveTo(vector: Vector, rows: number): void {
-    if (this.width > 0) bindings.copy_data_to_vector(vector, 0, this.bytes.buffer, 0, rows * this.width);
-    const texts = this.#texts.splice(0);
-    for (let row = 0; row < texts.length; row++) {
-      const text = texts[row];
-      if (text !== undefined) bindings.vector_assign_string_element(vector, row, text);
-    }
-    if (!this.#hasNulls) return;
-    bindings.vector_ensure_validity_writable(vector);
-    bindings.copy_data_to_vector_validity(vector, 0, this.#valid.buffer, 0, this.#valid.length);
-    this.#valid.fill(255);
-    this.#hasNulls = false;
+  slice(from: number, to: number): Cells {
+    return {
+      bytes: new Uint8Array(this.bytes.buffer, from * this.#width, (to - from) * this.#width),
+      texts: this.#texts.slice(from, to),
+      nulls: this.#nulls.filter((row) => row >= from).map((row) => row - from),
+    };
   }
+}
+
+function fill(vector: Vector, { bytes, texts, nulls }: Cells): void {
+  if (bytes.length > 0) bindings.copy_data_to_vector(vector, 0, bytes.buffer, bytes.byteOffset, bytes.length);
+  const valid = new Uint8Array(CHUNK_ROWS / 8).fill(255);
+  const invalidate = (row: number): void => {
+    valid[row >> 3] = (valid[row >> 3] as number) & ~(1 << (row & 7));
+  };
+  nulls.forEach(invalidate);
+  texts.forEach((text, row) => {
+    if (text === null) invalidate(row);
+    else bindings.vector_assign_string_element(vector, row, text);
+  });
+  if (nulls.length === 0 && !texts.includes(null)) return;
+  bindings.vector_ensure_validity_writable(vector);
+  bindings.copy_data_to_vector_validity(vector, 0, valid.buffer, 0, valid.length);
 }
 
 /** Gathers a table's new rows, cell by cell. Nothing reaches DuckDB before `flush`, so a query may be streaming. */
@@ -65,6 +84,7 @@ export class TableWriter {
   #columns: Column[];
   #row = 0;
   #column = 0;
+  #reported = 0;
 
   constructor(appender: DuckDBAppender) {
     const types = Array.from({ length: appender.columnCount }, (_, index) => appender.columnType(index));
@@ -103,12 +123,26 @@ export class TableWriter {
     this.#row = 0;
   }
 
-  flush(): void {
-    if (this.#row === 0 && this.#full.length === 0) return;
-    for (const columns of this.#full.splice(0)) this.#append(columns, CHUNK_ROWS);
-    if (this.#row > 0) this.#append(this.#columns, this.#row);
-    this.#row = 0;
+  /** The rows that were added since it was last asked. They stay, to be flushed. */
+  newBlocks(): Block[] {
+    const from = this.#reported;
+    this.#reported = this.#rows;
+    return this.#blocksFrom(from);
+  }
+
+  /** `blocks` are the writer's own, unless they come from a log. */
+  flush(blocks: readonly Block[] = this.#blocksFrom(0)): void {
+    if (blocks.length === 0) return;
+    const chunk = this.#chunk;
+    for (const { rows, columns } of blocks) {
+      chunk.reset();
+      chunk.rowCount = rows;
+      for (const [index, cells] of columns.entries()) fill(bindings.data_chunk_get_vector(chunk.chunk, index), cells);
+      this.#appender.appendDataChunk(chunk);
+    }
     this.#appender.flushSync();
+    this.#full.length = this.#row = this.#reported = 0;
+    this.#columns = this.#newColumns();
   }
 
   /** Drops what has not been flushed. */
@@ -125,12 +159,19 @@ export class TableWriter {
     return this.#widths.map((width) => new Column(width));
   }
 
-  #append(columns: readonly Column[], rows: number): void {
-    const chunk = this.#chunk;
-    chunk.reset();
-    chunk.rowCount = rows;
-    for (const [index, column] of columns.entries())
-      column.moveTo(bindings.data_chunk_get_vector(chunk.chunk, index), rows);
-    this.#appender.appendDataChunk(chunk);
+  get #rows(): number {
+    return this.#full.length * CHUNK_ROWS + this.#row;
+  }
+
+  #blocksFrom(first: number): Block[] {
+    const blocks: Block[] = [];
+    for (let row = first; row < this.#rows; ) {
+      const from = row % CHUNK_ROWS;
+      const rows = Math.min(CHUNK_ROWS - from, this.#rows - row);
+      const columns = this.#full[(row - from) / CHUNK_ROWS] ?? this.#columns;
+      blocks.push({ rows, columns: columns.map((column) => column.slice(from, from + rows)) });
+      row += rows;
+    }
+    return blocks;
   }
 }

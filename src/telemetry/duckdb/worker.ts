@@ -10,9 +10,10 @@ async function openEngine(options: EngineOptions): Promise<ThreadEngine> {
   let engine: Engine | undefined = await Engine.open(options);
   const { id } = engine;
   const open = async (): Promise<Engine> => (engine ??= await Engine.open(options));
-  const close = (): void => {
-    engine?.close();
+  const close = async (): Promise<void> => {
+    const closing = engine;
     engine = undefined;
+    await closing?.close();
   };
   return {
     id,
@@ -22,7 +23,7 @@ async function openEngine(options: EngineOptions): Promise<ThreadEngine> {
       const answer = await (await open()).call(method, args);
       const file = fileOf(options);
       if (method !== "erase" || (args[0] as Erasure).dryRun || answer instanceof Refusal || !file) return answer;
-      close();
+      await close();
       const failure = await rewriteFile(file).catch(
         (error) => new Refusal("busy", `Cannot write ${file.path} anew, so erase again: ${messageOf(error)}`),
       );

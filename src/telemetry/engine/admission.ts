@@ -10,7 +10,7 @@ import { type Catalog, MAX_SERIES, MAX_SUBJECTS, OTHER } from "./catalog.ts";
 const MAX_CLOCK_SKEW = HOUR;
 /** A span that began before its clock was set must not date its subject back by years. */
 const LONGEST_SIGHTING = HOUR;
-const MAX_CACHED = 250_000;
+const MAX_CACHED_CHARACTERS = 50e6;
 
 /** Where a store takes the records that were admitted, with the numbers of their names. */
 export interface RecordSink {
@@ -40,6 +40,8 @@ export class Admission {
   readonly #senders = new Map<string, Sender>();
   #lastResource: Resource | undefined;
   #lastSender: Sender | undefined;
+  #authenticated = false;
+  #cachedCharacters = 0;
   #earliestAllowed = 0;
   #latestAllowed = Infinity;
   #rejected = { count: 0, reason: "" };
@@ -58,7 +60,8 @@ export class Admission {
     this.#lastResource = undefined;
   }
 
-  add({ spans, logs, points, rejected }: Batch): Rejected {
+  add({ spans, logs, points, rejected }: Batch, authenticated: boolean): Rejected {
+    this.#authenticated = authenticated;
     this.#rejected = { ...rejected };
     for (const span of spans) this.#addSpan(span);
     for (const point of points) this.#addPoint(point);
@@ -74,6 +77,7 @@ export class Admission {
   /** To be called when the catalog has dropped entries. */
   forgetNumbers(): void {
     this.#streams.clear();
+    this.#cachedCharacters = 0;
   }
 
   #addSpan(span: SpanRecord): void {
@@ -138,7 +142,8 @@ export class Admission {
         `too many metric series (${MAX_SERIES.metrics} at most for ${resource.subject}): drop the labels of ${name} that take many values`,
       );
     }
-    if (this.#streams.size >= MAX_CACHED) this.#streams.clear();
+    this.#cachedCharacters += key.length;
+    if (this.#cachedCharacters > MAX_CACHED_CHARACTERS) this.forgetNumbers();
     return entryOf(this.#streams, key, () => [series, crc32(seriesKey)]);
   }
 
@@ -153,8 +158,12 @@ export class Admission {
       );
     }
     const sender = this.#senderOf(resource);
-    if (!sender)
-      return this.#reject(`there is no room for ${resource.subject}: ${MAX_SUBJECTS} subjects are already known`);
+    if (!sender) {
+      const limit = this.#authenticated
+        ? `${MAX_SUBJECTS} subjects`
+        : `${MAX_SUBJECTS / 2} subjects without an ingest token`;
+      return this.#reject(`there is no room for ${resource.subject}: the limit is ${limit}`);
+    }
     const key = Math.floor(last / this.#bucketMs) * (agent ? -1 : 1);
     const seen = sender.sightings.get(key);
     if (seen) {
@@ -176,7 +185,7 @@ export class Admission {
 
   #senderOf(resource: Resource): Sender | undefined {
     if (resource === this.#lastResource) return this.#lastSender;
-    const subject = this.#catalog.subjects.admit(refOf(resource));
+    const subject = this.#catalog.admitSubject(refOf(resource), this.#authenticated);
     const key = JSON.stringify([subject, resource.version, resource.instance]);
     this.#lastResource = resource;
     this.#lastSender =

@@ -63,6 +63,13 @@ export class Catalog {
     return this.subjects.find(refOf(ref)) ?? 0;
   }
 
+  /** Half of the room is kept for subjects that send telemetry with a credential. */
+  admitSubject(ref: SubjectRef, authenticated: boolean): number | undefined {
+    const { subjects } = this;
+    const fits = authenticated || subjects.values.size < MAX_SUBJECTS / 2 || subjects.find(ref) !== undefined;
+    return fits ? subjects.admit(ref) : undefined;
+  }
+
   /** Past the cap, the series that stands for all the others. */
   seriesOrOther(entry: SeriesEntry): number {
     const detail = entry.family === "steps" && entry.detail ? OTHER : entry.detail;

@@ -1,4 +1,8 @@
-const MAX_ENTRIES = 1_000_000;
+/** The room in one dictionary, in characters. An entry takes at least `SMALLEST`, so there is room for a million. */
+const ROOM = 100e6;
+const SMALLEST = 100;
+/** A further quarter is kept for the first entries of each group, so that others' floods do not shut out a new service. */
+const FIRST_ENTRIES = 200;
 
 /** The group in which a value is counted, and how many values that group may hold. */
 export type Quota<Value> = (value: Value) => readonly [group: string | number, limit: number];
@@ -20,6 +24,7 @@ export class Dictionary<Value> {
   readonly #numbering: Numbering;
   readonly #quota: Quota<Value>;
   #lastId = 0;
+  #used = 0;
 
   constructor(numbering: Numbering, kind: string, quota: Quota<Value>) {
     this.#numbering = numbering;
@@ -36,6 +41,7 @@ export class Dictionary<Value> {
     this.values.clear();
     this.#ids.clear();
     this.#sizes.clear();
+    this.#used = 0;
   }
 
   get(id: number): Value {
@@ -53,7 +59,8 @@ export class Dictionary<Value> {
     const known = this.find(value);
     if (known !== undefined) return this.#use(known);
     const [group, limit] = this.#quota(value);
-    return (this.#sizes.get(group) ?? 0) < limit && this.values.size < MAX_ENTRIES ? this.force(value) : undefined;
+    const size = this.#sizes.get(group) ?? 0;
+    return size < limit && this.#used < (size < FIRST_ENTRIES ? 1.25 * ROOM : ROOM) ? this.force(value) : undefined;
   }
 
   /** Ignores the quota: for the entries into which the overflow is folded. */
@@ -80,6 +87,7 @@ export class Dictionary<Value> {
   #remember(id: number, text: string, value: Value): void {
     const [group] = this.#quota(value);
     this.#sizes.set(group, (this.#sizes.get(group) ?? 0) + 1);
+    this.#used += Math.max(SMALLEST, text.length);
     this.values.set(id, value);
     this.#ids.set(text, id);
     this.#lastId = Math.max(this.#lastId, id);

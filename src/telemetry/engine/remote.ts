@@ -6,10 +6,6 @@ import type { Calls, Job } from "./protocol.ts";
 import type { Reads } from "./reads.ts";
 import { StoreThread } from "./thread.ts";
 
-const MAX_WAITING_BYTES = 128 * 2 ** 20;
-/** Charged for each waiting payload, so that their number is bounded too. */
-const PAYLOAD_OVERHEAD = 8 * 2 ** 10;
-
 interface RemoteOptions {
   readonly clock: Clock;
   /** Whether a thread that has failed is replaced. */
@@ -22,7 +18,6 @@ export class RemoteEngine {
   readonly #options: RemoteOptions;
   #thread: StoreThread;
   #closing: Promise<void> | undefined;
-  #waitingBytes = 0;
 
   constructor(script: string, workerData: object, options: RemoteOptions) {
     this.#start = () => new StoreThread(script, workerData);
@@ -36,17 +31,8 @@ export class RemoteEngine {
   }
 
   async ingest(payload: Payload): Promise<Rejected> {
-    const bytes = payload.body.length + PAYLOAD_OVERHEAD;
-    if (this.#waitingBytes > 0 && this.#waitingBytes + bytes > MAX_WAITING_BYTES) {
-      throw new Refusal("busy", "Telemetry is arriving faster than it can be stored.");
-    }
     const body = ownedBytes(payload.body);
-    this.#waitingBytes += bytes;
-    try {
-      return (await this.#send({ kind: "ingest", payload: { ...payload, body } }, [body.buffer])) as Rejected;
-    } finally {
-      this.#waitingBytes -= bytes;
-    }
+    return (await this.#send({ kind: "ingest", payload: { ...payload, body } }, [body.buffer])) as Rejected;
   }
 
   method<Method extends keyof Calls>(method: Method): Calls[Method] {

@@ -11,7 +11,7 @@ import { type Ingest, Queue } from "./queue.ts";
 /** A store as its worker thread runs it: one job at a time, each after a call of `advanceTo`. */
 export interface ThreadEngine {
   readonly id: string;
-  /** Holds back the next commit in its own way, so that more payloads join it. */
+  /** Holds back the next commit, so that more payloads join it. */
   gather?(): Promise<void>;
   advanceTo(now: number): Promise<void>;
   ingest(payloads: readonly Payload[]): Promise<(Rejected | Refusal)[]>;
@@ -21,14 +21,11 @@ export interface ThreadEngine {
 
 /** Payloads of up to this size in all, once decompressed, share one commit. */
 const GROUP_BYTES = 4 * MIB;
-/** How long a commit waits for as many payloads as the last one met. A lone sender never waits. */
-const GATHER_MS = 10;
 
 class Server {
   readonly #port: MessagePort;
   readonly #queue = new Queue();
   #wake = (): void => {};
-  #expected = 0;
 
   constructor(port: MessagePort) {
     this.#port = port;
@@ -42,7 +39,7 @@ class Server {
   async run(engine: ThreadEngine): Promise<void> {
     const queue = this.#queue;
     while (queue.payloads > 0 || queue.calls[0]?.kind !== "close") {
-      if (queue.payloads + queue.calls.length === 0) await this.#arrival();
+      if (queue.payloads + queue.calls.length === 0) await new Promise<void>((resolve) => (this.#wake = resolve));
       if (queue.payloads > 0) await this.#commit(engine);
       const call = queue.calls[0]?.kind === "close" ? undefined : queue.calls.shift();
       if (call) {
@@ -57,7 +54,7 @@ class Server {
 
   async #commit(engine: ThreadEngine): Promise<void> {
     const queue = this.#queue;
-    await (engine.gather?.() ?? this.#gather());
+    await engine.gather?.();
     const replies: Reply[] = [];
     const group: Ingest[] = [];
     for (let bytes = 0; bytes < GROUP_BYTES; ) {
@@ -73,25 +70,7 @@ class Server {
       const outcomes = await engine.ingest(group.map(({ payload }) => payload));
       for (const [index, { id }] of group.entries()) replies.push(replyOf(id, outcomes[index]));
     }
-    this.#expected = group.length + queue.payloads;
     this.#port.postMessage(replies);
-  }
-
-  /** A commit costs as much as hundreds of spans, and senders that were just answered are about to send again. */
-  async #gather(): Promise<void> {
-    const isReady = (): boolean => this.#queue.payloads >= this.#expected;
-    if (isReady()) return;
-    let late = false;
-    const timer = setTimeout(() => {
-      late = true;
-      this.#wake();
-    }, GATHER_MS);
-    while (!late && !isReady()) await this.#arrival();
-    clearTimeout(timer);
-  }
-
-  #arrival(): Promise<void> {
-    return new Promise((resolve) => (this.#wake = resolve));
   }
 }
 

@@ -1,7 +1,7 @@
 import { entryOf } from "../../core/maps.ts";
 import type { SubjectRef } from "../../core/subject.ts";
 import { MINUTE, type Window } from "../../core/time.ts";
-import { type Catalog, MAX_SUBJECTS, OTHER } from "../engine/catalog.ts";
+import { type Catalog, OTHER } from "../engine/catalog.ts";
 import type { Stint } from "../presence.ts";
 import { peersIn } from "./dependencies.ts";
 import type { Peers } from "./peers.ts";
@@ -164,11 +164,8 @@ export class SpanRollup implements TraceObserver {
     }
   }
 
-  /** Half of the room is kept for subjects that send telemetry. */
   #dependency(ref: SubjectRef): number {
-    const { subjects } = this.#catalog;
-    const fits = subjects.find(ref) !== undefined || subjects.values.size < MAX_SUBJECTS / 2;
-    return subjects.force(fits ? ref : { ...ref, subject: OTHER });
+    return this.#catalog.admitSubject(ref, false) ?? this.#catalog.subjects.force({ ...ref, subject: OTHER });
   }
 
   #begin(operation: number): Found {

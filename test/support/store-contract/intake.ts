@@ -88,19 +88,23 @@ export function intakeContract(store) {
     });
   });
 
-  test("past 10,000 subjects, new ones are rejected and known ones go on", async () => {
-    await store.ingest(traces(span("early", 6)));
-    const crowd = await store.ingest(
-      logs(...many(10_000, (index) => ({ service: `s${index}`, time: at(1), body: "" }))),
-    );
-    expect(crowd.reason).toContain("10000 subjects");
+  test("past 10,000 subjects, or half that with no token, new ones are rejected and known ones go on", async () => {
+    const crowd = () => logs(...many(10_000, (index) => ({ service: `s${index}`, time: at(1), body: "" })));
+    expect((await store.ingest({ ...crowd(), authenticated: false })).reason).toContain("5000 subjects without");
+    expect(await store.ingest(traces(span("early", 6)))).toMatchObject({ count: 0 });
+    expect((await store.ingest(crowd())).reason).toContain("10000 subjects");
     expect(await store.ingest(traces(span("early", 7), span("late", 8)))).toMatchObject({ count: 1 });
   });
 
-  test("more than the store can queue is refused as busy, and accepted once it has caught up", async () => {
-    const blank = () => ({ ...traces(), gzip: true, body: new Uint8Array(50 * MIB) });
-    const outcomes = await Promise.allSettled(many(3, () => store.ingest(blank())));
-    expect(outcomes.map(({ reason }) => reason.kind)).toEqual(["invalid", "invalid", "busy"]);
-    expect(await store.ingest(traces())).toMatchObject({ count: 0 });
+  test("another sender's payload and a query do not wait for the end of a flood", async () => {
+    const done: string[] = [];
+    const bulky = gzipSync("{}".padEnd(4 * MIB));
+    const flood = many(12, () => store.ingest({ ...traces(), gzip: true, body: Buffer.from(bulky), lane: 1 }));
+    await Promise.all([
+      Promise.all(flood).then(() => done.push("flood")),
+      store.ingest({ ...traces(span("early", 9)), lane: 2 }).then(() => done.push("other")),
+      store.extent().then(() => done.push("query")),
+    ]);
+    expect(done.at(-1)).toBe("flood");
   });
 }
