@@ -46,7 +46,7 @@ export async function storeOutage(program: Program, stretches: number, end: numb
 }
 
 /** By the incident's own record, from its opening to its diagnosis. */
-async function diagnosisMs(program: Program, { cause, text }: { cause: string; text: string }): Promise<number> {
+export async function diagnosisMs(program: Program, { cause, text }: { cause: string; text: string }): Promise<number> {
   const { incident } = JSON.parse(await program.send("/api/v1/incidents", JSON.stringify({ text })));
   const path = `/api/v1/incidents/${incident.id}`;
   for (let waits = 0; waits < 600; waits++) {

@@ -64,10 +64,8 @@ export class Program {
     return answer;
   }
 
-  /** Of all its threads and of the children that it has waited for, in user and kernel mode. */
   cpuSeconds(): number {
-    const fields = this.#read("stat").split(") ")[1]?.split(" ") ?? [];
-    return fields.slice(11, 15).reduce((ticks, field) => ticks + Number(field), 0) / TICKS_PER_SECOND;
+    return cpuSecondsOf(this.#child?.pid);
   }
 
   async cpuSecondsOf(work: () => Promise<unknown>): Promise<number> {
@@ -104,6 +102,12 @@ export class Program {
   #read(file: string): string {
     return readFileSync(`/proc/${this.#child?.pid}/${file}`, "utf8");
   }
+}
+
+/** Of all a process's threads and of the children that it has waited for, in user and kernel mode. */
+export function cpuSecondsOf(pid: number | undefined): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ") ?? [];
+  return fields.slice(11, 15).reduce((ticks, field) => ticks + Number(field), 0) / TICKS_PER_SECOND;
 }
 
 export async function freePort(): Promise<number> {

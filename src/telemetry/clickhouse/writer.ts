@@ -50,7 +50,7 @@ export class Writer implements Pick<ThreadEngine, "gather" | "advanceTo" | "inge
   }
 
   async ingest(payloads: readonly Payload[]): Promise<(Written | Refusal)[]> {
-    const bytes = payloads.reduce((sum, { body, gzip }) => sum + body.length * (gzip ? 10 : 1), 0);
+    const bytes = payloads.reduce((sum, { body }) => sum + body.length, 0);
     this.#nextCommitAt = performance.now() + (bytes < LARGE_COMMIT_BYTES ? COMMIT_GAP_MS : 0);
     try {
       return await this.#store(payloads);
