@@ -28,6 +28,7 @@ export const OPEN_ROUTES: Readonly<Record<Cost, readonly string[]>> = {
     "GET /insights",
     "GET /recommendations",
     "GET /audit",
+    "GET /autonomy",
     "GET /freeze",
     "GET /maintenance",
     "POST /reads/series",
