@@ -29,6 +29,7 @@ export const OPEN_ROUTES: Readonly<Record<Cost, readonly string[]>> = {
     "GET /recommendations",
     "GET /audit",
     "GET /autonomy",
+    "GET /health",
     "GET /freeze",
     "GET /maintenance",
     "POST /reads/series",

@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { describe, expect, test, vi } from "vitest";
 import { parse } from "yaml";
+import { parseConfig } from "../../../src/config/load.ts";
 import { openRunner } from "../../support/action-contract.ts";
 import { scratch } from "../../support/cli.ts";
 import type { Kubernetes } from "../../support/kubernetes.ts";
@@ -97,6 +98,8 @@ export function chartTests(cluster: () => Kubernetes) {
         expect.arrayContaining(["NIGHTDESK_DATABASE_URL", "NIGHTDESK_CLICKHOUSE_URL"]),
       );
       expect((await list("persistentvolumeclaims"))[0].metadata.deletionTimestamp).toBeUndefined();
+      const [{ data }] = await list("configmaps");
+      expect(parseConfig(data["nightdesk.yaml"], "nightdesk.yaml", {}).health.drainDelay).toBe(5000);
       expect(await list("poddisruptionbudgets", "/apis/policy/v1")).toHaveLength(1);
     });
 
