@@ -182,7 +182,10 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
       operations: integrations.operations,
       steps: replicas.steps,
       supervise: health.supervise,
-      mayVerify: () => detection.isCurrent(clock() - latenessMs - 2 * bucketMs),
+      progress: {
+        refresh: () => detection.readBulletin(),
+        isCurrent: () => detection.isCurrent(clock() - latenessMs - 2 * bucketMs),
+      },
       lagMs: lagOf(integrations),
       inMaintenance: maintenance.covers,
     });

@@ -3,6 +3,7 @@ import { guardAgainstOpa } from "./guard.ts";
 import { diagnosisAtTenfoldHistory } from "./history.ts";
 import { ingestAgainstJaeger } from "./ingest.ts";
 import { ledgerAgainstPhoenix } from "./ledger.ts";
+import { guardOnPostgres } from "./postgres.ts";
 
 /** What `npm run bench` runs when no case is named. */
 export const HEADLINE: Readonly<Record<string, Case>> = {
@@ -13,4 +14,4 @@ export const HEADLINE: Readonly<Record<string, Case>> = {
 };
 
 /** Every feature through its interfaces, at the usual size and at ten times it. `--all` adds these. */
-export const WIDE: Readonly<Record<string, Case>> = {};
+export const WIDE: Readonly<Record<string, Case>> = { postgres: guardOnPostgres };

@@ -32,9 +32,11 @@ export function register(program: Command): void {
       "after",
       `
 Environment:
-  NIGHTDESK_MODEL         a model to test each diagnosis: google/ID, vertex/ID or openai/ID
-  NIGHTDESK_TOKEN         an administrator's bearer token, accepted on every route
-  NIGHTDESK_INGEST_TOKEN  a token that can only send telemetry and alerts, and post changes`,
+  NIGHTDESK_MODEL           a model to test each diagnosis: google/ID, vertex/ID or openai/ID
+  NIGHTDESK_TOKEN           an administrator's bearer token, accepted on every route
+  NIGHTDESK_INGEST_TOKEN    a token that can only send telemetry and alerts, and post changes
+  NIGHTDESK_DATABASE_URL    keeps the state in PostgreSQL, which replicas can share
+  NIGHTDESK_CLICKHOUSE_URL  keeps telemetry in ClickHouse`,
     )
     .action(run);
 }
@@ -65,12 +67,18 @@ async function run(options: Options): Promise<void> {
   print(`  Telemetry  OTLP/HTTP at ${server.url}${server.grpcPort ? `, OTLP/gRPC on port ${server.grpcPort}` : ""}`);
   print(`  Actions    ${config.actions.length || "none declared, so incidents get a diagnosis but no proposal"}`);
   print(`  Model      ${server.nightdesk.models?.nameOf({}) ?? "none, so diagnoses are computed only"}`);
-  print(`  Data       ${resolve(options.dataDir)}`);
+  print(`  Data       ${placesOf(resolve(options.dataDir), process.env)}`);
   process.send?.({ url: server.url });
 
   await stopping;
   await server.close();
   if (process.connected) process.disconnect();
+}
+
+function placesOf(dataDir: string, environment: NodeJS.ProcessEnv): string {
+  const state = environment.NIGHTDESK_DATABASE_URL?.trim() ? "PostgreSQL" : dataDir;
+  const telemetry = environment.NIGHTDESK_CLICKHOUSE_URL?.trim() ? "ClickHouse" : dataDir;
+  return state === telemetry ? dataDir : `state in ${state}, telemetry in ${telemetry}`;
 }
 
 /** A parent that holds an IPC channel, as the demo does, takes the server with it when it goes. */

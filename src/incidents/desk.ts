@@ -47,7 +47,7 @@ export interface DeskOptions extends Pick<RunnerOptions, "supervise"> {
   readonly inMaintenance?: AlertIntakeOptions["inMaintenance"];
   /** Hands out steps among replicas. Default: all run here. */
   readonly steps?: OpenQueue;
-  readonly mayVerify?: RunnerOptions["mayVerify"];
+  readonly progress?: RunnerOptions["progress"];
   readonly config: Config;
   readonly clock: Clock;
   readonly newId: IdMaker;
@@ -97,8 +97,8 @@ export class Desk {
       clock,
       newReader: () => this.newReader(),
     };
-    const { onError, steps: openQueue = localQueue(onError), mayVerify = () => true } = options;
-    this.#runner = new Runner(this.#steps, { openQueue, mayVerify, supervise: options.supervise, onError });
+    const { onError, steps: openQueue = localQueue(onError), progress } = options;
+    this.#runner = new Runner(this.#steps, { openQueue, progress, supervise: options.supervise, onError });
   }
 
   newReader(): Reader {

@@ -26,8 +26,13 @@ const SURVEY_EVERY_MS = 2 * SECOND;
 
 export interface RunnerOptions {
   readonly openQueue: OpenQueue;
-  /** False while detection is catching up, when a lack of recent data says nothing about a service. */
-  mayVerify(): boolean;
+  /** Absent where detection always runs in the same process, and is ahead of every step. */
+  readonly progress?: {
+    /** Learns how far detection has got, so that a step reads at least the data that raised its signals. */
+    refresh(): Promise<void>;
+    /** False while detection is catching up, when a lack of recent data says nothing about a service. */
+    isCurrent(): boolean;
+  };
   /** Holds a step to its deadline. */
   supervise?(step: Step, incidentId: string, work: () => Promise<unknown>): Promise<void>;
   onError(error: unknown): void;
@@ -66,7 +71,7 @@ export class Runner {
 
   #owed(incident: Incident, lane: Lane): Step | undefined {
     const step = nextStep(incident, lane, this.#context.clock());
-    if (!step || (step === "verify" && !this.#options.mayVerify())) return undefined;
+    if (!step || (step === "verify" && this.#options.progress?.isCurrent() === false)) return undefined;
     const outlook = this.#outlookOf(step, incident);
     return outlook !== undefined && this.#seen.get(`${incident.id} ${lane}`) === outlook ? undefined : step;
   }
@@ -75,6 +80,7 @@ export class Runner {
     const [id, lane] = key.split(" ") as [string, Lane];
     for (let lastSeq = 0; ; ) {
       const incident = await this.#context.incidents.get(id);
+      await this.#options.progress?.refresh();
       const step = this.#owed(incident, lane);
       if (!step || incident.seq === lastSeq) return;
       const outlook = this.#outlookOf(step, incident);

@@ -79,11 +79,16 @@ export class SharedDetection implements Detection {
     if (isShared(this.#db)) await this.#post(fold);
   }
 
-  /** For the replicas where it does not run. */
   async readBulletin(): Promise<void> {
+    if (this.#hasCaughtUp || !isShared(this.#db)) return;
+    const known = this.#version;
     const query = this.#db.selectFrom("bulletins").selectAll().where("name", "=", NAME);
-    const row = await query.where("version", "!=", this.#version).executeTakeFirst();
-    if (row) [this.#version, this.#bulletin] = [row.version, JSON.parse(row.data)];
+    const row = await query.where("version", "!=", known).executeTakeFirst();
+    if (!row) return;
+    const bulletin: Bulletin = JSON.parse(row.data);
+    // Of two reads at once, the earlier may answer last.
+    if (known === this.#version || bulletin.through > this.#bulletin.through)
+      [this.#version, this.#bulletin] = [row.version, bulletin];
   }
 
   firing(): readonly Signal[] {

@@ -1,5 +1,6 @@
 import { hash, randomUUID } from "node:crypto";
 import { hostname } from "node:os";
+import { sql } from "kysely";
 import type pg from "pg";
 import PgBoss from "pg-boss";
 import { underLease } from "../core/lease.ts";
@@ -42,8 +43,12 @@ export class Jobs {
   }
 
   async start(): Promise<void> {
-    await this.#boss.start();
-    for (const name of QUEUES) await this.#boss.createQueue(name);
+    // Under the write lock, because two replicas that create one queue together can deadlock.
+    await this.#db.transaction().execute(async (db) => {
+      await sql`set local idle_in_transaction_session_timeout = ${sql.lit(LEASE_MS)}`.execute(db);
+      await this.#boss.start();
+      for (const name of QUEUES) await this.#boss.createQueue(name);
+    });
     this.#renewing = steadily(() => this.#renew(), RENEW_EVERY_MS, this.#onError);
   }
 

@@ -9,6 +9,7 @@ import { SECOND } from "../core/time.ts";
 import { openModels } from "../investigate/model/models.ts";
 import { Probes } from "../investigate/probes.ts";
 import { otlpEndpoint } from "../observe/destinations.ts";
+import { databaseUrlIn } from "../state/location.ts";
 import { mismatches } from "./mismatches.ts";
 import { type Server, sendTestSpan, throughScratchStore, throughServer } from "./test-span.ts";
 
@@ -33,6 +34,7 @@ export async function* examine(options: DoctorOptions): AsyncGenerator<Finding> 
   const integrations = await openIntegrations(options);
   const trials = [
     { name: "Telemetry", check: () => checkTelemetry(options) },
+    ...databaseIn(options),
     { name: "Model", check: () => checkModel(options) },
     ...integrations.connections,
     ...declaredIn(options),
@@ -43,6 +45,12 @@ export async function* examine(options: DoctorOptions): AsyncGenerator<Finding> 
   });
   for (const findings of running) yield* await findings;
   await integrations.close();
+}
+
+function databaseIn({ environment }: DoctorOptions): Trial[] {
+  const check = async (): Promise<Check[]> =>
+    (await import("../state/postgres/check.ts")).checkPostgres(databaseUrlIn(environment) ?? "");
+  return environment.NIGHTDESK_DATABASE_URL?.trim() ? [{ name: "PostgreSQL", check }] : [];
 }
 
 function sentence(error: unknown): string {

@@ -16,10 +16,10 @@ export function databaseUrlIn(environment: Environment): string | undefined {
   throw new Refusal("invalid", "NIGHTDESK_DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE.");
 }
 
-/** For the redactor: each whole connection string, and its password as written. */
+/** For the redactor: each whole connection string, and its password, unless that could be a word such as "postgres". */
 export function secretsOfDatabase(environment: Environment): string[] {
   return [databaseUrlIn(environment), clickHouseUrlIn(environment)].flatMap((url) =>
-    url ? [url, ...(/^[^/]*\/\/[^:/]*:(.+)@/.exec(url)?.slice(1) ?? [])] : [],
+    url ? [url, ...(/^[^/]*\/\/[^:/]*:(.{12,})@/.exec(url)?.slice(1) ?? [])] : [],
   );
 }
 

@@ -20,7 +20,8 @@ export async function queryAt(url: string, text: string, values: unknown[] = [])
 
 /** A real PostgreSQL on loopback. Commits survive a crash of the server, but not of the machine, unless `fsync`. */
 export async function startPostgres({ fsync = false } = {}) {
-  const [initdb, postgres] = ["initdb", "postgres"].map((name) => realpathSync(findProgram(name, "postgres")));
+  const program = (name: string) => realpathSync(findProgram(name, "postgres"));
+  const [initdb, postgres] = [program("initdb"), program("postgres")];
   const folder = mkdtempSync(join(tmpdir(), "nightdesk-test-"));
   if (OWNER) chownSync(folder, OWNER.uid, OWNER.gid);
   writeFileSync(join(folder, "password"), PASSWORD, { mode: 0o644 });
