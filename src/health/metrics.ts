@@ -24,7 +24,7 @@ function processMetrics(): Registry {
   return ofProcess;
 }
 
-/** The text of one scrape. It still answers when the state store does not, since that is when it is needed. */
+/** The text of one scrape. What comes from the state store is left out while that fails. */
 export async function scrape(nightdesk: Nightdesk): Promise<string> {
   const { health, detection, connections, clock, onError } = nightdesk;
   const registry = Registry.merge([health.meters.registry, processMetrics()]);

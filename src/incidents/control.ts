@@ -1,6 +1,7 @@
 import type { Proposal } from "../actions/proposal.ts";
 import { nextUndo } from "../agents/containment/containment.ts";
 import { type Approval, isProposal } from "../approvals/approval.ts";
+import { type ApprovalPolicy, quorumOf } from "../approvals/quorum.ts";
 import { Refusal } from "../core/errors.ts";
 import { type Instant, toInstant } from "../core/time.ts";
 import { authorityOf, type Rule, ruleFor } from "../policy/autonomy.ts";
@@ -17,19 +18,23 @@ import { after, escalate, type Moment } from "./moves.ts";
 import { react } from "./reactions.ts";
 import { awaited, pendingApproval, unfinishedAttempt } from "./status.ts";
 
+export interface Policy extends ApprovalPolicy {
+  readonly autonomy: readonly Rule[];
+}
+
 /**
  * The operator's hold on one incident: the freeze, the rules of autonomy, and the limits that span incidents.
  * It reads through the transaction that records its answer, so what it counts cannot change in between.
  */
 export class Control {
   readonly #db: StateDatabase;
-  readonly #rules: readonly Rule[];
+  readonly #policy: Policy;
   readonly #incident: Incident;
   readonly #moment: Moment;
 
-  constructor(db: StateDatabase, rules: readonly Rule[], incident: Incident, moment: Moment) {
+  constructor(db: StateDatabase, policy: Policy, incident: Incident, moment: Moment) {
     this.#db = db;
-    this.#rules = rules;
+    this.#policy = policy;
     this.#incident = incident;
     this.#moment = moment;
   }
@@ -64,7 +69,7 @@ export class Control {
   async #ruleOnProposal(events: IncidentEvent[]): Promise<IncidentEvent[]> {
     const next = after(this.#incident, events, this.#moment);
     const approval = pendingApproval(next);
-    const rule = approval && ruleFor(this.#rules, approval.request.proposal);
+    const rule = approval && ruleFor(this.#policy.autonomy, approval.request.proposal);
     if (!approval || !rule || rule.mode === "ask") return events;
     const approvalId = approval.id;
     const reason = await this.#objection(rule, next, approvalId, approval.request.proposal);
@@ -126,12 +131,12 @@ export class Control {
 
   /** What a rule approved is judged again, by the rules that are in force now. */
   async #secondThoughts({ approvalId, proposal, rule: authority }: Attempt): Promise<string | undefined> {
-    const rule = authority && ruleFor(this.#rules, proposal);
+    const rule = authority && ruleFor(this.#policy.autonomy, proposal);
     return this.#revoked(proposal, authority) ?? (rule && this.#objection(rule, this.#incident, approvalId, proposal));
   }
 
   #revoked(proposal: Proposal, authority: Attempt["rule"]): string | undefined {
-    const rule = ruleFor(this.#rules, proposal);
+    const rule = ruleFor(this.#policy.autonomy, proposal);
     if (!authority || (rule && authorityOf(rule).digest === authority.digest)) return undefined;
     return `The rule "${authority.name}", which approved it, was changed or removed.`;
   }
@@ -146,11 +151,12 @@ export class Control {
     const [lastFix] = await latestFixes(db, proposal, 1);
     const used = await runsByRule(db, rule.name, toInstant(this.#moment.now - rule.limits.per));
     const [freeze, unvouchedAt] = [await freezeOf(db), await lastUnvouched(db)];
-    return objectionTo({ rule, incident, approvalId, proposal, lastFix, used, freeze, unvouchedAt });
+    const people = quorumOf({ kind: "action", proposal }, this.#policy, false)?.people ?? 1;
+    return objectionTo({ people, rule, incident, approvalId, proposal, lastFix, used, freeze, unvouchedAt });
   }
 
   #shadowed(proposal: Proposal): string | undefined {
-    const rule = ruleFor(this.#rules, proposal);
+    const rule = ruleFor(this.#policy.autonomy, proposal);
     if (rule?.mode !== "shadow") return undefined;
     return `The rule "${rule.name}" keeps "${proposal.title}" in shadow, so Nightdesk cannot run it.`;
   }

@@ -4,11 +4,10 @@ import { type Clock, toInstant } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
 import type { Evidence } from "../investigate/evidence.ts";
 import { saveEvidence } from "../investigate/evidence-store.ts";
-import type { Rule } from "../policy/autonomy.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { type Journal, readStream, type Stamp } from "../state/journal.ts";
 import { obey } from "./commands.ts";
-import { Control } from "./control.ts";
+import { Control, type Policy } from "./control.ts";
 import { type IncidentEvent, NIGHTDESK } from "./events.ts";
 import { evolve } from "./evolve.ts";
 import type { Incident } from "./incident.ts";
@@ -22,7 +21,7 @@ import { getIncident, incidentBlaming, record } from "./store.ts";
 export interface IncidentsOptions {
   readonly journal: Journal;
   readonly settings: IncidentSettings;
-  readonly autonomy?: readonly Rule[];
+  readonly policy: Policy;
   readonly bucketMs: number;
   readonly settleMs: number;
   readonly hasModel?: boolean;
@@ -111,7 +110,7 @@ export class Incidents {
   }
 
   #control(db: StateDatabase, incident: Incident, moment: Moment): Control {
-    return new Control(db, this.#options.autonomy ?? [], incident, moment);
+    return new Control(db, this.#options.policy, incident, moment);
   }
 
   #moment(): Moment {

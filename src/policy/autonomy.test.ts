@@ -151,6 +151,7 @@ test.each([
   [{ incident: { attempts: [{ proposal: { title: "Scale" }, outcome: { kind: "done" } }] } }, /did not end/],
   [{ lastFix: { result: "still-failing", incident_id: "inc-0" } }, /inc-0, failed/],
   [{ freeze: { on: true, actor: "on-call" } }, /froze/],
+  [{ people: 2 }, /Two people/],
   [{ proposal: { undo: null } }, /no way back/],
   [{ proposal: { purpose: "undo" } }, /Only a person/],
   [{ limits: { when: "args.replicas <= 8" } }, undefined],

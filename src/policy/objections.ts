@@ -19,6 +19,8 @@ export interface Candidate {
   readonly proposal: Proposal;
   readonly incident: Incident;
   readonly freeze: Freeze;
+  /** How many people the operator requires for it. */
+  readonly people: number;
   /** The target's latest fix, in any incident. */
   readonly lastFix?: Run;
   /** How many fixes the rule has started within its period. */
@@ -30,6 +32,8 @@ export interface Candidate {
 type Objection = (candidate: Candidate) => string | undefined | false;
 
 const notForRules: Objection = ({ proposal }) => proposal.purpose === "undo" && "Only a person takes a fix back.";
+
+const needsTwo: Objection = ({ people }) => people > 1 && "Two people must approve this, as `approvals` says.";
 
 const frozen: Objection = ({ freeze }) => freeze.on && describeFreeze(freeze);
 
@@ -102,6 +106,7 @@ const outOfBounds: Objection = ({ rule: { limits }, proposal, incident: { severi
 
 const OBJECTIONS: readonly Objection[] = [
   notForRules,
+  needsTwo,
   frozen,
   triedBefore,
   failedLastTime,

@@ -17,7 +17,7 @@ const PUBLIC_URL = "https://nightdesk.example.com";
 /** Who gets past the door, and the routes of which that is so. Paths that do not begin with / are below /api/v1/. */
 const DOORS: Record<string, string[]> = {
   "nobody viewer approver administrator ingest agent": [
-    ...["GET /health", "GET /FILE"],
+    ...["GET /health", "GET /health/live", "GET /FILE"],
     ...["POST sessions", "GET sso", "POST sso/begin", "POST sso/finish"],
   ],
   // Only Slack's signature opens it.
@@ -29,6 +29,7 @@ const DOORS: Record<string, string[]> = {
     "POST guard/tools",
   ],
   "viewer approver administrator": [
+    ...["GET /metrics", "GET health"],
     ...["GET session", "DELETE session", "POST sign-in-links", "GET openapi.json", "GET stream"],
     ...["GET subjects", "GET edges", "GET configuration", "GET drills", "GET integrations", "GET evidence/:id"],
     ...["GET incidents", "GET incidents/:id", "GET incidents/:id/events", "GET incidents/:id/trace"],
