@@ -49,6 +49,11 @@ function* lost({ users, firing, rested, healed, spans = [] }: Account) {
     if (kept?.status !== decision.verdict || kept.settledBy !== actor)
       yield `approval: ${actor} ${decision.verdict} ${approval.id}, which is ${kept?.status} by ${kept?.settledBy}`;
   }
+  const firsts = users.votes.filter(({ answer, leftOpen }) => answer === "counted" && leftOpen);
+  for (const { approval, actor, answeredTurn = 0 } of firsts) {
+    if (firsts.some((next) => next.approval.id === approval.id && next.turn > answeredTurn))
+      yield `approval: ${actor} approved ${approval.id}, and the next approval was taken for the first`;
+  }
   for (const { ref, answers } of users.calls) {
     const kept = healed.ledger.find(({ callId }) => callId === ref);
     const told = answers.find(({ ruling, decision }) => {
@@ -59,12 +64,14 @@ function* lost({ users, firing, rested, healed, spans = [] }: Account) {
   }
 }
 
-/** The approvals that may stand by a given turn. One with no answer may have been stored. */
+/** The approvals that may stand by a given turn, from enough people. One with no answer may have been stored. */
 function consents({ votes }: Users, by: number): Vote[] {
-  return votes.filter(
+  const given = votes.filter(
     ({ approval, decision, answer, turn }) =>
       decision.verdict === "approved" && decision.digest === approval.digest && answer !== "refused" && turn < by,
   );
+  const approvers = (id: string) => new Set(given.flatMap(({ approval, actor }) => (approval.id === id ? actor : [])));
+  return given.filter(({ approval, people }) => approvers(approval.id).size >= people);
 }
 
 function covers({ approval: { id, request } }: Vote, { url, body, key }: Delivery): boolean {
@@ -79,7 +86,12 @@ function* authority({ world, users, healed }: Account) {
   for (const delivery of world.deliveries) {
     const { url, body, key, clock, turn, frozen, policy } = delivery;
     const given = consents(users, turn).flatMap((vote) => (covers(vote, delivery) ? vote.approval : []));
-    if (given.length === 0 && policy.autonomy === "automatic" && unasked.add(key).size <= AUTOMATIC_RUNS)
+    if (
+      given.length === 0 &&
+      policy.autonomy === "automatic" &&
+      policy.people === 1 &&
+      unasked.add(key).size <= AUTOMATIC_RUNS
+    )
       given.push(...healed.approvals.filter(({ id, rule }) => id === key && rule));
     if (given.length === 0) yield `${url} (${key}) was sent with no approval of it`;
     else if (given.every(({ expiresAt }) => clock >= Date.parse(expiresAt)))

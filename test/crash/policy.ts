@@ -13,6 +13,8 @@ export interface Policy {
   readonly coolDownMs: number;
   /** On simultaneous actions. */
   readonly cap: number;
+  /** How many must approve. */
+  readonly people: number;
 }
 
 /** How many fixes an automatic rule may approve in a day, which is longer than any history. */
@@ -31,10 +33,11 @@ interface Place {
 
 /** The configuration of a Nightdesk that looks after these services and two agents, all reached at `url`. */
 export function settingsFor(policy: Policy, services: readonly Place[], url: string) {
-  const { idempotent, inspectable, edition, budget, autonomy, coolDownMs, cap } = policy;
+  const { idempotent, inspectable, edition, budget, autonomy, coolDownMs, cap, people } = policy;
   const priced = { value: "args.amount", currency: "USD" };
   return {
     autonomy: autonomy === "ask" ? [] : [{ name: "rollbacks", mode: autonomy, limits: { runs: AUTOMATIC_RUNS } }],
+    approvals: people > 1 ? [{ people }] : [],
     incidents: { approvalExpiry: "20m", verifyWithin: "12m", coolDown: `${coolDownMs}ms`, maxSimultaneous: cap },
     probes: services.map((target) => ({
       name: target.subject,

@@ -20,6 +20,7 @@ interface Safeguard {
 const early = (original) =>
   async function (...args) {
     original.apply(this, args).catch(() => {});
+    return {};
   };
 
 export const SAFEGUARDS: Record<string, Safeguard> = {

@@ -32,8 +32,13 @@ export interface Vote {
   readonly decision: Decision;
   readonly actor: string;
   readonly turn: number;
-  /** With no answer, it may or may not have been stored. */
-  answer?: "accepted" | "refused";
+  /** How many had to approve at the time. */
+  readonly people: number;
+  /** With no answer, it may or may not have been stored. "counted" is the first approval of two. */
+  answer?: "accepted" | "counted" | "refused";
+  answeredTurn?: number;
+  /** Whether the answer said that the request was still open. */
+  leftOpen?: boolean;
 }
 
 /** What a server says when asked, after all that happened. */
@@ -47,7 +52,7 @@ export interface Snapshot {
 export interface Door {
   alert(alarm: Alarm, status: "firing" | "resolved"): Promise<unknown>;
   inbox(): Promise<readonly InboxApproval[]>;
-  decide(id: string, decision: Decision, actor: string): Promise<unknown>;
+  decide(id: string, decision: Decision, actor: string): Promise<InboxApproval>;
   check(call: Call): Promise<Verdict>;
   report(id: string): Promise<unknown>;
   snapshot(): Promise<Snapshot>;
@@ -85,16 +90,18 @@ export class Users {
 
   async vote(door: Door, approval: InboxApproval, actor: string, choice: Partial<Decision> = {}): Promise<void> {
     const decision: Decision = { verdict: "approved", digest: approval.digest, ...choice };
-    const vote: Vote = { approval, decision, actor, turn: this.#world.turn() };
+    const vote: Vote = { approval, decision, actor, turn: this.#world.turn(), people: this.#world.policy.people };
     this.votes.push(vote);
     try {
-      await door.decide(approval.id, decision, actor);
-      vote.answer = "accepted";
+      const { status, settledBy } = await door.decide(approval.id, decision, actor);
+      const settled = status === decision.verdict && settledBy === actor;
+      vote.answer = settled || vote.people === 1 ? "accepted" : "counted";
+      [vote.answeredTurn, vote.leftOpen] = [this.#world.turn(), status === "pending"];
     } catch (error) {
       if (!(error instanceof Refusal) || error.kind === "busy") throw error;
       vote.answer = "refused";
     }
-    this.#world.counts.add(`decisions of people ${vote.answer}`);
+    this.#world.counts.add(vote.answer === "counted" ? "first approvals of two" : `decisions of people ${vote.answer}`);
   }
 
   newCall(agent: Call["agent"], amount: number): Call {

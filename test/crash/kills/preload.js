@@ -6,13 +6,15 @@ import { Journal } from "#dist/src/state/journal.js";
 /** `{ when: "before" | "after" }`, with the `event` whose commit, or the `route` whose answer, is the moment. */
 let armed = {};
 let dropsSpans = false;
-const workers = new Set();
+let endsWorker = false;
+/** The jobs that the telemetry worker has not answered. */
+const owed = new Set();
 
 const die = () => process.kill(process.pid, "SIGKILL");
 
 process.on("message", (order) => {
   if (order.arm) armed = order.arm;
-  if (order.endWorkers) for (const worker of workers) worker.terminate();
+  if (order.endWorker) endsWorker = true;
   if (order.acknowledgeEarly) dropsSpans = true;
   process.send({ obeyed: true });
 });
@@ -47,7 +49,19 @@ ServerResponse.prototype.end = function (...args) {
 
 const { postMessage } = Worker.prototype;
 Worker.prototype.postMessage = function (job, ...more) {
-  workers.add(this);
+  if (job.kind === "ready") {
+    owed.clear();
+    this.on("message", (replies) => {
+      for (const { id } of [replies].flat()) owed.delete(id);
+    });
+  }
+  // It dies as a batch is handed over. Inside a call to DuckDB it would take the process along, which is a kill.
+  if (endsWorker && job.kind === "ingest" && owed.size === 0) {
+    endsWorker = false;
+    this.terminate();
+    console.log("The worker was ended.");
+  }
+  owed.add(job.id);
   if (!dropsSpans || job.kind !== "ingest") return postMessage.call(this, job, ...more);
   // The safeguard that is off: telemetry is acknowledged now, and stored a moment later.
   setImmediate(() => this.emit("message", [{ id: job.id, value: { count: 0 } }]));

@@ -19,7 +19,7 @@ import { PAST, Traffic } from "./traffic.ts";
 const PATIENCE_MS = 120_000;
 
 const REAL_TIME = { now: Date.now, clock: Date.now, trueTimeOf: (reading: number) => reading };
-const PACE = { autonomy: "ask", coolDownMs: 0, cap: 3 } as const;
+const PACE = { autonomy: "ask", coolDownMs: 0, cap: 3, people: 1 } as const;
 
 /** One data folder, the servers that run on it one after another, their targets, and traffic that never lets up. */
 export class Rig {

@@ -11,12 +11,14 @@ const COOL_DOWN = 15 * MINUTE;
 
 export function policyOf(dice: Dice): Policy {
   return {
-    ...{ idempotent: dice.chance(0.5), inspectable: dice.chance(0.5), edition: 1, budget: dice.pick([100, 200]) },
-    ...{
-      autonomy: dice.weighted({ ask: 2, automatic: 1 }),
-      coolDownMs: dice.pick([0, COOL_DOWN]),
-      cap: dice.pick([1, 3]),
-    },
+    idempotent: dice.chance(0.5),
+    inspectable: dice.chance(0.5),
+    edition: 1,
+    budget: dice.pick([100, 200]),
+    autonomy: dice.weighted({ ask: 2, automatic: 1 }),
+    coolDownMs: dice.pick([0, COOL_DOWN]),
+    cap: dice.pick([1, 3]),
+    people: dice.pick([1, 1, 1, 2]),
   };
 }
 
@@ -71,6 +73,15 @@ export const MOVES = {
         const choice = { verdict, note: "look again", ...(dice.chance(0.08) && { digest: "of something else" }) };
         sim.start((life) => users.vote(life.door, approval, person, choice));
       }
+    });
+  },
+
+  /** Everything in the inbox is approved at once, so that the actions compete. */
+  approveAll(sim: Simulation) {
+    sim.start(async ({ door }) => {
+      for (const approval of await door.inbox())
+        for (const person of PEOPLE.slice(0, sim.world.policy.people))
+          sim.start((life) => sim.users.vote(life.door, approval, person));
     });
   },
 
@@ -144,6 +155,7 @@ export const MOVES = {
       autonomy: { autonomy: sim.dice.pick(MODES.filter((mode) => mode !== policy.autonomy)) },
       "cool-down": { coolDownMs: COOL_DOWN - policy.coolDownMs },
       cap: { cap: 4 - policy.cap },
+      "two people": { people: 3 - policy.people },
     };
     const [what, change] = sim.dice.pick(Object.entries(changes));
     sim.world.counts.add(`policy changes: ${what}`);
@@ -160,6 +172,10 @@ export const THEMES: Record<string, { opening: (keyof typeof MOVES)[]; weights: 
   services: {
     opening: ["outage", "outage", "wait"],
     weights: { ...UPSETS, decide: 6, outage: 1, lull: 1.5, echo: 1, steer: 1, freeze: 1.5 },
+  },
+  pace: {
+    opening: ["payout", "outage", "wait", "approveAll"],
+    weights: { ...UPSETS, wait: 1, approveAll: 5, steer: 4, outage: 1 },
   },
   guard: { opening: ["refund"], weights: { ...UPSETS, wait: 1.5, refund: 4, retry: 3, decide: 3 } },
   undo: {

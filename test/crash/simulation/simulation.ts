@@ -113,7 +113,7 @@ export class Simulation implements Surroundings {
     const { dice, world, users } = this;
     const [current, isCalm] = [() => this.life, () => this.#calm];
     globalThis.fetch = networkOf(this, current, isCalm) as unknown as typeof fetch;
-    const { opening, weights } = THEMES[dice.weighted({ services: 5, guard: 3, undo: 2 })];
+    const { opening, weights } = THEMES[dice.weighted({ services: 9, pace: 2, guard: 6, undo: 3 })];
     const moves = [...opening, ...Array.from({ length: dice.between(4, 10) }, () => dice.weighted(weights))];
     await this.life.desk.watch();
     for (const move of moves) await this.#make(move);
