@@ -1,5 +1,6 @@
 import type { Case } from "./case.ts";
 import { guardAgainstOpa } from "./guard.ts";
+import { guardUnderIngest } from "./guard-latency.ts";
 import { diagnosisAtTenfoldHistory } from "./history.ts";
 import { ingestAgainstJaeger } from "./ingest.ts";
 import { ledgerAgainstPhoenix } from "./ledger.ts";
@@ -9,6 +10,7 @@ import { guardOnPostgres } from "./postgres.ts";
 export const HEADLINE: Readonly<Record<string, Case>> = {
   ingest: ingestAgainstJaeger,
   guard: guardAgainstOpa,
+  latency: guardUnderIngest,
   ledger: ledgerAgainstPhoenix,
   history: diagnosisAtTenfoldHistory,
 };

@@ -24,14 +24,15 @@ const RULES = [
 const BREACHES = [{ amount: 900 }, { currency: "EUR" }, { customer: "test-1" }, { reason: "gift" }, { order: "x" }];
 const DECIDED = WARM_UP + MEASURED + BREACHES.length;
 
-export const guarding: Launcher = nightdesk({
+export const GUARDED = {
   agents: [
     {
       name: "refunds",
       rules: RULES.map(([when], at) => ({ name: `rule-${at}`, tools: ["issue_refund"], when, decision: "deny" })),
     },
   ],
-});
+};
+export const guarding: Launcher = nightdesk(GUARDED);
 
 /** The decision log goes to a file, which OPA does not sync. Its log of requests is off. */
 const opa: Launcher = ({ folder, port }) => {
