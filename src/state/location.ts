@@ -12,8 +12,9 @@ export const movedMarkIn = (dataDir: string): string => join(dataDir, "state.mov
 /** PostgreSQL's connection string, if one is set. It is a secret, so no message quotes it. */
 export function databaseUrlIn(environment: Environment): string | undefined {
   const url = environment.NIGHTDESK_DATABASE_URL?.trim();
-  if (!url || /^postgres(ql)?:\/\//i.test(url)) return url || undefined;
-  throw new Refusal("invalid", "NIGHTDESK_DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE.");
+  if (!url || /^postgres(ql)?:\/\/([^/?#]*@)?[^@#]*$/i.test(url)) return url || undefined;
+  const form = "postgres://USER:PASSWORD@HOST:5432/DATABASE, with any / ? or # in the password percent-encoded";
+  throw new Refusal("invalid", `NIGHTDESK_DATABASE_URL must look like ${form}.`);
 }
 
 /** For the redactor: each whole connection string, and its password, unless that could be a word such as "postgres". */

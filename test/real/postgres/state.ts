@@ -91,7 +91,7 @@ export function testState(postgres: Postgres) {
     expect(await start(url)).toContain("newer Nightdesk (format 99)");
     expect(await queryAt(url, "select from pg_namespace where nspname = 'nightdesk_jobs'")).toEqual([]);
 
-    const refusals = [await start(`${url}_missing`), await start(url.replace("postgres:", "mysql:"))];
+    const refusals = [await start(`${url}_missing`), await start(url.replace(":test", ":1/test"))];
     expect(refusals).toEqual([expect.stringContaining("does not exist"), expect.stringContaining("must look like")]);
     expect(refusals.join()).not.toContain(PASSWORD);
   });
