@@ -44,7 +44,7 @@ export function register(program: Command): void {
 
   remoteCommand(audit, "export <file>", "save the whole log, to be verified with no server").action(
     async (file: string, options: RemoteOptions) => {
-      const bytes = await download(await Client.connect(options), "/audit/export", file);
+      const { bytes } = await download(await Client.connect(options), "/audit/export", file);
       show(options, { file, bytes }, () => `Wrote ${file}.\n${dim(`Check it with: nightdesk audit verify ${file}`)}`);
     },
   );

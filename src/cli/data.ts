@@ -4,6 +4,7 @@ import { Refusal } from "../core/errors.ts";
 import { formatNumber, plural } from "../core/format.ts";
 import type { ErasureReport } from "../data/erase.ts";
 import type { Restored } from "../data/restore.ts";
+import type { Stamp } from "../state/journal.ts";
 import { Client } from "./client.ts";
 import { download } from "./download.ts";
 import { bold, dim, red, table, yellow } from "./output.ts";
@@ -15,6 +16,12 @@ interface EraseOptions extends RemoteOptions {
   readonly run?: readonly string[];
   readonly value?: readonly string[];
   readonly yes?: boolean;
+}
+
+interface RestoreOptions {
+  readonly dataDir: string;
+  readonly keepTokens?: boolean;
+  readonly json?: boolean;
 }
 
 const PLACES: Readonly<Record<keyof ErasureReport["found"], string>> = {
@@ -29,23 +36,30 @@ export function register(program: Command): void {
   remoteCommand(program, "backup [file]", "save a running server's state and telemetry to one file").action(
     async (given: string | undefined, options: RemoteOptions) => {
       const file = given ?? `nightdesk-${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}.tar.gz`;
-      const bytes = await download(await Client.connect(options), "/backups", file);
-      show(options, { file, bytes }, () => `Wrote ${file} (${formatNumber(bytes / 1e6)} MB).`);
+      const { bytes, headers } = await download(await Client.connect(options), "/backups", file);
+      const hasTelemetry = headers["nightdesk-telemetry"] === "included";
+      const rest = hasTelemetry
+        ? ""
+        : `\n${yellow("It holds the state alone. Back up telemetry with ClickHouse's tools.")}`;
+      show(options, { file, bytes, hasTelemetry }, () => `Wrote ${file} (${formatNumber(bytes / 1e6)} MB).${rest}`);
     },
   );
 
-  program
-    .command("restore <file>")
-    .description("make a new data folder from a backup, with no server")
-    .option("--data-dir <dir>", "the folder to make", ".nightdesk")
-    .option("--keep-tokens", "keep named tokens, including any that were revoked after the backup")
-    .option("--json", "print JSON")
-    .action(async (file: string, options: { dataDir: string; keepTokens?: boolean; json?: boolean }) => {
+  restoring(program, "restore <file>", "make a new data folder from a backup, with no server").action(
+    async (file: string, { dataDir, keepTokens = false, json }: RestoreOptions) => {
       const { restore } = await import("../data/restore.ts");
-      const stamp = { at: new Date().toISOString(), actor: process.env.USER || process.env.USERNAME || "admin" };
-      const restored = await restore(file, resolve(options.dataDir), options.keepTokens ?? false, stamp);
-      show(options, restored, () => restoredText(restored, options.dataDir));
-    });
+      const restored = await restore(file, resolve(dataDir), keepTokens, localStamp());
+      show({ json }, restored, () => restoredText(restored, dataDir));
+    },
+  );
+
+  restoring(program, "disarm", "before serving, make safe a state that another tool restored").action(
+    async ({ dataDir, keepTokens = false, json }: RestoreOptions) => {
+      const { disarmRestored } = await import("../data/restore.ts");
+      const restored = await disarmRestored(resolve(dataDir), process.env, keepTokens, localStamp());
+      show({ json }, restored, () => restoredText(restored, dataDir));
+    },
+  );
 
   remoteCommand(program, "erase", "erase personal data for good; without --yes, a dry run")
     .option("--value <text...>", "whatever holds this, such as an e-mail address")
@@ -60,6 +74,19 @@ export function register(program: Command): void {
       show(options, report, erasureText);
       if (yes && report.waiting.length > 0) process.exitCode = 1;
     });
+}
+
+function restoring(program: Command, nameAndArguments: string, description: string): Command {
+  return program
+    .command(nameAndArguments)
+    .description(description)
+    .option("--data-dir <dir>", "the data folder", ".nightdesk")
+    .option("--keep-tokens", "keep named tokens, including any that were revoked after the backup")
+    .option("--json", "print JSON");
+}
+
+function localStamp(): Stamp {
+  return { at: new Date().toISOString(), actor: process.env.USER || process.env.USERNAME || "admin" };
 }
 
 function section(heading: string, lines: readonly string[]): string[] {
@@ -88,11 +115,11 @@ function restoredText(restored: Restored, dataDir: string): string {
     incidents.length > 0 && `Fixes that may have run since were given up: ${incidents.join(", ")}.`,
     heldCalls > 0 && `Denied: ${plural(heldCalls, "held call")}.`,
     revokedTokens.length > 0 && `Revoked, so create them again: ${revokedTokens.join(", ")}.`,
-    !hasTelemetry && "It holds no telemetry, which was kept elsewhere.",
+    hasTelemetry === false && "It holds no telemetry, which was kept elsewhere.",
   ];
   return [
     ...section(
-      `${bold("Restored")} the backup of ${localTime(takenAt)} to ${dataDir}.`,
+      `${bold("Restored")} as of ${localTime(takenAt)}.`,
       done.filter((line) => line !== false),
     ),
     ...section(red("Its audit log is not as it was written:"), auditProblems),

@@ -10,7 +10,7 @@ import { logs, metrics, traces } from "../../test/support/otlp.ts";
 import { startWebhook } from "../../test/support/receivers.ts";
 import { mentionsAnyOf } from "../core/erased.ts";
 import { DAY, MINUTE } from "../core/time.ts";
-import { restore } from "./restore.ts";
+import { disarmRestored, restore } from "./restore.ts";
 import { applyRetention } from "./retention.ts";
 
 const EMAIL = "zq.customer@example.com";
@@ -211,4 +211,14 @@ test("a backup taken under load restores, and nothing that happened after it hap
   await stage.decide(undo, "approve");
   expect(undone).toHaveLength(1);
   expect((await stage.api.get(`/incidents/${undo.owner}`)).containment.calls).toMatchObject([{ fate: "unknown" }]);
+});
+
+test("a state that another tool put back is disarmed in place", async () => {
+  const { stage, config, agent } = await openNight();
+  const held = await agent.ask("refund", { customer: OTHER, amount: 200 });
+  const stamp = { at: new Date(stage.now()).toISOString(), actor: "on-call" };
+  await expect(disarmRestored(scratch(), {}, false, stamp)).rejects.toThrow("holds no state");
+  await stage.restart(config, () => disarmRestored(stage.dataDir, {}, true, stamp));
+  expect(await agent.wait(held)).toMatchObject({ decision: "deny", message: expect.stringContaining("restored") });
+  expect(await stage.api.get("/freeze")).toMatchObject({ on: true, actor: "on-call" });
 });

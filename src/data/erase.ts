@@ -45,10 +45,10 @@ export async function erase(
     await eraseFromState(journal, findings, { scrubber: findings.scrubber, cause: "request", at: toInstant(clock()) });
     if (!isShared(journal.db)) await compactState(journal.db);
   }
-  const { calls, entries, evidence, alerts, waiting, kept } = findings;
+  const { calls, entries, evidence, alerts, changes, waiting, kept } = findings;
   return {
     dryRun,
-    found: { calls: calls.length, entries, evidence, alerts: alerts.length, telemetry: records },
+    found: { calls: calls.length, entries, evidence, alerts: alerts.length, telemetry: records + changes.length },
     waiting: [...waiting],
     kept: [...kept, ...(isShared(journal.db) ? [ON_POSTGRES] : [])],
   };
@@ -79,6 +79,15 @@ async function eraseFromState(journal: Journal, findings: Findings, rewriting: R
         .updateTable("alerts")
         .set({ data: scrubber.json(data) })
         .where("key", "=", key)
+        .execute();
+    }
+  });
+  await each(findings.changes, async (db, ids) => {
+    for (const { id, data } of await db.selectFrom("changes").selectAll().where("id", "in", ids).execute()) {
+      await db
+        .updateTable("changes")
+        .set({ data: scrubber.json(data) })
+        .where("id", "=", id)
         .execute();
     }
   });

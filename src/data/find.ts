@@ -28,6 +28,7 @@ export class Findings {
   readonly strays: number[] = [];
   readonly modelCalls: string[] = [];
   readonly alerts: string[] = [];
+  readonly changes: string[] = [];
   readonly agents: string[] = [];
   entries = 0;
   evidence = 0;
@@ -142,6 +143,9 @@ export class Findings {
     if (!byValue) return;
     for await (const { key, data } of scan(db.selectFrom("alerts").select(["key", "data"]), "key")) {
       if (changes(data)) this.alerts.push(key);
+    }
+    for await (const { id, data } of scan(db.selectFrom("changes").select(["id", "data"]), "id")) {
+      if (changes(data)) this.changes.push(id);
     }
     const modelCalls = db.selectFrom("model_calls").select(["position", "id", "run_id"]);
     for await (const { id, run_id } of scan(modelCalls, "position")) {

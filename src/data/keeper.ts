@@ -43,7 +43,7 @@ export class Keeper {
     if (isShared(this.#stores.journal.db)) {
       throw new Refusal(
         "conflict",
-        "The state is in PostgreSQL. Back it up with that database's tools, such as pg_dump.",
+        "The state is in PostgreSQL. Back it up with that database's tools, such as pg_dump, and run `nightdesk disarm` after restoring it.",
       );
     }
     const end = this.#begin("A backup");

@@ -8,8 +8,11 @@ import { extract } from "tar";
 import { headsIn } from "../audit/head.ts";
 import { verifyStore } from "../audit/verify.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
-import { openState } from "../state/database.ts";
+import type { Environment } from "../investigate/model/settings.ts";
+import type { Head } from "../state/chain.ts";
+import { openState, type StateDatabase } from "../state/database.ts";
 import { Journal, type Stamp } from "../state/journal.ts";
+import { databaseUrlIn, openStateOf, stateFileIn } from "../state/location.ts";
 import { FORMAT_VERSION } from "../telemetry/duckdb/schema.ts";
 import { BACKUP_FORMAT, type Manifest, manifestSchema, PARTS } from "./archive.ts";
 import { type Disarmed, disarm } from "./disarm.ts";
@@ -17,7 +20,8 @@ import { makeDataFolder } from "./folder.ts";
 
 export interface Restored extends Disarmed {
   readonly takenAt: string;
-  readonly hasTelemetry: boolean;
+  /** Absent when another tool did the restoring. */
+  readonly hasTelemetry?: boolean;
   /** What `audit verify` finds in it. It is restored all the same, since it may be the only copy. */
   readonly auditProblems: readonly string[];
 }
@@ -37,9 +41,8 @@ export async function restore(file: string, dataDir: string, keepTokens: boolean
     const db = await openState(join(staging, PARTS.state));
     let restored: Restored;
     try {
-      const auditProblems = (await verifyStore(db, headsIn(head))).problems.map(({ text }) => text);
-      const disarmed = await new Journal(db).transact((inside) => disarm(inside, takenAt, keepTokens, stamp));
-      restored = { takenAt, hasTelemetry: telemetryFormat !== undefined, auditProblems, ...disarmed };
+      const made = await makeSafe(db, { takenAt, heads: headsIn(head) }, keepTokens, stamp);
+      restored = { ...made, hasTelemetry: telemetryFormat !== undefined };
       // The log stays behind, so the file must hold all of it.
       await sql`pragma wal_checkpoint(truncate)`.execute(db);
     } finally {
@@ -54,6 +57,37 @@ export async function restore(file: string, dataDir: string, keepTokens: boolean
   } finally {
     await rm(staging, { recursive: true, force: true });
   }
+}
+
+/** For a state that was put back with other tools, such as PostgreSQL's or a disk's snapshot. */
+export async function disarmRestored(
+  dataDir: string,
+  environment: Environment,
+  keepTokens: boolean,
+  stamp: Stamp,
+): Promise<Restored> {
+  if (!databaseUrlIn(environment) && !existsSync(stateFileIn(dataDir))) {
+    throw new Refusal("invalid", `${dataDir} holds no state. Give --data-dir, or set NIGHTDESK_DATABASE_URL.`);
+  }
+  const db = await openStateOf(dataDir, environment);
+  try {
+    const last = await db.selectFrom("events").select("at").orderBy("position", "desc").limit(1).executeTakeFirst();
+    if (!last) throw new Refusal("invalid", "The database is empty. Restore it first.");
+    return await makeSafe(db, { takenAt: last.at, heads: [] }, keepTokens, stamp);
+  } finally {
+    await db.destroy();
+  }
+}
+
+async function makeSafe(
+  db: StateDatabase,
+  { takenAt, heads }: { readonly takenAt: string; readonly heads: readonly Head[] },
+  keepTokens: boolean,
+  stamp: Stamp,
+): Promise<Restored> {
+  const auditProblems = (await verifyStore(db, heads)).problems.map(({ text }) => text);
+  const disarmed = await new Journal(db).transact((inside) => disarm(inside, takenAt, keepTokens, stamp));
+  return { takenAt, auditProblems, ...disarmed };
 }
 
 async function unpack(file: string, folder: string): Promise<Manifest> {

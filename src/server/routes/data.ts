@@ -20,11 +20,12 @@ const erasure = z
     error: "name an incident, a run or a value",
   });
 
-export function dataRoutes(api: Api, { keeper }: Nightdesk): void {
+export function dataRoutes(api: Api, { keeper, telemetry }: Nightdesk): void {
   api.post("/backups", { schema: { summary: "Take a backup, as a gzipped tar" } }, async ({ principal }, reply) => {
     const archive = await patiently(reply, () => keeper.backUp(principal.actor));
     // A client that left while the stores were copied will never read it.
     if (reply.raw.destroyed) return void archive.destroy();
+    reply.header("nightdesk-telemetry", telemetry.backup ? "included" : "elsewhere");
     return reply.type("application/gzip").send(archive);
   });
 
