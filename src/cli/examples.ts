@@ -51,6 +51,7 @@ export const EXAMPLES: Readonly<Record<string, readonly string[]>> = {
   "audit export": ["audit.jsonl"],
   backup: ["", "nightdesk.tar.gz"],
   restore: ["nightdesk.tar.gz --data-dir /var/lib/nightdesk"],
+  disarm: ["", "--data-dir /var/lib/nightdesk --keep-tokens"],
   erase: ["--value customer@example.com", "--value customer@example.com --yes", `--incident ${INCIDENT} --yes`],
   insights: ["--over 7d"],
   recommendations: [""],

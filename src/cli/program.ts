@@ -28,7 +28,7 @@ const GROUPS: Readonly<Record<string, readonly Module[]>> = {
     ["autonomy", () => import("./autonomy.ts")],
     ["freeze maintenance", () => import("./oversight.ts")],
     ["audit", () => import("./audit.ts")],
-    ["backup restore erase", () => import("./data.ts")],
+    ["backup restore disarm erase", () => import("./data.ts")],
     ["insights recommendations", () => import("./insights.ts")],
   ],
   "Work on files, with no server:": [

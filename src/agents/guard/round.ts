@@ -95,7 +95,8 @@ export class Round {
     const { config, runs, profiles } = this.#context;
     const known = this.book.get(id);
     if (known?.guard) {
-      if (sameSubject(known.agent, agent) && digestOf(known.args) === digestOf(args)) return this.ask(id);
+      if (sameSubject(known.agent, agent) && digestOf(known.args ?? null) === digestOf(args ?? null))
+        return this.ask(id);
       throw new Refusal(
         "conflict",
         `The call id ${callId} was already used with other arguments. Make a new one for each call.`,
