@@ -1,39 +1,31 @@
 import { execFile } from "node:child_process";
-import { cp, mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { chmod, mkdir, mkdtemp, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { spawnDemo } from "../support/demo.ts";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { apiAt, TOKEN } from "../support/api.ts";
+import { card, flawsOf, openPage, phase, press, visit } from "../support/browser.ts";
+import { SIGN_IN_LINK, spawnDemo, spawnWatched } from "../support/demo.ts";
+import { buildImage, run } from "../support/dockerfile.ts";
 import { type TestSpan, traces } from "../support/otlp.ts";
 
+// The Dockerfile installs, builds and packs as a fresh clone does, so one build serves every test here.
+
 const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
-const TIMEOUT_MS = 600_000;
+const TIMEOUT = { timeout: 600_000 };
+const ON_LOOPBACK = ["--host", "127.0.0.1", "--port", "0"];
 
 const root = await mkdtemp(join(tmpdir(), "nightdesk-install-"));
-const repository = join(root, "repository");
-const recording = join(root, "recording.jsonl");
+let image: Awaited<ReturnType<typeof buildImage>>;
 
-async function run(cwd: string, program: string, ...args: string[]): Promise<string> {
-  // `npm run` puts the checkout's own tools on the path, where a user has none.
-  const PATH = process.env.PATH?.replace(/[^:]*node_modules\/\.bin:/g, "");
-  const quiet = { npm_config_audit: "false", npm_config_fund: "false", npm_config_prefer_offline: "true" };
-  return (await promisify(execFile)(program, args, { cwd, env: { ...process.env, ...quiet, PATH } })).stdout;
-}
+beforeAll(async () => {
+  await chmod(root, 0o755);
+  image = await buildImage(CHECKOUT, root);
+}, TIMEOUT.timeout);
 
-/** Returns the installed command. */
-async function install(name: string, source: string): Promise<string> {
-  const project = join(root, name);
-  await mkdir(project);
-  await writeFile(join(project, "package.json"), "{}");
-  await run(project, "npm", "install", source);
-  return join(project, "node_modules", ".bin", "nightdesk");
-}
-
-async function firstSuspect(cli: string): Promise<string> {
-  return JSON.parse(await run(root, cli, "diagnose", recording, "--json")).suspects[0].subject;
-}
+afterAll(() => rm(root, { recursive: true, force: true }));
 
 /** Twenty minutes of web calling stock, which fails for the last five. */
 function outage(): Uint8Array {
@@ -49,46 +41,98 @@ function outage(): Uint8Array {
   return traces(...spans.flat()).body;
 }
 
-// Packing rebuilds dist, which other tests are running from, so it happens in a copy.
-beforeAll(async () => {
-  const listed = async (...which: string[]) => (await run(CHECKOUT, "git", "ls-files", "-z", ...which)).split("\0");
-  const deleted = await listed("--deleted");
-  for (const file of await listed("--cached", "--others", "--exclude-standard")) {
-    if (!deleted.includes(file)) await cp(join(CHECKOUT, file), join(repository, file));
+async function inImage([program, ...args]: string[], env = {}): Promise<string> {
+  return (await promisify(execFile)(program, args, image.options(env))).stdout;
+}
+
+test.concurrent("from npm pack, it diagnoses, and starts the demo with its console", TIMEOUT, async (context) => {
+  // This is the one script that npm runs to install from a git URL.
+  expect(image.log).toMatch(/> nightdesk@\S+ prepare\n> npm run --silent build/);
+  const [project, packed] = [join(root, "project"), join(root, "build", "build")];
+  const tarball = (await readdir(packed)).find((name) => name.endsWith(".tgz"));
+  await mkdir(project);
+  await writeFile(join(project, "package.json"), "{}");
+  await writeFile(join(project, "recording.jsonl"), outage());
+  // `npm run` puts the checkout's own tools on the path, where a user has none.
+  const PATH = process.env.PATH.replace(/[^:]*node_modules\/\.bin:/g, "");
+  // With the locked versions at hand, npm has only to keep those that the package asks for.
+  await run(project, PATH, "cp", "-al", image.inside("/app/node_modules"), ".");
+  await run(project, PATH, "npm", "install", join(packed, tarball));
+  const cli = join(project, "node_modules", ".bin", "nightdesk");
+
+  const { suspects } = JSON.parse(await run(project, PATH, cli, "diagnose", "recording.jsonl", "--json"));
+  expect(suspects[0].subject).toBe("stock");
+  const demo = spawnDemo(context, ["--port", "0"], cli);
+  expect(await (await fetch(await demo.printed(SIGN_IN_LINK))).text()).toContain('<script type="module"');
+});
+
+test.concurrent("the image loads every dependency on Node 24, and holds no tool of the build", async () => {
+  const { dependencies, devDependencies } = JSON.parse(await readFile(image.inside("/app/package.json"), "utf8"));
+  const loader = image.inside("/app/load.js");
+  const imports = Object.keys(dependencies).map((name) => `import "${name.replace("csv-stringify", "$&/sync")}";`);
+  await writeFile(loader, `${imports.join("")} console.log(process.version, process.getuid());`);
+  expect(await inImage(["node", loader])).toMatch(/^v24\.\S+ [1-9]/);
+  const tools = ["typescript", "vite", "react", "@google/adk", "chdb"].filter((name) => name in devDependencies);
+  for (const name of tools) await expect(stat(image.inside(`/app/node_modules/${name}`)), name).rejects.toThrow();
+});
+
+test.concurrent("the image serves as its own user, on a mounted configuration, and stops cleanly", async (context) => {
+  await writeFile(
+    image.inside("nightdesk.yaml"),
+    "drills: [{name: mounted, title: Mounted, http: {url: 'http://127.0.0.1/'}}]",
+  );
+  const command = [
+    ...image.entrypoint,
+    ...image.cmd.map((word) => word.replace(/^\/.*/, image.inside)),
+    ...ON_LOOPBACK,
+  ];
+  await expect(inImage(command, { NIGHTDESK_TOKEN: TOKEN, K_SERVICE: "nightdesk" })).rejects.toThrow(
+    /Cloud Run loses its disk.*Set NIGHTDESK_DATABASE_URL/,
+  );
+  const server = spawnWatched(context, command, image.options({ NIGHTDESK_TOKEN: TOKEN }));
+  const url = await server.printed(/http:\/\/127\.0\.0\.1:\d+/);
+  await inImage(image.healthcheck.map((word) => word.replace("http://127.0.0.1:4318", url)));
+  expect((await apiAt(url).get("/drills")).items).toMatchObject([{ name: "mounted" }]);
+  server.child.kill("SIGTERM");
+  expect(await server.exited).toBe(0);
+  expect((await stat(image.inside("/data/state.sqlite"))).uid).not.toBe(0);
+});
+
+test.concurrent("the image hosts the public demo, where a stranger sees a fault fixed", TIMEOUT, async (context) => {
+  // None of these may reach the demo. Each would stop it from starting, or show in it.
+  const strays = {
+    K_SERVICE: "nightdesk-demo",
+    NIGHTDESK_MODEL: "no-such/model",
+    NIGHTDESK_DATABASE_URL: "not a URL",
+    NIGHTDESK_CLICKHOUSE_URL: "not a URL",
+  };
+  const demo = spawnWatched(context, [...image.entrypoint, "demo", "--public", ...ON_LOOPBACK], image.options(strays));
+  const url = await demo.printed(/http:\S+/);
+  await demo.printed(/A fresh shop is open/);
+  const page = await openPage(context);
+  await page.goto(url);
+  await page.getByText("Public demo.").waitFor();
+  await press(page, "Ship a bad release");
+  await card(page, "Approve this fix?").getByRole("heading", { name: "Roll payments back to 2.4.0" }).waitFor();
+  expect(await flawsOf(page)).toEqual([]);
+  await press(page, "Approve");
+  await phase(page, "Recovered");
+  await card(page, "Postmortem")
+    .getByText(/visitor \d{4}/)
+    .first()
+    .waitFor();
+  // The page fails the test if it asks for anything that is closed.
+  for (const name of ["Incidents", "Approvals", "Agents", "Insights", "Settings"]) {
+    await visit(page, name);
+    await page.getByRole("heading", { level: 1, name: new RegExp(name, "i") }).waitFor();
   }
-  await run(repository, "git", "init");
-  await run(repository, "git", "add", ".");
-  const author = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-  await run(repository, "git", ...author, "commit", "-qm", "Copy");
-  await writeFile(recording, outage());
-});
+  await page.goto("about:blank");
 
-afterAll(() => rm(root, { recursive: true, force: true }));
-
-test.concurrent("from npm pack, it diagnoses, and the demo fixes an approved fault", {
-  timeout: TIMEOUT_MS,
-}, async (context) => {
-  const tarball = (await run(repository, "npm", "pack", "--silent")).trim().split("\n").at(-1);
-  const cli = await install("from-tarball", join(repository, tarball));
-  const demo = spawnDemo(context, ["--port", "0", "--inject", "bad-release", "--approve"], cli);
-  expect(await firstSuspect(cli)).toBe("stock");
-
-  const { code, output } = await demo.finished;
-  expect(output).toMatch(/Proposed fix: Roll payments back to 2\.4\.0.*# Postmortem: Bad release of payments/s);
-  expect(output).toContain("Recovered after the fix");
-  expect({ code, left: demo.files() }).toEqual({ code: 0, left: [] });
-});
-
-test.concurrent("from a git URL, it diagnoses, serves the console, and heeds a denial", {
-  timeout: TIMEOUT_MS,
-}, async (context) => {
-  const cli = await install("from-git", `git+${pathToFileURL(repository)}`);
-  const demo = spawnDemo(context, ["--port", "0", "--inject", "connection-leak", "--deny"], cli);
-  expect(await firstSuspect(cli)).toBe("stock");
-  expect(await (await fetch(await demo.printed(/http:\S+/))).text()).toContain('<script type="module"');
-
-  const { code, output } = await demo.finished;
-  expect(output).toMatch(/rejected "Restart Orders".*Nothing was changed/s);
-  expect(output).not.toContain("Running");
-  expect({ code, left: demo.files() }).toEqual({ code: 0, left: [] });
+  const shop = demo.children();
+  process.kill(shop[0], "SIGKILL");
+  await demo.gone(shop);
+  const incidents = async () => expect((await apiAt(url, null).get("/incidents")).items).toEqual([]);
+  await vi.waitFor(incidents, { timeout: 120_000, interval: 500 });
+  demo.child.kill("SIGTERM");
+  expect({ code: await demo.exited, left: await readdir(image.inside("/tmp")) }).toEqual({ code: 0, left: [] });
 });
