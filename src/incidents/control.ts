@@ -9,7 +9,7 @@ import { describeFreeze, freezeOf } from "../policy/freeze.ts";
 import { objectionTo } from "../policy/objections.ts";
 import { coolingDown, noRoom, tooManyFixes } from "../policy/pace.ts";
 import { latestFixes, runsByRule, runsUnderWay } from "../policy/runs.ts";
-import { lastUnvouched } from "../policy/unvouched.ts";
+import { unvouchedFor } from "../policy/unvouched.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { IncidentEvent } from "./events.ts";
 import type { Attempt, Incident } from "./incident.ts";
@@ -150,9 +150,9 @@ export class Control {
     const db = this.#db;
     const [lastFix] = await latestFixes(db, proposal, 1);
     const used = await runsByRule(db, rule.name, toInstant(this.#moment.now - rule.limits.per));
-    const [freeze, unvouchedAt] = [await freezeOf(db), await lastUnvouched(db)];
+    const [freeze, unvouched] = [await freezeOf(db), await unvouchedFor(db, proposal)];
     const people = quorumOf({ kind: "action", proposal }, this.#policy, false)?.people ?? 1;
-    return objectionTo({ people, rule, incident, approvalId, proposal, lastFix, used, freeze, unvouchedAt });
+    return objectionTo({ people, rule, incident, approvalId, proposal, lastFix, used, freeze, unvouched });
   }
 
   #shadowed(proposal: Proposal): string | undefined {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { BAD, GOOD, startPayments } from "../../test/support/payments.ts";
 import { openStage } from "../../test/support/stage.ts";
 import { parseConfig } from "../config/load.ts";
-import { MINUTE } from "../core/time.ts";
+import { DAY, HOUR, MINUTE, toInstant } from "../core/time.ts";
 import { historyOf } from "../incidents/store.ts";
 import { sift } from "../notify/news.ts";
 import { authorityOf, autonomySchema } from "./autonomy.ts";
@@ -76,12 +76,19 @@ test("shadow records the call and can run nothing; data with no credential holds
   expect(items.findLast(({ type }) => type === "autonomy.shadowed").text).toMatch(/it would have run it unasked/);
 
   await restart({ autonomy: automatic() });
-  const { body } = payments.traffic(stage.now() - 1000, stage.now(), 1);
-  const headers = { "content-type": "application/json" };
-  expect((await fetch(`${stage.server.url}/v1/traces`, { method: "POST", headers, body })).status).toBe(200);
-  await stage.pass(10 * MINUTE, 5 * MINUTE);
+  async function send(more = {}) {
+    const { body } = payments.traffic(stage.now() - 1000, stage.now(), 1);
+    const headers = { "content-type": "application/json", ...more };
+    expect((await fetch(`${stage.server.url}/v1/traces`, { method: "POST", headers, body })).status).toBe(200);
+  }
+  const { secret } = await stage.api.post("/tokens", { name: "bot", role: "agent", agent: { name: "bot" } });
+  await send({ authorization: `Bearer ${secret}` });
+  await stage.pass(2 * MINUTE);
+  expect((await latest()).approvals[0].withheld).toMatch(/of payments came with an agent's token/);
+  await send();
+  await stage.pass(8 * MINUTE);
   const [approval] = (await latest()).approvals;
-  expect(approval.withheld).toMatch(/no credential/);
+  expect(approval.withheld).toMatch(/came with no credential/);
   await restart({ autonomy: [{ name: "trial", mode: "shadow" }] });
   await expect(stage.decide(approval, "approve")).rejects.toThrow(/409.*in shadow/);
   expect(payments.releases).toEqual([]);
@@ -151,6 +158,10 @@ test.each([
   [{ incident: { attempts: [{ proposal: { title: "Scale" }, outcome: { kind: "done" } }] } }, /did not end/],
   [{ lastFix: { result: "still-failing", incident_id: "inc-0" } }, /inc-0, failed/],
   [{ freeze: { on: true, actor: "on-call" } }, /froze/],
+  [{ unvouched: { anonymous: DAY - HOUR } }, /no credential/],
+  [{ unvouched: { anonymous: DAY - 3 * HOUR } }, undefined],
+  [{ unvouched: { byAgents: DAY }, incident: { signals: [ORDERS] } }, undefined],
+  [{ unvouched: { byAgents: DAY }, incident: { signals: [{ ...ORDERS, subject: "web" }] } }, /Only its callers/],
   [{ people: 2 }, /Two people/],
   [{ proposal: { undo: null } }, /no way back/],
   [{ proposal: { purpose: "undo" } }, /Only a person/],
@@ -164,11 +175,13 @@ test.each([
     proposal: { ...ORDERS, purpose: "fix", arguments: { replicas: 8 }, undo: {}, ...proposal },
     incident: {
       ...{ signals: [], notes: [], approvals: [], attempts: [], steering: { doubted: [] }, severity: "high" },
+      onsetAt: toInstant(DAY),
       diagnosis: { ...sound, ...diagnosis },
       ...incident,
     },
     freeze: { on: false },
     used: 0,
+    unvouched: {},
     ...rest,
   });
   expect(objection).toEqual(expected && expect.stringMatching(expected));

@@ -10,7 +10,7 @@ import { gapsIn } from "../investigate/self-check/verdict.ts";
 import type { Rule } from "./autonomy.ts";
 import { describeFreeze, type Freeze } from "./freeze.ts";
 import type { Run } from "./runs.ts";
-import { DOUBTED_FOR_MS } from "./unvouched.ts";
+import { DOUBTED_FOR_MS, type Unvouched } from "./unvouched.ts";
 
 /** A fix that a rule is about to approve, or has approved and is about to start. */
 export interface Candidate {
@@ -25,8 +25,7 @@ export interface Candidate {
   readonly lastFix?: Run;
   /** How many fixes the rule has started within its period. */
   readonly used: number;
-  /** When telemetry that could bear on the incident last came from a sender that may not speak for it. */
-  readonly unvouchedAt?: number;
+  readonly unvouched: Unvouched;
 }
 
 type Objection = (candidate: Candidate) => string | undefined | false;
@@ -57,12 +56,21 @@ const failedLastTime: Objection = ({ lastFix, proposal }) =>
   lastFix.result !== "recovered" &&
   `The last fix of ${describeSubject(proposal)}, in ${lastFix.incident_id}, failed or was never proved to work.`;
 
-const noCredential: Objection = ({ incident, unvouchedAt }) =>
-  (incident.signals.some(({ conduct }) => conduct && !conduct.authenticated) &&
-    "The data against an agent came with no credential.") ||
-  (unvouchedAt !== undefined &&
-    unvouchedAt >= toMs(incident.onsetAt) - DOUBTED_FOR_MS &&
-    `Telemetry came with no credential for what it spoke of, last at ${toInstant(unvouchedAt)}, so it could be forged.`);
+const noCredential: Objection = ({ incident: { signals, onsetAt }, proposal, unvouched }) => {
+  const isRecent = (time: number): boolean => time > 0 && time >= toMs(onsetAt) - DOUBTED_FOR_MS;
+  if (isRecent(unvouched.anonymous))
+    return `Telemetry came with no credential, last at ${toInstant(unvouched.anonymous)}, so it could be forged.`;
+  if (isRecent(unvouched.impersonating))
+    return `Telemetry of ${proposal.subject} came with an agent's token, which is no credential for a service.`;
+  if (signals.some(({ conduct }) => conduct && !conduct.authenticated))
+    return "The data against an agent came with no credential.";
+  const isFirstHand = signals.some((signal) => signal.alert || sameSubject(signal.series ?? signal, proposal));
+  return (
+    isRecent(unvouched.byAgents) &&
+    !isFirstHand &&
+    `Only its callers show ${proposal.subject} failing, and an agent's token could have sent their telemetry.`
+  );
+};
 
 const unsure: Objection = ({ incident: { diagnosis }, rule, proposal }) => {
   const cause = causeOf(diagnosis);

@@ -85,4 +85,6 @@ export interface Rejected {
   readonly count: number;
   /** Why the first was rejected. Empty when none was. */
   readonly reason: string;
+  /** Only for a batch that came with an agent's token: the subjects in whose name it spoke. */
+  readonly named?: readonly SubjectRef[];
 }

@@ -76,7 +76,7 @@ export class Writer implements Pick<ThreadEngine, "gather" | "advanceTo" | "inge
       if (batch instanceof Refusal) return batch;
       commit.from(payload, batch.logs);
       return {
-        rejected: admission.add(batch, payload.authenticated),
+        rejected: admission.add(batch, payload),
         hasAgents: batch.spans.some((span) => span.agentAttributes),
       };
     });

@@ -63,7 +63,7 @@ export class Intake implements RecordSink {
   async add(batch: Batch, payload: Payload): Promise<Rejected> {
     this.#agentSpans = [];
     this.#logs = [];
-    const rejected = this.admission.add(batch, payload.authenticated);
+    const rejected = this.admission.add(batch, payload);
     for (const span of this.#agentSpans) await this.#addAgentSpan(span, payload);
     if (this.#logs.length === 0) return rejected;
     // Log lines have no ids, so only the digest of their payload shows that they were sent before.

@@ -5,6 +5,7 @@ import { HOUR, toInstant } from "../../core/time.ts";
 import { logLevel, logTemplate } from "../log-template.ts";
 import type { Stint } from "../presence.ts";
 import type { Batch, LogRecord, MetricPoint, Rejected, Resource, SpanKind, SpanRecord } from "../records.ts";
+import type { Payload } from "../store.ts";
 import { type Catalog, MAX_SERIES, MAX_SUBJECTS, OTHER } from "./catalog.ts";
 
 const MAX_CLOCK_SKEW = HOUR;
@@ -60,13 +61,15 @@ export class Admission {
     this.#lastResource = undefined;
   }
 
-  add({ spans, logs, points, rejected }: Batch, authenticated: boolean): Rejected {
+  add({ spans, logs, points, rejected }: Batch, { authenticated, speaksFor }: Payload): Rejected {
     this.#authenticated = authenticated;
     this.#rejected = { ...rejected };
     for (const span of spans) this.#addSpan(span);
     for (const point of points) this.#addPoint(point);
     for (const log of logs) this.#addLog(log);
-    return this.#rejected;
+    if (!speaksFor) return this.#rejected;
+    const resources = new Set([spans, points, logs].flatMap((records) => records.map(({ resource }) => resource)));
+    return { ...this.#rejected, named: [...resources].map(refOf) };
   }
 
   /** Who was seen since `begin`. */
