@@ -68,9 +68,8 @@ export class Sso {
       oidc.enableNonRepudiationChecks,
       ...(url.protocol === "http:" ? [oidc.allowInsecureRequests] : []),
     ];
-    const authentication = clientSecret ? oidc.ClientSecretBasic(clientSecret) : oidc.None();
     this.#discovered ??= oidc
-      .discovery(url, clientId, undefined, authentication, { execute, timeout: TIMEOUT_SECONDS })
+      .discovery(url, clientId, clientSecret, undefined, { execute, timeout: TIMEOUT_SECONDS })
       .catch((error) => {
         this.#discovered = undefined;
         throw new Refusal("busy", `Cannot use the identity provider at ${issuer}: ${reasonOf(error)}`);

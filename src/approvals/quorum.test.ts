@@ -120,13 +120,21 @@ test("a held call needs its two people too, by the rules and the credentials of 
   expect(await raced.ruling()).toBe("allow");
 });
 
-test("of an agent's calls, only those are undone that both people approved", async ({ onTestFinished }) => {
+test("of an agent's calls, none is undone unasked, and only those that both people approved", async ({
+  onTestFinished,
+}) => {
   const undone: string[] = [];
   const shop = await listen((request, response) => response.end(String(undone.push(request.url))));
   onTestFinished(shop.close);
   const undo = { arguments: { id: "args.id" }, http: { url: `${shop.url}/{id}` } };
   const tools = {
-    order: { value: "args.units", currency: "USD", limits: { arguments: { units: { max: 100 } } }, undo },
+    order: {
+      autoUndo: { limit: 1000, currency: "USD" },
+      value: "args.units",
+      currency: "USD",
+      limits: { arguments: { units: { max: 100 } } },
+      undo,
+    },
   };
   const stage = await openStage({ agents: [{ name: "stock", tools }], approvals: [{ people: 2, kinds: ["undo"] }] });
   const spans = ["a", "b", "c"].map((id, index) => ({
@@ -138,7 +146,7 @@ test("of an agent's calls, only those are undone that both people approved", asy
       "gen_ai.tool.call.arguments": JSON.stringify({ id, units: 200 }),
     },
   }));
-  await stage.server.nightdesk.telemetry.ingest(traces(...spans));
+  await stage.server.nightdesk.telemetry.ingest({ ...traces(...spans), authenticated: true });
   await stage.server.nightdesk.filler.fill();
   await stage.pass(2 * MINUTE, BUCKET);
   const [asked] = await pending(stage);

@@ -14,6 +14,8 @@ export interface ApprovalPolicy {
   readonly notifications?: NotificationSettings;
 }
 
+type Kind = ApprovalRule["kinds"][number];
+
 export interface Quorum {
   readonly subject: SubjectRef;
   readonly people: number;
@@ -26,7 +28,7 @@ export function quorumOf(request: InboxRequest, policy: ApprovalPolicy, isOverdu
   const stake = stakeOf(request);
   if (!stake) return undefined;
   const { kind, subject } = stake;
-  const rules = policy.approvals.filter((rule) => rule.kinds.includes(kind) && covers(rule, subject));
+  const rules = rulesOver(kind, subject, policy);
   const people = Math.max(1, ...rules.map((rule) => rule.people));
   if (!rules.some(({ ownerOnly }) => ownerOnly)) return people > 1 ? { subject, people } : undefined;
   const { notifications } = policy;
@@ -35,8 +37,17 @@ export function quorumOf(request: InboxRequest, policy: ApprovalPolicy, isOverdu
   return { subject, people, teams: notifications?.teams.filter(({ name }) => names.includes(name)) ?? [] };
 }
 
+/** Where it holds, nothing is done unasked either. */
+export function needsTwo(kind: Kind, subject: SubjectRef, policy: ApprovalPolicy): boolean {
+  return rulesOver(kind, subject, policy).some(({ people }) => people > 1);
+}
+
+function rulesOver(kind: Kind, subject: SubjectRef, { approvals }: ApprovalPolicy): ApprovalRule[] {
+  return approvals.filter((rule) => rule.kinds.includes(kind) && covers(rule, subject));
+}
+
 /** Accepting a finding lets nothing run. The calls of one undo or review are all one agent's. */
-function stakeOf(request: InboxRequest): { kind: ApprovalRule["kinds"][number]; subject: SubjectRef } | undefined {
+function stakeOf(request: InboxRequest): { kind: Kind; subject: SubjectRef } | undefined {
   if (request.kind === "finding") return undefined;
   if (request.kind === "call") return { kind: "call", subject: request.agent };
   if (request.kind === "action") return { kind: request.proposal.purpose, subject: request.proposal };

@@ -2,7 +2,7 @@ import { z } from "zod";
 
 const pattern = z.string().trim().default("*");
 
-export const APPROVAL_KINDS = ["fix", "undo", "call"] as const;
+const APPROVAL_KINDS = ["fix", "undo", "call"] as const;
 
 const ruleSchema = z.strictObject({
   subject: pattern.describe("What would be acted on, where * stands for any text"),

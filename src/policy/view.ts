@@ -1,3 +1,4 @@
+import { needsTwo } from "../approvals/quorum.ts";
 import type { Config } from "../config/schema.ts";
 import { formatMoney } from "../core/money.ts";
 import { refOf } from "../core/subject.ts";
@@ -12,7 +13,8 @@ export async function autonomyOf(db: StateDatabase, config: Config, now: number)
   const { actions, autonomy, incidents } = config;
   const items: Power[] = [];
   for (const action of actions.filter(({ suits }) => suits.length > 0)) {
-    const rule = ruleOver(autonomy, action);
+    const found = ruleOver(autonomy, action);
+    const rule = found?.mode === "automatic" && needsTwo("fix", refOf(action.target), config) ? undefined : found;
     const power = { ...refOf(action.target), action: action.name, mode: rule?.mode ?? "ask", by: rule?.name };
     const used = rule && (await runsByRule(db, rule.name, toInstant(now - rule.limits.per)));
     items.push(rule?.mode === "automatic" ? { ...power, limits: `${termsOf(rule)}; ${used} used` } : power);
@@ -25,12 +27,13 @@ export async function autonomyOf(db: StateDatabase, config: Config, now: number)
   };
 }
 
-function overAgents({ agents, incidents }: Config): Power[] {
+function overAgents(config: Config): Power[] {
+  const { agents, incidents } = config;
   const pause = { subject: "any agent", environment: "", namespace: "", action: "pause", by: "incidents.pauseAgents" };
   const undos = agents.flatMap(({ name: subject, environment = "", namespace = "", tools }) =>
     [...tools].flatMap(([tool, { undo, autoUndo }]): Power | [] => {
       const power = { subject, environment, namespace, action: `undo ${tool}` };
-      if (!autoUndo) return undo ? { ...power, mode: "ask" } : [];
+      if (!autoUndo || needsTwo("undo", power, config)) return undo ? { ...power, mode: "ask" } : [];
       return {
         ...power,
         mode: "automatic",

@@ -1,4 +1,5 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { once } from "node:events";
 import { request } from "node:http";
 import { describe, expect, test } from "vitest";
 import { apiAt, TOKEN } from "../../test/support/api.ts";
@@ -66,16 +67,13 @@ const sessionFrom = async (stage, token: string, body = {}) =>
 
 const audited = async (stage) => (await stage.api.get("/audit")).items.map(({ text }) => text).reverse();
 
-/** `fetch` would not send a Host of our choosing. */
-function knock(url: string, method: string, path: string, headers: Record<string, string> = {}) {
-  return new Promise<{ status: number; headers: object }>((resolve, reject) => {
-    const options = { method, agent: false, headers: { "content-type": "application/json", ...headers } };
-    const sent = request(url + path, options, (reply) => {
-      resolve({ status: reply.statusCode, headers: reply.headers });
-      sent.destroy();
-    });
-    sent.on("error", reject).end(method === "POST" ? "{}" : undefined);
-  });
+/** It does not wait for a stream to end. */
+async function statusOf(url: string, method: string, headers: object): Promise<number> {
+  const sent = request(url, { method, headers: { "content-type": "application/json", ...headers } });
+  const [reply] = await once(sent.end(method === "POST" ? "{}" : undefined), "response");
+  if (reply.headers["content-type"] === "text/event-stream") reply.destroy();
+  else await once(reply.resume(), "end");
+  return reply.statusCode;
 }
 
 test("every registered route lets in exactly the roles that it is meant for", async () => {
@@ -103,7 +101,7 @@ test("every registered route lets in exactly the roles that it is meant for", as
     for (const [role, token] of Object.entries(tokens)) {
       // As from another host, since loopback takes telemetry from anyone.
       const headers = { "x-forwarded-for": "192.0.2.1", ...(token && { authorization: `Bearer ${token}` }) };
-      const { status } = await knock(stage.server.url, method, url.replace(/:\w+/g, "1"), headers);
+      const status = await statusOf(stage.server.url + url.replace(/:\w+/g, "1"), method, headers);
       if (status !== 401 && status !== 403) admitted.push(role);
     }
     const route = `${method === "HEAD" ? "GET" : method} ${isFile ? "/FILE" : url.replace("/api/v1/", "")}`;
@@ -194,7 +192,7 @@ test("revoking a token ends its sessions, its streams and its waits, also on ano
   const stage = await openStage({ agents: [{ name: "refunds", rules }] });
   const { url, nightdesk } = stage.server;
   const [token, agentToken] = [await tokenFor(stage, "administrator", "ci"), await tokenFor(stage, "agent", "refunds")];
-  const derived = await sessionFrom(stage, await sessionFrom(stage, token, { name: "someone" }));
+  const derived = await sessionFrom(stage, await sessionFrom(stage, token, { name: "someone", role: "administrator" }));
   const streams = await Promise.all([token, derived].map((one) => apiAt(url, one).send("GET", "/stream")));
   const heard = streams.map(async ({ body }) => {
     let text = "";
@@ -208,7 +206,17 @@ test("revoking a token ends its sessions, its streams and its waits, also on ano
   const replica = new Credentials(new Journal(nightdesk.journal.db), {}, stage.now);
   await replica.identify(token);
 
+  const late = request(`${url}/api/v1/tokens`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${derived}`, "content-type": "application/json", expect: "100-continue" },
+  });
+  const answered = once(late, "response");
+  await once(late, "continue");
+
   await stage.api.send("DELETE", "/tokens/ci");
+  late.end(JSON.stringify({ name: "late", role: "administrator" }));
+  const [reply] = await answered;
+  expect(reply.resume().statusCode).toBe(401);
   for (const one of [token, derived]) await expect(replica.identify(one)).rejects.toThrow("revoked");
   await stage.api.post("/freeze", { on: true, reason: "after the revocation" });
   for (const text of await Promise.all(heard)) expect(text).not.toMatch(/revoked|after the revocation/);

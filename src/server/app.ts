@@ -9,7 +9,7 @@ import { Refusal } from "../core/errors.ts";
 import { parseInput } from "../core/schemas.ts";
 import { MINUTE } from "../core/time.ts";
 import type { Nightdesk } from "../nightdesk.ts";
-import { authoriseIngest, requireCredential } from "./auth.ts";
+import { authoriseIngest, recheckAfterBody, requireCredential } from "./auth.ts";
 import { defendFromPages } from "./browsers.ts";
 import { errorHandler } from "./errors.ts";
 import { Gate } from "./limits/gate.ts";
@@ -92,6 +92,7 @@ async function serveApi(api: FastifyInstance, { nightdesk }: { nightdesk: Nightd
   limitRequests(api);
   redactForViewers(api, nightdesk.redact);
   api.addHook("onRequest", requireCredential(nightdesk.credentials));
+  api.addHook("preValidation", recheckAfterBody(nightdesk.credentials));
   api.addHook("onRequest", async (_request, reply) => void reply.header("cache-control", "no-store"));
   await api.register(fastifySwagger, OPENAPI);
   api.get("/openapi.json", { config: { allow: "viewer" }, schema: { summary: "This API, as OpenAPI" } }, () =>

@@ -1,4 +1,4 @@
-import type { FastifyReply, FastifyRequest } from "fastify";
+import type { FastifyReply, FastifyRequest, preValidationHookHandler } from "fastify";
 import type { Credentials } from "../access/credentials.ts";
 import { demand, type Role } from "../access/roles.ts";
 import { Refusal } from "../core/errors.ts";
@@ -22,7 +22,16 @@ export function requireCredential(
     const { allow } = request.routeOptions.config;
     if (allow === "anyone") return;
     await admit(credentials, request, allow);
-    if (request.method === "GET") cutWhenRevoked(credentials, tokenIn(request.headers.authorization), reply);
+    if (request.method === "GET" || allow === "viewer")
+      cutWhenRevoked(credentials, tokenIn(request.headers.authorization), reply);
+  };
+}
+
+/** A body can be held back until after its token is revoked. The guard's calls change no control, and are spared. */
+export function recheckAfterBody(credentials: Credentials): preValidationHookHandler {
+  return ({ principal, method, headers }, _reply, done) => {
+    if (method === "GET" || !principal || principal.role === "agent") return done();
+    credentials.identify(tokenIn(headers.authorization)).then(() => done(), done);
   };
 }
 

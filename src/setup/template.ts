@@ -79,18 +79,29 @@ detection:
 #         currency: USD
 #         limits: { value: 500 USD }
 
+## Where people reach the console, and how they sign in. Only the listed groups are admitted.
+# publicUrl: https://nightdesk.example.com
+# sso:
+#   issuer: https://id.example.com
+#   clientId: nightdesk
+#   clientSecret: \${NIGHTDESK_SSO_SECRET}
+#   roles: { viewer: [engineering], approver: [on-call], administrator: [sre-leads] }
+
+## Without a rule, any one approver decides.
+# approvals:
+#   - { environment: prod, kinds: [fix, undo], ownerOnly: true, people: 2 }
+
 ## Who is told. Only the Slack members under \`users\` can decide from Slack.
 # notifications:
-#   consoleUrl: https://nightdesk.example.com
 #   slack:
 #     botToken: \${SLACK_BOT_TOKEN}
 #     appToken: \${SLACK_APP_TOKEN}
-#     users: { U0123ABCD: on-call }
+#     users: { U0123ABCD: on-call@example.com }
 #   default: { slack: C0123ABCD }
 #   teams:
 #     - { name: payments, owns: [orders, "payments-*"], slack: C0456EFGH }
 
-# A dead man's switch, which pages when Nightdesk stops calling it.
+## A dead man's switch, which pages when Nightdesk stops calling it.
 # health:
 #   heartbeat: { url: "https://monitor.example.com/ping/nightdesk", every: 1m }
 

@@ -4,7 +4,7 @@ import { onTestFinished } from "vitest";
 import { apiAt } from "./api.ts";
 import { listen } from "./loopback.ts";
 
-/** With characters that HTTP Basic must escape. */
+/** With characters that a form must escape. */
 export const CLIENT_SECRET = "client secret:+/%&=";
 
 const LOGIN_PAGE = `<!doctype html><link rel="icon" href="data:,"><title>Provider</title>

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { ApprovalView } from "../../../src/approvals/endorsements.ts";
 import { toMs } from "../../../src/core/time.ts";
 import { route } from "../api/client.ts";
-import { type Command, useCommand, useFreeze } from "../api/queries.ts";
+import { type Command, useCommand, useFreeze, useSession } from "../api/queries.ts";
 import { useMay } from "../shell/role.tsx";
 import { Button } from "../ui/controls.tsx";
 import { type Question, useQuestion } from "../ui/dialog.tsx";
@@ -25,6 +25,7 @@ export function redirectQuestion(command: (note: string) => Command): Question {
 /** `children` say what the request belongs to, where the page does not. */
 export function ApprovalCard({ approval, children }: { approval: ApprovalView; children?: ReactNode }): ReactNode {
   const { quorum } = approval;
+  const me = useSession().data?.actor ?? "";
   const isApprover = useMay("approver");
   const [own, onChange] = useState<readonly string[]>([]);
   const except = [...new Set([...own, ...(quorum?.except ?? [])])];
@@ -64,7 +65,7 @@ export function ApprovalCard({ approval, children }: { approval: ApprovalView; c
       {body}
       {quorum && (
         <Notice tone="accent" icon={Users}>
-          <strong>{quorum.text}</strong> {isApprover && quorum.barred}
+          <strong>{quorum.text}</strong> {isApprover && !quorum.approvedBy.includes(me) && quorum.barred}
         </Notice>
       )}
       {!isApprover && <p className="small muted">You can read this. An approver decides it.</p>}

@@ -1,3 +1,4 @@
+import { type ApprovalPolicy, needsTwo } from "../../approvals/quorum.ts";
 import { digestOf } from "../../core/digest.ts";
 import type { Money } from "../../core/money.ts";
 import type { Redact } from "../../core/redact.ts";
@@ -40,7 +41,7 @@ export interface Survey {
 
 export interface SurveyContext {
   readonly db: StateDatabase;
-  readonly config: AgentsConfig;
+  readonly config: AgentsConfig & ApprovalPolicy;
   readonly redact: Redact;
   readonly now: number;
 }
@@ -89,7 +90,7 @@ async function survey(agent: SubjectRef, signals: readonly PastSignal[], context
     lastVouchedAt: suspects.find(({ authenticated }) => authenticated)?.at,
     leaked: leaked.length,
     healthy: entries.filter((entry) => entry.outcome === "ok" && isAfterTrouble(entry) && !isAccused(entry)).length,
-    autoUndo: new Map(limits),
+    autoUndo: new Map(needsTwo("undo", agent, config) ? [] : limits),
     truncated: entries.length === MAX_SURVEYED,
   };
 }

@@ -1,5 +1,6 @@
 import type { Actions } from "../../actions/actions.ts";
 import type { AgentsConfig } from "../../agents/state.ts";
+import type { ApprovalPolicy } from "../../approvals/quorum.ts";
 import type { Redact } from "../../core/redact.ts";
 import type { Clock } from "../../core/time.ts";
 import type { DetectionSettings } from "../../detect/settings.ts";
@@ -20,7 +21,8 @@ export interface StepContext {
   readonly probes: Probes;
   readonly models?: Models;
   readonly redact: Redact;
-  readonly settings: AgentsConfig & { readonly incidents: IncidentSettings; readonly detection: DetectionSettings };
+  readonly settings: AgentsConfig &
+    ApprovalPolicy & { readonly incidents: IncidentSettings; readonly detection: DetectionSettings };
   readonly clock: Clock;
   newReader(): Reader;
 }

@@ -11,6 +11,7 @@ import { compareIncidents, type IncidentChange } from "../../replay/compare.ts";
 import { replayIncidents } from "../../replay/replay.ts";
 import type { ReplayedIncident } from "../../replay/result.ts";
 import type { Api } from "../api.ts";
+import { shownTo } from "../viewers.ts";
 
 const body = z.strictObject({
   from: instant,
@@ -45,7 +46,8 @@ export function replayRoutes(
     running = true;
 
     const lines = new PassThrough();
-    const send = (line: ReplayLine): void => void lines.write(`${JSON.stringify(line)}\n`);
+    const send = (line: ReplayLine): void =>
+      void lines.write(`${shownTo(request.principal, JSON.stringify(line), redact)}\n`);
     const abandoned = new AbortController();
     lines.once("close", () => abandoned.abort());
     const passes = tried ? [tried, config.detection] : [config.detection];

@@ -75,7 +75,7 @@ export function sessionRoutes(api: Api, nightdesk: Nightdesk): void {
   api.post(
     "/sign-in-links",
     { config: { allow: "viewer" }, schema: { summary: "Make a one-time sign-in link", body: invitation } },
-    (request) => {
+    async (request) => {
       const { principal } = request;
       const { name, role, teams } = request.body;
       if (name) demand(principal, "administrator", "A link for someone else");
@@ -83,7 +83,10 @@ export function sessionRoutes(api: Api, nightdesk: Nightdesk): void {
       const holder: Principal = name
         ? { actor: name, person: { name }, role: role ?? "approver", teams, issuer: principal.issuer }
         : principal;
-      return signInLink(nightdesk, originOf(request), holder, principal.actor);
+      const link = await signInLink(nightdesk, originOf(request), holder, principal.actor);
+      // A revocation that came just before the link was stored could not end it, so nobody may learn its code.
+      if (await nightdesk.credentials.isStillGood(tokenIn(request.headers.authorization))) return link;
+      throw new Refusal("unauthenticated", "The token was revoked.");
     },
   );
 }
