@@ -14,7 +14,7 @@ import { randomId } from "./core/digest.ts";
 import { messageOf } from "./core/errors.ts";
 import { createRedactor, type Redact } from "./core/redact.ts";
 import type { Clock } from "./core/time.ts";
-import { makeDataFolder } from "./data/folder.ts";
+import { lockDataFolder, makeDataFolder } from "./data/folder.ts";
 import { Keeper } from "./data/keeper.ts";
 import { DetectionAcross } from "./detect/across.ts";
 import { Health } from "./health/health.ts";
@@ -106,7 +106,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
   const basics = { config, environment, clock, redact, onError };
   const models = await openModels(basics);
 
-  // Stores. Telemetry opens first: its lock keeps a second server from touching the journal.
+  // Stores.
   await makeDataFolder(dataDir);
   const { bucket: bucketMs, lateness: latenessMs } = config.detection;
   const { retention } = config;
@@ -116,17 +116,19 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
   const keeping = { bucketMs, latenessMs, retention, clock };
   const clickHouseUrl = clickHouseUrlIn(environment);
   const opened: { close(): Promise<void> }[] = [];
+  const unlock = url ? undefined : lockDataFolder(dataDir);
   const kept = (store: TelemetryStore): TelemetryStore => {
     opened.push(store);
     return store;
   };
   const openEmbedded = (): Promise<TelemetryStore> => openTelemetryStore({ directory: dataDir, ...keeping }).then(kept);
-  // Beside ClickHouse it serves only as the lock, which state in PostgreSQL does not need.
-  const embedded = url ? undefined : await openEmbedded();
   const closeStores = async (): Promise<void> => {
     for (const one of opened.toReversed()) await one.close();
+    unlock?.();
   };
   try {
+    // Before the state, which must not be migrated beside telemetry that is refused.
+    const embedded = url || clickHouseUrl ? undefined : await openEmbedded();
     const db = await openStateOf(dataDir, environment);
     opened.unshift({ close: () => db.destroy() });
     const journal = new Journal(db);
@@ -239,7 +241,8 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
       await lookups.close();
       await integrations.close();
       await Promise.all(fed);
-      await guard.close();
+      // What it has learned lately is all that a full disk can lose here.
+      await guard.close().catch(onError);
       await closeStores();
     };
     return { ...parts, close };

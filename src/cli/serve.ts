@@ -71,8 +71,7 @@ async function run(options: Options): Promise<void> {
   process.send?.({ url: server.url });
 
   await stopping;
-  await server.close();
-  if (process.connected) process.disconnect();
+  await server.close().finally(() => process.connected && process.disconnect());
 }
 
 function placesOf(dataDir: string, environment: NodeJS.ProcessEnv): string {
