@@ -5,6 +5,7 @@ import { diagnosisAtTenfoldHistory } from "./history.ts";
 import { ingestAgainstJaeger } from "./ingest.ts";
 import { ledgerAgainstPhoenix } from "./ledger.ts";
 import { guardOnPostgres } from "./postgres.ts";
+import { SIGNAL_CASES } from "./signals.ts";
 
 /** What `npm run bench` runs when no case is named. */
 export const HEADLINE: Readonly<Record<string, Case>> = {
@@ -16,4 +17,4 @@ export const HEADLINE: Readonly<Record<string, Case>> = {
 };
 
 /** Every feature through its interfaces, at the usual size and at ten times it. `--all` adds these. */
-export const WIDE: Readonly<Record<string, Case>> = { postgres: guardOnPostgres };
+export const WIDE: Readonly<Record<string, Case>> = { ...SIGNAL_CASES, postgres: guardOnPostgres };

@@ -17,7 +17,7 @@ export const DETECTION = { detection: { bucket: `${BUCKET_MS}ms`, lateness: `${L
 export const detecting: Launcher = nightdesk(DETECTION);
 
 /** Resolves once the server has used under a twentieth of a core for a second: compaction and rollups are done. */
-async function untilQuiet(program: Program): Promise<void> {
+export async function untilQuiet(program: Program): Promise<void> {
   while ((await program.cpuSecondsOf(() => sleep(SECOND))) >= 0.05);
 }
 
@@ -28,7 +28,7 @@ export async function untilDetected(program: Program): Promise<void> {
 }
 
 export async function read<Item>(program: Program, name: string, input: object): Promise<Item[]> {
-  const window = { from: toInstant(Date.now() - HOUR), to: toInstant(Date.now() + HOUR) };
+  const window = { from: toInstant(Date.now() - 2 * HOUR), to: toInstant(Date.now() + HOUR) };
   const outcome = JSON.parse(await program.send(`/api/v1/reads/${name}`, JSON.stringify({ ...window, ...input })));
   if (outcome.kind === "failed") throw new Error(`The read of ${name} failed: ${outcome.error}`);
   return outcome.result.items;
@@ -38,7 +38,7 @@ export async function read<Item>(program: Program, name: string, input: object):
 export async function counted(program: Program, family: SeriesFamily): Promise<number> {
   let total = 0;
   for (const subject of SERVICES) {
-    const query = { subject, environment: "production", family, step: "1h", ...(family === "steps" && { detail: "" }) };
+    const query = { subject, environment: "production", family, step: "3h", ...(family === "steps" && { detail: "" }) };
     for (const { values } of await read<Series>(program, "series", query)) {
       for (const count of values.count) total += count ?? 0;
     }
@@ -120,18 +120,6 @@ export const ingestAgainstJaeger: Case = {
       ...compared("rate", "spans per CPU-second", "ingestVsJaeger"),
       ...compared("memory", "MB of peak memory", "memoryVsJaeger", 1e6),
       ...compared("disk", "bytes a span on disk", "diskVsJaeger"),
-    ];
-  },
-};
-
-/** Nightdesk's side alone, which needs no peer. */
-export const ingestAlone: Case = {
-  async measure() {
-    const { rate, memory, disk } = await running(detecting, (program) => useOf(program, "Nightdesk", OURS));
-    return [
-      { label: "Stored and watched", value: rate, unit: "spans per CPU-second" },
-      { label: "Peak memory", value: memory / 1e6, unit: "MB" },
-      { label: "Disk", value: disk, unit: "bytes a span" },
     ];
   },
 };

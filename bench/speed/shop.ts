@@ -18,6 +18,7 @@ const CALLS: Readonly<Record<string, readonly string[]>> = {
   shipping: [],
 };
 export const SERVICES = Object.keys(CALLS);
+export const SCENE_MS = 100;
 const ROUTES = ["items", "carts", "orders", "offers", "reviews", "addresses"];
 const [INTERNAL, SERVER, CLIENT] = [1, 2, 3];
 
@@ -25,11 +26,8 @@ export interface ShopSpan {
   readonly traceId: string;
   readonly spanId: string;
   readonly parentSpanId?: string;
-  readonly kind: number;
   readonly startTimeUnixNano: string;
 }
-
-export const isRequest = ({ kind }: ShopSpan): boolean => kind === SERVER;
 
 export function resourceOf(service: string): object {
   return {
@@ -49,8 +47,8 @@ export function exportOf(service: string, spans: ShopSpan[]): object {
   return traces(spans, resourceOf(service));
 }
 
-/** By service. Every trace starts within `withinMs` of the fixtures' time, and one request in 200 fails. */
-export function shopSpans(random: Random, count: number, withinMs: number): Map<string, ShopSpan[]> {
+/** By service. Traces start in the `SCENE_MS` from `fromMs` after the fixtures' time, and one request in 200 fails. */
+export function shopSpans(random: Random, count: number, fromMs = 0): Map<string, ShopSpan[]> {
   const byService = new Map<string, ShopSpan[]>();
   let traceId = "";
 
@@ -125,7 +123,12 @@ export function shopSpans(random: Random, count: number, withinMs: number): Map<
 
   for (let trace = 0; trace < count; trace++) {
     traceId = random.hex(32);
-    serve("gateway", `/${random.pick(ROUTES)}/${random.integer(1, 1e6)}`, undefined, random.between(0, withinMs));
+    serve(
+      "gateway",
+      `/${random.pick(ROUTES)}/${random.integer(1, 1e6)}`,
+      undefined,
+      fromMs + random.between(0, SCENE_MS),
+    );
   }
   return byService;
 }

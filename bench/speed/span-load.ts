@@ -5,13 +5,12 @@ import { toProtobuf } from "../../test/support/otlp-protobuf.ts";
 import { TIME_MS } from "../../test/support/otlp-requests.ts";
 import { Random } from "../outages/random.ts";
 import { inParallel, type Program } from "./program.ts";
-import { exportOf, isRequest, type ShopSpan, shopSpans } from "./shop.ts";
+import { exportOf, SCENE_MS, type ShopSpan, shopSpans } from "./shop.ts";
 
 /** What the SDKs put in one request by default. */
 export const SDK_BATCH = 512;
 const TRACES_PER_SCENE = 1000;
 const SCENES = 4;
-const SCENE_MS = 100;
 
 export interface SpanBatch {
   readonly body: Buffer;
@@ -20,7 +19,6 @@ export interface SpanBatch {
 
 /** An encoded request, with the offsets of what must differ each time that it is sent. */
 interface Template extends SpanBatch {
-  readonly requests: number;
   readonly traceIds: readonly number[];
   readonly spanIds: readonly number[];
   readonly times: readonly number[];
@@ -39,7 +37,7 @@ function templateOf(service: string, spans: ShopSpan[]): Template {
     find(Buffer.from(BigUint64Array.of(BigInt(startTimeUnixNano)).buffer));
     places.times.push(at, at + 9);
   }
-  return { body, spans: spans.length, requests: spans.filter(isRequest).length, ...places };
+  return { body, spans: spans.length, ...places };
 }
 
 const scenesOfSize = new Map<number, Template[][]>();
@@ -48,7 +46,7 @@ const scenesOfSize = new Map<number, Template[][]>();
 function scenesOf(batchSize: number): Template[][] {
   const random = new Random(1, "spans");
   const sceneOf = (): Template[] =>
-    [...shopSpans(random, TRACES_PER_SCENE, SCENE_MS)].flatMap(([service, spans]) =>
+    [...shopSpans(random, TRACES_PER_SCENE)].flatMap(([service, spans]) =>
       Array.from({ length: Math.ceil(spans.length / batchSize) }, (_, index) =>
         templateOf(service, spans.slice(index * batchSize, (index + 1) * batchSize)),
       ),
@@ -71,7 +69,7 @@ function scramble(view: DataView, offsets: readonly number[], mask: Buffer): voi
  */
 export class SpanLoad {
   /** What has been given out. */
-  readonly made = { spans: 0, requests: 0, traceIds: [] as string[] };
+  readonly made = { spans: 0, traceIds: [] as string[] };
   readonly #scenes: Template[][];
   readonly #clock: () => number;
   #waiting: SpanBatch[] = [];
@@ -113,14 +111,13 @@ export class SpanLoad {
     const [traceMask, spanMask] = [randomBytes(16), randomBytes(8)];
     const shift = BigInt(Math.round(this.#clock()) - 2 * SCENE_MS - TIME_MS) * 1_000_000n;
     const templates = this.#scenes[made.traceIds.length % SCENES] ?? [];
-    return templates.map(({ spans, requests, traceIds, spanIds, times, ...template }, index) => {
+    return templates.map(({ spans, traceIds, spanIds, times, ...template }, index) => {
       const body = Buffer.from(template.body);
       const view = new DataView(body.buffer, body.byteOffset, body.length);
       scramble(view, traceIds, traceMask);
       scramble(view, spanIds, spanMask);
       for (const at of times) view.setBigUint64(at, view.getBigUint64(at, true) + shift, true);
       made.spans += spans;
-      made.requests += requests;
       if (index === 0) made.traceIds.push(body.subarray(traceIds[0]).toString("hex", 0, 16));
       return { body, spans };
     });

@@ -18,6 +18,7 @@ export interface Notification {
 
 const LONGEST_TEXT = 500;
 const MAX_ALERTS = 50_000;
+const ALERTS_PER_PART = 1000;
 
 const scalar = z
   .union([z.string(), z.number(), z.boolean()])
@@ -58,7 +59,7 @@ const messageSchema = z.object({
   commonAnnotations: texts,
 });
 
-const tooMany = z.object({ alerts: z.custom((alerts) => Array.isArray(alerts) && alerts.length > MAX_ALERTS) });
+const listing = z.looseObject({ alerts: z.custom<unknown[]>(Array.isArray) });
 
 /** These fire always, to prove that alerting works or to inhibit others. */
 const HEARTBEATS = new Set(["Watchdog", "DeadMansSwitch", "InfoInhibitor"]);
@@ -76,10 +77,20 @@ const KIND_WORDS: readonly (readonly [SignalKind, RegExp])[] = [
   ["silence", /down|absent|unreachable|missing/i],
 ];
 
-export function parseNotification(vendor: string, body: unknown): Notification {
-  if (tooMany.safeParse(body).success) {
+/** A long message as several short ones, since the guard and approvals wait while each is read and stored. */
+export function partsOf(body: unknown): unknown[] {
+  const { data: message } = listing.safeParse(body);
+  if (!message || message.alerts.length <= ALERTS_PER_PART) return [body];
+  if (message.alerts.length > MAX_ALERTS) {
     throw new Refusal("too-large", `The message has more than ${formatNumber(MAX_ALERTS)} alerts. Set \`max_alerts\`.`);
   }
+  return Array.from({ length: Math.ceil(message.alerts.length / ALERTS_PER_PART) }, (_, part) => ({
+    ...message,
+    alerts: message.alerts.slice(part * ALERTS_PER_PART, (part + 1) * ALERTS_PER_PART),
+  }));
+}
+
+export function parseNotification(vendor: string, body: unknown): Notification {
   const { data: message } = messageSchema.safeParse(body);
   const given = message?.alerts.filter((alert) => alert !== undefined) ?? [];
   if (!message || (given.length === 0 && message.alerts.length > 0)) {

@@ -41,8 +41,7 @@ test("under a cap of 1 GiB, each request past a limit is refused by name, and a 
   const bomb = packed("", " ", 4096);
   expect(await send(bomb)).toMatch(/^413.*larger than 64 MiB/);
   expect(await send(packed('{"resourceSpans":[', "{},", 60, "{}]}"))).toMatch(/^413.*values/);
-  expect(await send(packed("", "[", 60))).toMatch(/^413.*values/);
-  expect(await send(packed("", "[", 3))).toMatch(/^400.*Not valid OTLP/);
+  expect(await send(packed("", "[", 60))).toMatch(/^413.*nested/);
   expect(await send(packed("", "\n\0", 60), protobuf)).toMatch(/^413.*records/s);
 
   const [, port] = /gRPC on port (\d+)/.exec(server.output());

@@ -2,8 +2,7 @@ import { type Readable, Transform } from "node:stream";
 import { errorCodes, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { isTooDeep, MAX_DEPTH } from "../../agents/ledger/outcome.ts";
 import { Refusal } from "../../core/errors.ts";
-import { formatNumber } from "../../core/format.ts";
-import { valuesAtMost } from "../../core/json.ts";
+import { JsonMeter } from "../../core/json-meter.ts";
 import { MIB } from "../../telemetry/otlp/limits.ts";
 import { type Gate, senderOf } from "./gate.ts";
 
@@ -50,20 +49,16 @@ export function nestedTooDeep(): Refusal {
   return new Refusal("invalid", `The body is nested more than ${MAX_DEPTH} deep.`);
 }
 
-/** Charges a body to its sender as it arrives, and counts its values, of which `JSON.parse` would build any number. */
+/** Charges a body to its sender as it arrives, and measures one that is long enough to hold too many values. */
 function metered(payload: Readable, request: FastifyRequest, reply: FastifyReply): Readable {
   const share = request.server.gate.bodies.open(senderIn(request));
   reply.raw.once("close", share.release);
-  const couldHoldTooMany = !(Number(request.headers["content-length"]) <= MAX_VALUES);
-  let values = 0;
+  const json = Number(request.headers["content-length"]) <= MAX_VALUES ? undefined : new JsonMeter(MAX_VALUES);
   const meter = new Transform({
     transform(chunk: Buffer, _encoding, next) {
       try {
         if (!request.raw.socket.destroyed) share.grow(chunk.length);
-        if (couldHoldTooMany) values += valuesAtMost(chunk);
-        if (values > MAX_VALUES) {
-          throw new Refusal("too-large", `The body holds more than ${formatNumber(MAX_VALUES)} values.`);
-        }
+        json?.add(chunk);
       } catch (refusal) {
         return next(refusal as Refusal);
       }

@@ -1,6 +1,7 @@
+import { setImmediate } from "node:timers/promises";
 import type { FastifyRequest } from "fastify";
 import { isTooDeep } from "../../agents/ledger/outcome.ts";
-import { parseNotification } from "../../alerts/alertmanager.ts";
+import { parseNotification, partsOf } from "../../alerts/alertmanager.ts";
 import { checkSignature } from "../../alerts/grafana-signature.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
@@ -16,9 +17,14 @@ type Webhook = FastifyRequest<{ Body: Buffer | undefined }>;
 
 export function alertRoutes(api: Api, { desk, config, credentials, clock }: Nightdesk): void {
   async function receive(vendor: string, body: Buffer | undefined): Promise<{ accepted: number }> {
-    const { alerts, ended } = parseNotification(vendor, jsonIn(body));
-    await desk.alerts.receive(alerts, ended);
-    return { accepted: alerts.length };
+    let accepted = 0;
+    for (const part of partsOf(jsonIn(body))) {
+      const { alerts, ended } = parseNotification(vendor, part);
+      await desk.alerts.receive(alerts, ended);
+      accepted += alerts.length;
+      await setImmediate();
+    }
+    return { accepted };
   }
   const signingOf = ({ headers }: FastifyRequest): typeof config.grafana =>
     config.grafana && headers[config.grafana.header] !== undefined ? config.grafana : undefined;

@@ -64,6 +64,6 @@ export class BatchBuilder {
   }
 }
 
-export function tooMany(limit: number, what: string): Refusal {
+function tooMany(limit: number, what: string): Refusal {
   return new Refusal("too-large", `The request holds more than ${formatNumber(limit)} ${what}. Send smaller batches.`);
 }

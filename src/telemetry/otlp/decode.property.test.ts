@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decodeInFull, toProtobuf } from "../../../test/support/otlp-protobuf.ts";
+import { Random } from "../../../bench/outages/random.ts";
+import { root } from "../../../demo/dynatrace/otlp-messages.ts";
+import { decodeInFull, respell, toProtobuf } from "../../../test/support/otlp-protobuf.ts";
 import { logs, metrics, traces } from "../../../test/support/otlp-requests.ts";
 import { Refusal } from "../../core/errors.ts";
 import { decodePayload } from "./decode.ts";
@@ -92,6 +94,12 @@ const request = fc.oneof(
   fc.tuple(few(metric), resource, some({ name: text, attributes })).map((parts) => ["metrics", metrics(...parts)]),
 );
 
+/** FUZZ=100 runs a hundred times as many. */
+const runs = (seed, count) => ({
+  seed,
+  numRuns: count * Number(process.env.FUZZ ?? 1),
+  endOnFailure: !!process.env.FUZZ,
+});
 const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 12 });
 const encoders = { protobuf: toProtobuf, json: (_signal, json) => Buffer.from(JSON.stringify(json)) };
 const decode = (signal, encoding, body) => decodePayload({ signal, encoding, body, gzip: false, authenticated: true });
@@ -103,7 +111,7 @@ test("protobuf and JSON give the same records", () => {
         decode(signal, "json", encoders.json(signal, json)),
       );
     }),
-    { seed: 1, numRuns: 250 },
+    runs(1, 150),
   );
 });
 
@@ -123,26 +131,51 @@ test.each(["protobuf", "json"])("damaged %s gives sound records or a refusal", (
         }
       }
     }),
-    { seed: 2, numRuns: 120 },
+    runs(2, 80),
   );
 });
 
-test("protobuf with altered bytes is read as protobufjs reads it", () => {
+test("protobuf in any valid spelling is read as protobufjs reads it", () => {
+  fc.assert(
+    fc.property(request, fc.nat(), ([signal, json], seed) => {
+      const random = new Random(seed, "spelling");
+      const body = respell(root.lookupType(signal), toProtobuf(signal, json), (count) => random.integer(0, count - 1));
+      expect(decode(signal, "protobuf", body)).toEqual(
+        decode(signal, "json", encoders.json(signal, decodeInFull(signal, body))),
+      );
+    }),
+    runs(4, 150),
+  );
+});
+
+test("protobuf with bytes changed, added, lost or moved is read as protobufjs reads it", () => {
   let compared = 0;
   fc.assert(
     fc.property(request, edits, ([signal, json], changes) => {
       const whole = toProtobuf(signal, json);
-      for (const [at, byte] of changes) {
-        const body = Buffer.from(whole.with(at % whole.length, byte));
-        const reference = decodeInFull(signal, body);
-        if (!reference) continue;
-        compared++;
-        expect(decode(signal, "protobuf", body)).toEqual(decode(signal, "json", encoders.json(signal, reference)));
+      for (const [place, byte] of changes) {
+        const at = place % whole.length;
+        const [before, after] = [whole.subarray(0, at), whole.subarray(at)];
+        const mutants = [
+          whole.with(at, byte),
+          whole.with(at, whole[at] ^ (1 << (byte % 8))),
+          Buffer.concat([before, Buffer.of(byte), after]).subarray(0, whole.length),
+          Buffer.concat([before, after.subarray(1), Buffer.of(byte)]),
+          Buffer.from(whole).fill(whole.subarray(byte % whole.length), at, Math.min(whole.length, at + 12)),
+        ];
+        for (const body of mutants.map((mutant) => Buffer.from(mutant))) {
+          const reference = decodeInFull(signal, body);
+          // We pass over what we do not keep, so we may accept what it refuses, but must not throw anything else.
+          const ours = attempt(() => decode(signal, "protobuf", body));
+          if (!reference) continue;
+          compared++;
+          expect(ours, body.toString("hex")).toEqual(decode(signal, "json", encoders.json(signal, reference)));
+        }
       }
     }),
-    { seed: 3, numRuns: 150 },
+    runs(3, 80),
   );
-  expect(compared).toBeGreaterThan(100);
+  expect(compared).toBeGreaterThan(300);
 });
 
 function attempt(run) {

@@ -1,8 +1,8 @@
 import { digestOf } from "../../../core/digest.ts";
-import { valuesAtMost } from "../../../core/json.ts";
+import { JsonMeter } from "../../../core/json-meter.ts";
 import type { LogRecord, OtlpSignal, SpanRecord } from "../../records.ts";
-import { type BatchBuilder, tooMany } from "../batch.ts";
-import { LIMITS } from "../limits.ts";
+import type { BatchBuilder } from "../batch.ts";
+import { LIMITS, MIB } from "../limits.ts";
 import { severityOfText, toLog, type WireLog } from "../log.ts";
 import { SPAN_KINDS, toSpan, type WireSpan } from "../span.ts";
 import { meaningOf, SpanAttributes } from "../span-attributes.ts";
@@ -20,8 +20,7 @@ const STATUS_CODES = ["unset", "ok", "error"];
 
 /** With no `signal`, reads whichever the request holds. */
 export function readJson(bytes: Buffer, signal: OtlpSignal | undefined, batch: BatchBuilder): void {
-  // `JSON.parse` builds everything before any other limit can apply.
-  if (bytes.length > LIMITS.values && valuesAtMost(bytes) > LIMITS.values) throw tooMany(LIMITS.values, "values");
+  if (bytes.length > 2 * MIB) new JsonMeter(LIMITS.values).add(bytes);
   const request = object(bytes.length === 0 ? {} : JSON.parse(new TextDecoder().decode(bytes)), "the request");
   const expected = signal ? [signal] : (["traces", "metrics", "logs"] as const);
   const present = expected.filter((candidate) => KEYS[candidate].groups in request);
