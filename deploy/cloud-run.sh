@@ -118,7 +118,7 @@ store_config() {
 # Nightdesk checks its own tokens, which travel in the header that Cloud Run's check would take.
 deploy() {
   gcloud run deploy "$1" --region="$region" --image="$image" --service-account="$(account_of "$1")" \
-    --port=4318 --no-cpu-throttling --min-instances=1 --max-instances=1 --cpu=2 --memory=2Gi --cpu-boost \
+    --port=4318 --no-cpu-throttling --min-instances=1 --max-instances=1 --cpu=2 --cpu-boost \
     --execution-environment=gen2 --concurrency=1000 --timeout=3600 --allow-unauthenticated \
     --liveness-probe=httpGet.path=/health/live,periodSeconds=10,timeoutSeconds=10,failureThreshold=6 "${@:2}"
 }
@@ -136,7 +136,7 @@ deploy_nightdesk() {
       --role=roles/secretmanager.secretAccessor > /dev/null
     mounts+=,$entry:latest
   done
-  deploy nightdesk --add-cloudsql-instances="$connection" --update-secrets="${mounts#,}"
+  deploy nightdesk --memory=2Gi --add-cloudsql-instances="$connection" --update-secrets="${mounts#,}"
   echo "Sign in with the token from: gcloud secrets versions access latest --secret=nightdesk-token --project=$project"
 }
 
@@ -146,4 +146,5 @@ gcloud services enable run.googleapis.com iam.googleapis.com
 [[ ! $with_demo ]] || ensure_account nightdesk-demo
 [[ $image ]] || build_image
 [[ ! $with_nightdesk ]] || deploy_nightdesk
-[[ ! $with_demo ]] || deploy nightdesk-demo --args=demo,--public
+# The demo is six processes, and its data is in memory too.
+[[ ! $with_demo ]] || deploy nightdesk-demo --memory=4Gi --args=demo,--public
