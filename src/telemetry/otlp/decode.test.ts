@@ -314,6 +314,6 @@ describe("requests", () => {
   test("JSON that would swell in memory is refused unparsed", () => {
     expect(() => decode(Buffer.alloc(LIMITS.values + 1, ","))).toThrow(refusal("too-large", /values/));
     expect(() => decode(Buffer.alloc(LIMITS.values + 1, "["))).toThrow(refusal("too-large", /nested/));
-    expect(decode(JSON.stringify({ note: '[,"'.repeat(2 ** 20) })).rejected.count).toBe(0);
+    expect(decode(JSON.stringify({ resourceSpans: [], note: '[,"'.repeat(2 ** 20) })).rejected.count).toBe(0);
   });
 });
