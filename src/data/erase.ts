@@ -1,5 +1,5 @@
 import type { Filler } from "../agents/ledger/filler.ts";
-import { type Clock, toInstant } from "../core/time.ts";
+import { type Clock, type Instant, toInstant } from "../core/time.ts";
 import { isShared, type StateDatabase } from "../state/database.ts";
 import { appendNext, type Journal } from "../state/journal.ts";
 import type { TelemetryStore } from "../telemetry/store.ts";
@@ -40,9 +40,12 @@ export async function erase(
   const findings = await Findings.of(journal.db, request);
   const order: DataEvent = { type: "erasure.ordered", incidentId, runs: runs.length, values: values.length };
   if (!dryRun) await journal.transact((db) => appendNext(db, DATA, order, { at: toInstant(clock()), actor }));
+  // The journal before telemetry, into which Nightdesk copies its sentences.
+  if (!dryRun) await eraseQuotations(journal, findings, toInstant(clock()));
   const records = await telemetry.erase({ values, traceIds: [...findings.traceIds], dryRun });
   if (!dryRun) {
-    await eraseFromState(journal, findings, { scrubber: findings.scrubber, cause: "request", at: toInstant(clock()) });
+    await eraseCalls(journal, "model_calls", findings.modelCalls, findings.scrubber);
+    await eraseCalls(journal, "ledger", findings.calls, findings.scrubber);
     if (!isShared(journal.db)) await compactState(journal.db);
   }
   const { calls, entries, evidence, alerts, changes, waiting, kept } = findings;
@@ -54,17 +57,23 @@ export async function erase(
   };
 }
 
-async function eraseFromState(journal: Journal, findings: Findings, rewriting: Rewriting): Promise<void> {
-  const { scrubber } = rewriting;
-  const each = async <Key>(keys: readonly Key[], work: (db: StateDatabase, batch: Key[]) => Promise<void>) => {
-    for await (const batch of inBatches(keys)) await journal.transact((db) => work(db, batch));
-  };
-  for (const stream of findings.streams) await each([stream], (db) => rewriteStream(db, stream, rewriting));
-  await each(findings.strays, async (db, positions) => {
+async function each<Key>(
+  journal: Journal,
+  keys: readonly Key[],
+  work: (db: StateDatabase, batch: Key[]) => Promise<void>,
+): Promise<void> {
+  for await (const batch of inBatches(keys)) await journal.transact((db) => work(db, batch));
+}
+
+async function eraseQuotations(journal: Journal, findings: Findings, at: Instant): Promise<void> {
+  const { scrubber } = findings;
+  const rewriting: Rewriting = { scrubber, cause: "request", at };
+  for (const stream of findings.streams) await each(journal, [stream], (db) => rewriteStream(db, stream, rewriting));
+  await each(journal, findings.strays, async (db, positions) => {
     const rows = db.selectFrom("events").selectAll().where("position", "in", positions).orderBy("position");
     await rewriteEvents(db, await rows.execute(), rewriting);
   });
-  await each(findings.agents, async (db, agents) => {
+  await each(journal, findings.agents, async (db, agents) => {
     for (const { agent, state } of await db.selectFrom("agents").selectAll().where("agent", "in", agents).execute()) {
       await db
         .updateTable("agents")
@@ -73,7 +82,7 @@ async function eraseFromState(journal: Journal, findings: Findings, rewriting: R
         .execute();
     }
   });
-  await each(findings.alerts, async (db, keys) => {
+  await each(journal, findings.alerts, async (db, keys) => {
     for (const { key, data } of await db.selectFrom("alerts").selectAll().where("key", "in", keys).execute()) {
       await db
         .updateTable("alerts")
@@ -82,7 +91,7 @@ async function eraseFromState(journal: Journal, findings: Findings, rewriting: R
         .execute();
     }
   });
-  await each(findings.changes, async (db, ids) => {
+  await each(journal, findings.changes, async (db, ids) => {
     for (const { id, data } of await db.selectFrom("changes").selectAll().where("id", "in", ids).execute()) {
       await db
         .updateTable("changes")
@@ -91,21 +100,21 @@ async function eraseFromState(journal: Journal, findings: Findings, rewriting: R
         .execute();
     }
   });
-  await each(findings.modelCalls, (db, ids) => eraseCalls(db, "model_calls", ids, scrubber));
-  await each(findings.calls, (db, ids) => eraseCalls(db, "ledger", ids, scrubber));
 }
 
-async function eraseCalls(
-  db: StateDatabase,
+function eraseCalls(
+  journal: Journal,
   table: "ledger" | "model_calls",
-  ids: readonly string[],
+  all: readonly string[],
   scrubber: Scrubber,
 ): Promise<void> {
-  for (const { id, data } of await db.selectFrom(table).select(["id", "data"]).where("id", "in", ids).execute()) {
-    const left = JSON.parse(scrubber.json(data));
-    // With no arguments it has no undo, and the guard cannot trace a later call to its result.
-    const marks = table === "ledger" && { reversible: false, partial: true };
-    const columns = { run_id: left.runId, data: JSON.stringify({ ...left, ...marks }) };
-    await db.updateTable(table).set(columns).where("id", "=", id).execute();
-  }
+  // With no arguments a call has no undo, and the guard cannot trace a later call to its result.
+  const marks = table === "ledger" && { reversible: false, partial: true };
+  return each(journal, all, async (db, ids) => {
+    for (const { id, data } of await db.selectFrom(table).select(["id", "data"]).where("id", "in", ids).execute()) {
+      const left = JSON.parse(scrubber.json(data));
+      const columns = { run_id: left.runId, data: JSON.stringify({ ...left, ...marks }) };
+      await db.updateTable(table).set(columns).where("id", "=", id).execute();
+    }
+  });
 }
