@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { isBuiltin } from "node:module";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { guardedAgent, REFUND_TOOLS } from "../../test/support/agents.ts";
@@ -142,7 +143,7 @@ test("nightdesk/sdk resolves by its name and loads none of the server", () => {
     console.log(Object.keys(await import("nightdesk/sdk")).join())`;
   const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" });
   expect(stdout.trim()).toBe("CallDenied,Guard,guardTools");
-  const packages = stderr.split("\n").filter((name) => name && !/^(\.|node:)/.test(name));
+  const packages = stderr.split("\n").filter((name) => name && !name.startsWith(".") && !isBuiltin(name));
   expect(new Set(packages)).toEqual(
     new Set(["nightdesk/sdk", "@opentelemetry/api", "@opentelemetry/core", "@opentelemetry/resources", "uuid"]),
   );
