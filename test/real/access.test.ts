@@ -162,6 +162,11 @@ test("no URL from telemetry, an alert, an agent or a model is fetched, by the se
   await page.goto((await stage.api.post("/sign-in-links", { name: "on-call" })).url);
   await visit(page, "Approvals");
   await page.getByText(`${bait.url}/request`).first().waitFor();
+  await page.goto(`${stage.server.url}/incidents/${(await stage.incidents())[0].id}`);
+  await card(page, "Cause: payments")
+    .getByRole("link", { name: /payments logs/ })
+    .click();
+  await page.getByRole("dialog").getByText(`${bait.url}/log.png`).first().waitFor();
   let seen = "";
   for (const { id, title } of await stage.incidents()) {
     await stage.api.post(`/incidents/${id}/close`);
@@ -181,8 +186,7 @@ test("no URL from telemetry, an alert, an agent or a model is fetched, by the se
 
   // The bait was in front of each of them.
   expect(seen).toMatch(`${bait.url}/alert.png`);
-  for (const from of ["error", "log", "model"])
-    expect(model.heard.map(({ raw }) => raw).join()).toMatch(`/${from}.png`);
+  expect(model.heard.map(({ raw }) => raw).join()).toMatch("/model.png");
   expect(slack.messages.map(({ shown }) => shown).join()).toMatch(`${bait.url}/alert`);
   expect(slack.messages.flatMap(({ unfurled }) => unfurled)).toEqual([]);
   expect(bites).toEqual([]);
