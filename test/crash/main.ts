@@ -32,6 +32,10 @@ const options = new Command("npm run test:crash --")
 
 const seeds = (count: number): number[] => Array.from({ length: count }, (_, index) => options.from + index);
 
+/** On SIGTERM, what is under way is judged and the counts so far are printed. */
+const stopping = new AbortController();
+process.once("SIGTERM", () => stopping.abort());
+
 function fail(message: string): void {
   console.log(`FAILED ${message}`);
   process.exitCode = 1;
@@ -49,6 +53,7 @@ async function tally(
   const [all, broken] = [new Counts(), new Counts()];
   let done = 0;
   await pLimit(Math.max(1, options.jobs)).map(parts, async (seed) => {
+    if (stopping.signal.aborted) return;
     try {
       const { violations, counts } = await run(seed);
       all.addAll(counts);
@@ -60,6 +65,7 @@ async function tally(
     if (++done % Math.ceil(parts.length / 10) === 0) console.error(`  ${Math.round((100 * done) / parts.length)}%`);
   });
   for (const [name, count] of [...all].sort()) console.log(`${formatNumber(count).padStart(9)}  ${name}`);
+  if (stopping.signal.aborted) fail(`stopped early, after ${formatNumber(done)} of ${formatNumber(parts.length)} parts`);
   const verdicts = Object.keys(INVARIANTS).map((name) => `${name} ${broken.get(name) ?? 0}`);
   console.log(`Violations: ${verdicts.join(", ")}`);
 }
@@ -93,7 +99,7 @@ if (options.seed === undefined) {
   await tally(
     `${formatNumber(kills)} real kills`,
     seeds(Math.ceil(kills / KILLS_PER_FOLDER)),
-    (seed) => killRound(seed, momentsOf(seed)),
+    (seed) => killRound(seed, momentsOf(seed), stopping.signal),
     (seed) => `--histories 0 --no-safeguards --kills ${momentsOf(seed).length} --from ${seed}`,
   );
 } else {

@@ -97,11 +97,12 @@ export interface Round {
 }
 
 /** Kills a server at each of these moments, on one data folder, and then judges what its successor knows. */
-export async function killRound(seed: number, moments: readonly string[]): Promise<Round> {
+export async function killRound(seed: number, moments: readonly string[], stop?: AbortSignal): Promise<Round> {
   const rig = new Rig(seed, moments.length + 10, 60 * moments.length);
   try {
     await rig.prepare();
     for (const moment of moments) {
+      if (stop?.aborted) break;
       const came = await KILLS[moment](rig);
       const ending = await rig.server.ended;
       if (ending !== "SIGKILL") throw new Error(`The server ended by itself (${ending}):\n${rig.server.output()}`);
