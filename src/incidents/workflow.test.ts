@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { alertOf, messageOf } from "../../test/support/alerts.ts";
 import { BAD, GOOD, startPayments } from "../../test/support/payments.ts";
 import { BUCKET, openStage } from "../../test/support/stage.ts";
 import { HOUR, MINUTE } from "../core/time.ts";
@@ -206,4 +207,25 @@ test("staging never stands for production, and one waiting incident blocks no ot
   const [, second] = await stage.incidents();
   await stage.decide(second.approvals[0], "approve");
   expect([production.version, staging.version]).toEqual([GOOD, BAD]);
+});
+
+test("once the clock is set back, owed work goes on, and traffic from before the trouble proves no recovery", async () => {
+  const payments = await startPayments();
+  const stage = await openStage({ detection: { learning: "1h" } }, [payments]);
+  await stage.pass(12 * MINUTE);
+  const alert = alertOf({ service: "payments" }, stage.now());
+  payments.silent = true;
+  await stage.api.post("/alerts/alertmanager", messageOf([alert]));
+  await stage.pass(MINUTE);
+  const { id } = await stage.incident();
+
+  await stage.server.nightdesk.desk.incidents.command(id, { kind: "redirect", note: "Look again" }, "admin");
+  stage.setClockBack(10 * MINUTE);
+  await stage.settle();
+  expect((await stage.incident()).investigating).toBeUndefined();
+
+  await stage.api.post("/alerts/alertmanager", messageOf([{ ...alert, status: "resolved" }]));
+  await stage.settle();
+  await stage.pass(6 * MINUTE);
+  expect((await stage.incident()).phase).toBe("verifying");
 });

@@ -65,7 +65,8 @@ async function tally(
     if (++done % Math.ceil(parts.length / 10) === 0) console.error(`  ${Math.round((100 * done) / parts.length)}%`);
   });
   for (const [name, count] of [...all].sort()) console.log(`${formatNumber(count).padStart(9)}  ${name}`);
-  if (stopping.signal.aborted) fail(`stopped early, after ${formatNumber(done)} of ${formatNumber(parts.length)} parts`);
+  if (stopping.signal.aborted)
+    fail(`stopped early, after ${formatNumber(done)} of ${formatNumber(parts.length)} parts`);
   const verdicts = Object.keys(INVARIANTS).map((name) => `${name} ${broken.get(name) ?? 0}`);
   console.log(`Violations: ${verdicts.join(", ")}`);
 }
