@@ -39,7 +39,7 @@ async function outage(settings, names = ["payments"], rollback = {}) {
 test("a rule fixes within its limit and says so; past it, a person is asked, and waits out the cool-down", async () => {
   const { stage, payments, breakIt, latest, told } = await outage({
     autonomy: automatic(),
-    incidents: { coolDown: "20m" },
+    incidents: { coolDown: "20m", approvalExpiry: "6m" },
   });
   const first = await breakIt();
   expect(payments.releases).toEqual([{ version: GOOD, key: first.approvals[0].id }]);
@@ -62,9 +62,16 @@ test("a rule fixes within its limit and says so; past it, a person is asked, and
   expect((await stage.api.get(`/approvals/${approval.id}`)).withheld).toMatch(/has run 1 fix within 1 d/);
   await stage.decide(approval, "approve");
   expect((await stage.api.get("/incidents")).items[0].waiting).toMatch(/cooling down/);
-  await stage.restart();
+  const approveAgain = async () => stage.decide((await latest()).approvals.at(-1), "approve");
+  await stage.api.post(`/incidents/${(await latest()).id}/redirect`, { note: "look again" });
+  await stage.settle();
+  await approveAgain();
+  await stage.pass(6 * MINUTE);
+  const endings = (await latest()).attempts.map(({ outcome }) => outcome.detail);
+  expect(endings).toEqual([expect.stringMatching(/called it off/), expect.stringMatching(/expired/)]);
+  await approveAgain();
   expect(payments.releases).toHaveLength(1);
-  await stage.pass(10 * MINUTE, 5 * MINUTE);
+  await stage.pass(4 * MINUTE);
   expect([payments.releases.length, (await latest()).waiting]).toEqual([2, undefined]);
 });
 

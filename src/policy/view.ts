@@ -29,7 +29,7 @@ export async function autonomyOf(db: StateDatabase, config: Config, now: number)
 
 function overAgents(config: Config): Power[] {
   const { agents, incidents } = config;
-  const pause = { subject: "any agent", environment: "", namespace: "", action: "pause", by: "incidents.pauseAgents" };
+  const pause = { subject: "any agent", environment: "", namespace: "", action: "pause", by: "pauseAgents" };
   const undos = agents.flatMap(({ name: subject, environment = "", namespace = "", tools }) =>
     [...tools].flatMap(([tool, { undo, autoUndo }]): Power | [] => {
       const power = { subject, environment, namespace, action: `undo ${tool}` };

@@ -16,6 +16,8 @@ export interface AuditQuery extends PageRequest {
 /** What Nightdesk does to the world, or decides by policy. */
 const DEEDS = [
   "approval.settled",
+  "autonomy.withheld",
+  "autonomy.shadowed",
   "action.started",
   "action.finished",
   "undo.authorised",
