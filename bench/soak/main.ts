@@ -29,7 +29,7 @@ const MEASURES: readonly { name: string; of: keyof Sample; by: Summary; unit: nu
   { name: "Sockets and timers, median", of: "handles", by: median, unit: 1, growth: 5 },
   { name: "Telemetry on disk, highest (MB)", of: "telemetry", by: most, unit: MB, growth: 3 },
   // The audit chain keeps a row for every event.
-  { name: "State on disk, highest (MB)", of: "state", by: most, unit: MB, growth: 1.5 },
+  { name: "State on disk, highest (MB)", of: "state", by: most, unit: MB, growth: 0.75 },
 ];
 
 function settingsFor(url: string): object {

@@ -88,9 +88,9 @@ function bitsOf(
   return bits.toString("base64");
 }
 
-/** Records that the rulings before a time are about to go, and gives the whole hour up to which they may. */
+/** Records that the rulings before a time are about to go, and gives the hour, or shorter retention, up to which they may. */
 export async function expireRulings(journal: Journal, time: number, now: number): Promise<number> {
-  const before = floorTo(time, HOUR);
+  const before = floorTo(time, Math.min(HOUR, now - time));
   const old = journal.db
     .selectFrom("ledger")
     .select("row")
