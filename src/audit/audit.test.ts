@@ -226,8 +226,9 @@ describe("the guard's rulings", () => {
 test("the configuration is recorded when it changes, but not for a new secret", async () => {
   const { journal, db } = await logOf([]);
   const start = (text: string, secret = "first-secret") => {
-    const exported = `export: { url: "http://127.0.0.1:1", headers: { x-team: "\${TEAM_KEY}" } }`;
-    const config = parseConfig(`${text}\n${exported}`, "nightdesk.yaml", { TEAM_KEY: secret });
+    const http = `{ url: "http://127.0.0.1:1", headers: { x-team: "\${TEAM_KEY}" } }`;
+    const action = `actions: [{ name: restart, target: { subject: a }, suits: [errors], http: ${http} }]`;
+    const config = parseConfig(`${text}\n${action}`, "nightdesk.yaml", { TEAM_KEY: secret });
     const redact = createRedactor(config.secrets);
     return recordConfiguration({ journal, config, redact, tokens: {}, model: undefined, clock: () => START });
   };

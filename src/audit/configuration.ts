@@ -23,8 +23,9 @@ interface Effective {
 export async function recordConfiguration({ journal, config, tokens, model, redact, clock }: Effective): Promise<void> {
   const fixedTokens = Object.entries(tokens).flatMap(([role, token]) => (token ? role : []));
   const surroundings = { version: VERSION, model: model ?? null, fixedTokens };
-  // Secrets are left out first, so that no digest can be used to guess one.
-  const settings = redactJson({ ...plainOf(config), surroundings }, redact) as JsonObject;
+  // Secrets are left out first, so that no digest can be used to guess one. An action's own digest has them in.
+  const actions = config.actions.map((action) => ({ ...action, definition: "" }));
+  const settings = redactJson({ ...plainOf({ ...config, actions }), surroundings }, redact) as JsonObject;
   const sections = Object.fromEntries(Object.entries(settings).map(([name, section]) => [name, digestOf(section)]));
   const digest = digestOf(sections);
   const summary = redactJson({ ...surroundings, ...summaryOf(config) }, redact) as JsonObject;

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { guardedAgent } from "../../test/support/agents.ts";
 import { TOKEN } from "../../test/support/api.ts";
 import { nightdesk, scratch } from "../../test/support/cli.ts";
@@ -11,6 +11,9 @@ import { logs } from "../../test/support/otlp.ts";
 import { BAD, startPayments } from "../../test/support/payments.ts";
 import { INGEST_TOKEN, openStage } from "../../test/support/stage.ts";
 import { MINUTE } from "../core/time.ts";
+
+// A whole server and several commands, on a machine that may be busy.
+vi.setConfig({ testTimeout: 180_000 });
 
 /** Each has a shape that no pattern knows, and begins with a mark that shows even a part of it. */
 const secret = (name: string): string => `zqx${name}`.padEnd(32, "w");

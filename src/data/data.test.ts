@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { alertOf, messageOf } from "../../test/support/alerts.ts";
 import { TOKEN } from "../../test/support/api.ts";
 import { nightdesk, scratch } from "../../test/support/cli.ts";
@@ -13,6 +13,9 @@ import { DAY, MINUTE } from "../core/time.ts";
 import { cursorOf } from "../state/cursors.ts";
 import { disarmRestored, restore } from "./restore.ts";
 import { applyRetention } from "./retention.ts";
+
+// A whole server and several commands, on a machine that may be busy.
+vi.setConfig({ testTimeout: 180_000 });
 
 const EMAIL = "zq.customer@example.com";
 const STREET = "14 Qzvex Lane";

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -87,7 +88,8 @@ export async function readEverything(api): Promise<string> {
   return texts.join("\n");
 }
 
-export function filesIn(folder: string): Record<string, Buffer> {
+/** The digest of each file, by its name. */
+export function filesIn(folder: string): Record<string, string> {
   const files = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile());
-  return Object.fromEntries(files.map(({ name }) => [name, readFileSync(join(folder, name))]));
+  return Object.fromEntries(files.map(({ name }) => [name, hash("sha256", readFileSync(join(folder, name)))]));
 }
