@@ -228,6 +228,7 @@ test("a state that another tool put back is disarmed in place", async () => {
   const held = await agent.ask("refund", { customer: OTHER, amount: 200 });
   const stamp = { at: new Date(stage.now()).toISOString(), actor: "on-call" };
   await expect(disarmRestored(scratch(), {}, false, stamp)).rejects.toThrow("holds no state");
+  await expect(disarmRestored(stage.dataDir, {}, false, stamp)).rejects.toThrow("in use");
   await stage.restart(config, () => disarmRestored(stage.dataDir, {}, true, stamp));
   expect(await agent.wait(held)).toMatchObject({ decision: "deny", message: expect.stringContaining("restored") });
   expect(await stage.api.get("/freeze")).toMatchObject({ on: true, actor: "on-call" });

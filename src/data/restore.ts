@@ -16,7 +16,7 @@ import { databaseUrlIn, openStateOf, stateFileIn } from "../state/location.ts";
 import { FORMAT_VERSION } from "../telemetry/duckdb/schema.ts";
 import { BACKUP_FORMAT, type Manifest, manifestSchema, PARTS } from "./archive.ts";
 import { type Disarmed, disarm } from "./disarm.ts";
-import { makeDataFolder } from "./folder.ts";
+import { lockDataFolder, makeDataFolder } from "./folder.ts";
 
 export interface Restored extends Disarmed {
   readonly takenAt: string;
@@ -69,13 +69,16 @@ export async function disarmRestored(
   if (!databaseUrlIn(environment) && !existsSync(stateFileIn(dataDir))) {
     throw new Refusal("invalid", `${dataDir} holds no state. Give --data-dir, or set NIGHTDESK_DATABASE_URL.`);
   }
-  const db = await openStateOf(dataDir, environment);
+  const unlock = databaseUrlIn(environment) ? undefined : lockDataFolder(dataDir);
+  let db: StateDatabase | undefined;
   try {
+    db = await openStateOf(dataDir, environment);
     const last = await db.selectFrom("events").select("at").orderBy("position", "desc").limit(1).executeTakeFirst();
     if (!last) throw new Refusal("invalid", "The database is empty. Restore it first.");
     return await makeSafe(db, { takenAt: last.at, heads: [] }, keepTokens, stamp);
   } finally {
-    await db.destroy();
+    await db?.destroy();
+    unlock?.();
   }
 }
 
