@@ -63,6 +63,7 @@ export class Control {
 
   /** Whether the authority for something that was sent still stands, so that it may be sent again. */
   async stillAllows({ proposal, rule }: Attempt): Promise<boolean> {
+    if (rule && this.#peopleFor(proposal) > 1) return false;
     return !((await this.#frozen()) ?? this.#shadowed(proposal) ?? this.#revoked(proposal, rule));
   }
 
@@ -151,8 +152,12 @@ export class Control {
     const [lastFix] = await latestFixes(db, proposal, 1);
     const used = await runsByRule(db, rule.name, toInstant(this.#moment.now - rule.limits.per));
     const [freeze, unvouched] = [await freezeOf(db), await unvouchedFor(db, proposal)];
-    const people = quorumOf({ kind: "action", proposal }, this.#policy, false)?.people ?? 1;
+    const people = this.#peopleFor(proposal);
     return objectionTo({ people, rule, incident, approvalId, proposal, lastFix, used, freeze, unvouched });
+  }
+
+  #peopleFor(proposal: Proposal): number {
+    return quorumOf({ kind: "action", proposal }, this.#policy, false)?.people ?? 1;
   }
 
   #shadowed(proposal: Proposal): string | undefined {

@@ -75,6 +75,15 @@ test("a rule fixes within its limit and says so; past it, a person is asked, and
   expect([payments.releases.length, (await latest()).waiting]).toEqual([2, undefined]);
 });
 
+test("what a rule approved may not be sent again once two people must approve", async () => {
+  const { stage, breakIt, restart } = await outage({ autonomy: automatic() });
+  const incident = await breakIt();
+  const mayRepeat = () => stage.server.nightdesk.desk.incidents.controlOver(incident).stillAllows(incident.attempts[0]);
+  expect(await mayRepeat()).toBe(true);
+  await restart({ autonomy: automatic(), approvals: [{ people: 2 }] });
+  expect(await mayRepeat()).toBe(false);
+});
+
 test("shadow records the call and can run nothing; data with no credential holds a rule back", async () => {
   const { stage, payments, breakIt, latest, restart } = await outage({ autonomy: [{ name: "trial", mode: "shadow" }] });
   const incident = await breakIt();
