@@ -2,6 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { finished } from "node:stream";
 import { errorCodes, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { Refusal } from "../core/errors.ts";
+import { free } from "../core/free.ts";
 import { bodyTooLarge, LIMITS } from "../telemetry/otlp/limits.ts";
 import type { OtlpSignal } from "../telemetry/records.ts";
 import type { Payload } from "../telemetry/store.ts";
@@ -95,6 +96,7 @@ function readBody(message: IncomingMessage, share: Share): Promise<Buffer> {
       const received = chunks.splice(0);
       if (refusal) reject(refusal);
       else resolve(Buffer.concat(received));
+      free(received);
     }
 
     message.on("data", collect);

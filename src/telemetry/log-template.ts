@@ -1,7 +1,11 @@
+import { memoise } from "./otlp/values.ts";
+
 const MASK = "<*>";
 const MAX_READ = 1000;
 const MAX_TEMPLATE = 200;
 
+/** Numbers, and the middles of hex ids. With these made alike, most lines have been seen before. */
+const DIGITS = /\d(?:[\da-f]*\d)?/g;
 const JSON_MESSAGE = /"(?:msg|message|event)"\s*:\s*"((?:[^"\\]|\\.)*)/;
 const LOGFMT_MESSAGE = /\b(?:msg|message)="((?:[^"\\]|\\.)*)/;
 const QUOTED = /"(?:[^"\\]|\\.)*"?|(?<!\w)'[^']*'(?!\w)|`[^`]*`/g;
@@ -19,7 +23,10 @@ const END_OF_LABEL = /[:=,<([{]/;
  * It depends on the line alone: no order of arrival and no restart changes a template.
  */
 export function logTemplate(body: string): string {
-  const text = body.slice(0, MAX_READ).trimStart();
+  return templateOf(body.slice(0, MAX_READ).trimStart().replace(DIGITS, "0"));
+}
+
+const templateOf = memoise((text) => {
   const message = (text.startsWith("{") ? JSON_MESSAGE : LOGFMT_MESSAGE).exec(text)?.[1] ?? text;
   const [firstLine = ""] = message.split("\n", 1);
   return maskBrackets(firstLine.replace(QUOTED, MASK))
@@ -30,7 +37,7 @@ export function logTemplate(body: string): string {
     .replace(/\s+/g, " ")
     .trim()
     .slice(0, MAX_TEMPLATE);
-}
+});
 
 function maskBrackets(line: string): string {
   const opening = /[([{]/g;

@@ -46,7 +46,7 @@ export class Database {
     const instance = await duckdb.DuckDBInstance.create(undefined, {
       autoinstall_known_extensions: "false",
       autoload_known_extensions: "false",
-      memory_limit: "1GB",
+      memory_limit: file ? "384MB" : "1GB",
       threads: "1",
       temp_directory: spillDirectory,
     });
@@ -92,7 +92,7 @@ export class Database {
     this.#maxWaiting = Math.min(MAX_WAITING_BYTES, maxBytes / 50);
     this.#log = new RedoLog(`${path}.redo`, this.#epoch());
     const logged = this.#log.entries().flat();
-    if (logged.length === 0) return this.#log.restart(this.#epoch());
+    if (logged.length === 0) return;
     await this.#endEpoch(() => {
       for (const [table, writer] of this.#writers) {
         writer.flush(logged.flatMap(([name, blocks]) => (name === table ? blocks : [])));
@@ -174,16 +174,23 @@ export class Database {
 
   /** For work that only appends. Its rows are durable afterwards, and its queries may miss the newest rows. */
   async commit<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (this.bytesAppended - this.#settledAt >= this.#maxWaiting) await this.settle();
     this.inTransaction = true;
     const result = await work();
-    if (this.#log) {
+    // So the log stays small, and never holds rows that are too large for DuckDB.
+    if (this.bytesAppended - this.#settledAt >= this.#maxWaiting) await this.#endEpoch();
+    else if (this.#log) {
       const all: Commit = Array.from(this.#writers, ([table, writer]) => [table, writer.newBlocks()]);
       const changed = all.filter(([, blocks]) => blocks.length > 0);
       if (changed.length > 0) this.#log.append(changed);
     }
     this.inTransaction = false;
     return result;
+  }
+
+  /** Leaves all the data in the one file. */
+  async checkpoint(): Promise<void> {
+    await this.run("CHECKPOINT");
+    this.#log?.trim();
   }
 
   /** Gives DuckDB the rows that `commit` left waiting. */

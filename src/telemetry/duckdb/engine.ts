@@ -120,7 +120,7 @@ export class Engine implements ThreadEngine {
     erase: (erasure) => eraseRecords(this.#parts, erasure),
     // No other job runs meanwhile, so the file stands still.
     backup: async (target) => {
-      await this.#parts.database.run("CHECKPOINT");
+      await this.#parts.database.checkpoint();
       await doAside("copy", fileOf(this.#options)?.path ?? "", target);
     },
     agentSpans: async (after, limit) => {
@@ -134,7 +134,11 @@ export class Engine implements ThreadEngine {
 
   async close(): Promise<void> {
     const { database } = this.#parts;
-    await database.settle().finally(() => database.close());
+    try {
+      if (!database.inTransaction && this.#options.served) await database.checkpoint();
+    } finally {
+      database.close();
+    }
   }
 
   #completeThrough(): number {

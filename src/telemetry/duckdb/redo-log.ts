@@ -1,4 +1,13 @@
-import { closeSync, fdatasyncSync, fsyncSync, ftruncateSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  fdatasyncSync,
+  fsyncSync,
+  ftruncateSync,
+  openSync,
+  readFileSync,
+  writeSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { crc32 } from "node:zlib";
@@ -14,11 +23,12 @@ export class RedoLog<Entry> {
   readonly #path: string;
   readonly #file: number;
   #seed: number;
+  #end = 0;
 
   constructor(path: string, epoch: string) {
     this.#path = path;
     this.#seed = crc32(epoch);
-    this.#file = openSync(path, "a");
+    this.#file = openSync(path, constants.O_RDWR | constants.O_CREAT);
     if (process.platform === "win32") return;
     const folder = openSync(dirname(path), "r");
     fsyncSync(folder);
@@ -43,14 +53,24 @@ export class RedoLog<Entry> {
     const header = Buffer.alloc(HEADER_BYTES);
     header.writeUInt32LE(content.length, 0);
     header.writeUInt32LE(crc32(content, this.#seed), 4);
-    writeFileSync(this.#file, Buffer.concat([header, content]));
+    const bytes = Buffer.concat([header, content]);
+    for (let done = 0; done < bytes.length; ) done += writeSync(this.#file, bytes, done, undefined, this.#end + done);
     fdatasyncSync(this.#file);
+    this.#end += bytes.length;
   }
 
-  /** Empties it, once its entries are safe elsewhere. */
+  /**
+   * Starts again from the top, once its entries are safe elsewhere. Syncing a file that does not grow leaves the file
+   * system's journal alone, for which the guard's own writes would wait.
+   */
   restart(epoch: string): void {
     this.#seed = crc32(epoch);
-    ftruncateSync(this.#file);
+    this.#end = 0;
+  }
+
+  /** Removes what earlier epochs left, which may have expired or been erased since. */
+  trim(): void {
+    ftruncateSync(this.#file, this.#end);
   }
 
   close(): void {

@@ -56,7 +56,7 @@ export class Sweeper {
   }
 
   async #usedBytes(): Promise<number> {
-    await this.#parts.database.run("CHECKPOINT");
+    await this.#parts.database.checkpoint();
     return this.#parts.database.number("SELECT sum(used_blocks * block_size) FROM pragma_database_size()");
   }
 

@@ -29,6 +29,8 @@ interface Sender {
   readonly sightings: Map<number, Stint>;
   /** By the name and peer of a span. */
   readonly operations: Map<string, Map<string, Kinds>>;
+  /** By the template and level of a log line. */
+  readonly templates: Map<string, Map<string, number>>;
   version?: number;
 }
 
@@ -113,12 +115,11 @@ export class Admission {
   #addLog(log: LogRecord): void {
     const sender = this.#accept(log.resource, log.time, log.time, false);
     if (!sender) return;
-    const series = this.#catalog.seriesOrOther({
-      subject: sender.subject,
-      family: "logs",
-      name: logTemplate(log.body),
-      detail: logLevel(log.severity),
-    });
+    const { subject, templates } = sender;
+    const [name, detail] = [logTemplate(log.body), logLevel(log.severity)];
+    const series = entryOf(entryOf(templates, name, newMap<number>), detail, () =>
+      this.#catalog.seriesOrOther({ subject, family: "logs", name, detail }),
+    );
     this.#sink.log(log, series);
   }
 
@@ -132,8 +133,7 @@ export class Admission {
     subject: number,
     { seriesKey, name, labels, kind, unit, resource }: MetricPoint,
   ): readonly [number, number] | undefined {
-    const key = `${subject} ${kind} ${seriesKey}`;
-    const known = this.#streams.get(key);
+    const known = this.#streams.get(seriesKey);
     if (known) return known;
     const detail = Object.keys(labels)
       .sort()
@@ -145,9 +145,9 @@ export class Admission {
         `too many metric series (${MAX_SERIES.metrics} at most for ${resource.subject}): drop the labels of ${name} that take many values`,
       );
     }
-    this.#cachedCharacters += key.length;
+    this.#cachedCharacters += seriesKey.length;
     if (this.#cachedCharacters > MAX_CACHED_CHARACTERS) this.forgetNumbers();
-    return entryOf(this.#streams, key, () => [series, crc32(seriesKey)]);
+    return entryOf(this.#streams, seriesKey, () => [series, crc32(seriesKey)]);
   }
 
   /** Notes that the resource was seen, or rejects its record. */
@@ -194,7 +194,12 @@ export class Admission {
     this.#lastSender =
       subject === undefined
         ? undefined
-        : entryOf(this.#senders, key, () => ({ subject, sightings: new Map(), operations: new Map() }));
+        : entryOf(this.#senders, key, () => ({
+            subject,
+            sightings: new Map(),
+            operations: new Map(),
+            templates: new Map(),
+          }));
     return this.#lastSender;
   }
 

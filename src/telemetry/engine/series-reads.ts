@@ -98,7 +98,7 @@ export async function readSeries(
         (detail ?? entry.detail) === entry.detail,
     );
     if (ids.length === 0) continue;
-    const { measures } = FAMILIES[family];
+    const measures = Object.keys(FAMILIES[family].measures);
     let current = 0;
     let times: number[] = [];
     let columns: (number | null)[][] = [];
@@ -106,10 +106,12 @@ export async function readSeries(
       if (--room < 0) return;
       if (row[0] !== current) {
         current = row[0];
-        const values = Object.fromEntries(Object.keys(measures).map((measure) => [measure, []]));
-        times = [];
-        columns = Object.values(values);
+        times = [row[1]];
+        columns = measures.map((_, index) => [row[index + 2] ?? null]);
+        const values: Record<string, unknown> = {};
+        for (const [index, measure] of measures.entries()) values[measure] = columns[index];
         items.push(seriesOf(catalog, catalog.series.get(current), times, values));
+        return;
       }
       times.push(row[1]);
       for (let index = 0; index < columns.length; index++) columns[index]?.push(row[index + 2] ?? null);
@@ -118,14 +120,15 @@ export async function readSeries(
   return { items, truncated: room < 0 };
 }
 
-function seriesOf(
-  catalog: Catalog,
-  { subject, callee, ...entry }: SeriesEntry,
-  times: readonly number[],
-  values: object,
-): Series {
-  const called = callee === undefined ? {} : { callee: catalog.subjects.get(callee) };
-  return { ...catalog.subjects.get(subject), ...entry, ...called, times, values } as Series;
+/** Field by field: spreading takes far longer, and detection reads every series for each bucket. */
+function seriesOf(catalog: Catalog, entry: SeriesEntry, times: readonly number[], values: object): Series {
+  const { family, name, detail, callee, kind, unit } = entry;
+  const { subject, environment, namespace } = catalog.subjects.get(entry.subject);
+  const series: Record<string, unknown> = { subject, environment, namespace, family, name, detail, times, values };
+  if (callee !== undefined) series.callee = catalog.subjects.get(callee);
+  if (kind !== undefined) series.kind = kind;
+  if (unit !== undefined) series.unit = unit;
+  return series as unknown as Series;
 }
 
 export async function readEdges(tables: Tables, window: Window): Promise<Edge[]> {

@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { messageOf, Refusal } from "../../core/errors.ts";
+import { free } from "../../core/free.ts";
 import { decodePayload, inflate } from "../otlp/decode.ts";
 import { MIB } from "../otlp/limits.ts";
 import type { Batch, Rejected } from "../records.ts";
@@ -71,6 +72,7 @@ class Server {
       for (const [index, { id }] of group.entries()) replies.push(replyOf(id, outcomes[index]));
     }
     this.#port.postMessage(replies);
+    free(group.map(({ payload }) => payload.body));
   }
 }
 

@@ -271,7 +271,7 @@ describe("metrics", () => {
   test("a summary is a cumulative histogram with no distribution", () => {
     const [point] = readPoints("summary", [{ count: 4 }]).points;
     expect(point).toMatchObject({ kind: "histogram", cumulative: true, count: 4, value: 0 });
-    expect(point).not.toHaveProperty("distribution");
+    expect(point.distribution).toBeUndefined();
   });
 });
 

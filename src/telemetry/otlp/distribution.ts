@@ -51,9 +51,9 @@ export function fromExponential(buckets: ExponentialBuckets): Distribution | und
 function withoutEmptyRanges(bounds: readonly number[], counts: readonly number[]): Distribution {
   const kept = { bounds: [] as number[], counts: [] as number[] };
   let carried = 0;
-  for (const [index, count] of counts.entries()) {
+  for (let index = 0; index < counts.length; index++) {
     const bound = bounds[index] ?? Infinity;
-    carried += count;
+    carried += counts[index] as number;
     if (!Number.isFinite(bound)) continue;
     if (bound === kept.bounds.at(-1)) carried += kept.counts.pop() ?? 0;
     else kept.bounds.push(bound);

@@ -9,7 +9,7 @@ import { isTime, nanosToMs, requireTime, textOf } from "./values.ts";
 export const METRIC_TYPES = ["gauge", "sum", "histogram", "exponentialHistogram", "summary"] as const;
 export type MetricType = (typeof METRIC_TYPES)[number];
 
-/** What all points of one metric share, as either wire format gives it. */
+/** A metric as either wire format gives it. */
 export interface WireMetric {
   readonly resource: Resource;
   /** From `originKey`. */
@@ -21,8 +21,19 @@ export interface WireMetric {
   readonly monotonic: boolean;
 }
 
+/** What all points of one metric share. */
+export interface Metric extends Pick<MetricPoint, "resource" | "name" | "unit" | "kind" | "cumulative"> {
+  readonly key: string;
+}
+
+/** A point's attributes as they are kept, with a key that tells apart even those that were cut. */
+export interface Labels {
+  readonly labels: MetricPoint["labels"];
+  readonly key: string;
+}
+
 export interface WirePoint {
-  readonly attributes: JsonObject;
+  readonly labels: Labels;
   readonly startNanos: number;
   readonly timeNanos: number;
   readonly flags: number;
@@ -43,35 +54,37 @@ export function originKey(
   return digestOf([resourceKey, scope]).slice(0, 24);
 }
 
+export function toMetric(wire: WireMetric): Metric {
+  const { resource, origin, name } = wire;
+  const kind = kindOf(wire);
+  const unit = clip(wire.unit, LIMITS.name);
+  const cumulative = kind !== "level" && wire.temporality !== DELTA;
+  return { resource, name, unit, kind, cumulative, key: JSON.stringify([origin, name, unit, kind]) };
+}
+
 /** Undefined for a gap: a point that is flagged as having no value, or whose value is not finite. */
-export function toPoint(metric: WireMetric, wire: WirePoint): MetricPoint | undefined {
+export function toPoint(
+  { resource, name, unit, kind, cumulative, key }: Metric,
+  wire: WirePoint,
+): MetricPoint | undefined {
   if (wire.flags & NO_RECORDED_VALUE) return undefined;
-  const { resource, name } = metric;
   if (!name || name.length > LIMITS.name) {
     throw new BadRecord(`a metric's name must have 1 to ${LIMITS.name} characters`);
   }
-  const pairs = labelPairs(wire.attributes);
-  const kind = kindOf(metric);
-  const unit = clip(metric.unit, LIMITS.name);
-  const point = {
-    resource,
-    name,
-    unit,
-    seriesKey: JSON.stringify([metric.origin, name, unit, kind, pairs]),
-    labels: Object.fromEntries(pairs.map(([key, value]) => [clip(key, LIMITS.name), clip(value, LIMITS.label)])),
-    kind,
-    cumulative: kind !== "level" && metric.temporality !== DELTA,
-    start: isTime(wire.startNanos) ? nanosToMs(wire.startNanos) : 0,
-    time: requireTime(wire.timeNanos, "a data point's time"),
-    value: wire.value !== undefined && Number.isFinite(wire.value) ? wire.value : Number.NaN,
-  };
+  const { count, distribution } = wire;
+  const { labels } = wire.labels;
+  const seriesKey = key + wire.labels.key;
+  const start = isTime(wire.startNanos) ? nanosToMs(wire.startNanos) : 0;
+  const time = requireTime(wire.timeNanos, "a data point's time");
+  const value = wire.value !== undefined && Number.isFinite(wire.value) ? wire.value : Number.NaN;
   if (kind === "histogram") {
-    const { count, distribution } = wire;
     if (!isCount(count)) throw new BadRecord("a histogram's count is negative or not a number");
-    return distribution ? { ...point, count, distribution } : { ...point, count };
+    return { resource, name, unit, seriesKey, labels, kind, cumulative, start, time, value, count, distribution };
   }
   if (wire.value === undefined) throw new BadRecord("a data point has no value");
-  return Number.isNaN(point.value) ? undefined : point;
+  return Number.isNaN(value)
+    ? undefined
+    : { resource, name, unit, seriesKey, labels, kind, cumulative, start, time, value };
 }
 
 function kindOf({ type, monotonic, temporality }: WireMetric): MetricPoint["kind"] {
@@ -80,8 +93,10 @@ function kindOf({ type, monotonic, temporality }: WireMetric): MetricPoint["kind
   return "histogram";
 }
 
-function labelPairs(attributes: JsonObject): (readonly [string, string])[] {
+export function toLabels(attributes: JsonObject): Labels {
   const keys = Object.keys(attributes);
   if (keys.length > LIMITS.labels) throw new BadRecord(`a data point has more than ${LIMITS.labels} attributes`);
-  return keys.sort().map((key) => [key, textOf(attributes[key])]);
+  const pairs = keys.sort().map((key) => [key, textOf(attributes[key])] as const);
+  const labels = Object.fromEntries(pairs.map(([key, value]) => [clip(key, LIMITS.name), clip(value, LIMITS.label)]));
+  return { labels, key: JSON.stringify(pairs) };
 }

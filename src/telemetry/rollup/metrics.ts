@@ -14,6 +14,8 @@ export interface StreamPoint extends Pick<MetricPoint, "cumulative" | "start" | 
   readonly distribution: Distribution | undefined;
 }
 
+type Gain = Omit<StreamPoint, "stream" | "cumulative">;
+
 export interface MetricBucket {
   readonly bucket: number;
   readonly value: number | null;
@@ -85,29 +87,33 @@ export function rollUpMetric(
   return buckets;
 }
 
-function weightOf(kind: MetricPoint["kind"], gain: StreamPoint): number {
+function weightOf(kind: MetricPoint["kind"], gain: Gain): number {
   if (kind === "level") return 1;
   return kind === "counter" ? (gain.time - gain.start) / SECOND : gain.count;
 }
 
 /** The point as a delta, or undefined when it can only serve as a baseline. */
-function gainOf(point: StreamPoint, before: StreamPoint | undefined, bucketMs: number): StreamPoint | undefined {
+function gainOf(point: StreamPoint, before: StreamPoint | undefined, bucketMs: number): Gain | undefined {
   const { start, time } = point;
   const started = start > 0 && start < time;
-  if (!point.cumulative) return started ? point : { ...point, start: before?.time ?? time - bucketMs };
+  if (!point.cumulative) return started ? point : startingAt(before?.time ?? time - bucketMs, point);
   if (!before) return started && time - start <= NEW_SERIES ? point : undefined;
   const restarted = started && before.start > 0 && start > before.start && start >= before.time;
   // A histogram's sum falls when it records negative values, so its count tells instead.
   const fell = point.count + before.count > 0 ? point.count < before.count : point.value < before.value;
-  if (restarted || fell) return { ...point, start: restarted ? start : before.time };
+  if (restarted || fell) return startingAt(restarted ? start : before.time, point);
   return {
-    ...point,
     start: before.time,
+    time,
     value: point.value - before.value,
     count: point.count - before.count,
     distribution:
       point.distribution && before.distribution && subtractDistribution(point.distribution, before.distribution),
   };
+}
+
+function startingAt(start: number, { time, value, count, distribution }: StreamPoint): Gain {
+  return { start, time, value, count, distribution };
 }
 
 /**

@@ -22,6 +22,7 @@ export class PointRollup {
   readonly #bucketMs: number;
   readonly #append: AppendRollup;
   #series = 0;
+  #bounds: { readonly text: string | null; readonly numbers: number[] } = { text: null, numbers: [] };
   #points: StreamPoint[] = [];
 
   constructor(catalog: Catalog, window: Window, bucketMs: number, append: AppendRollup) {
@@ -35,7 +36,7 @@ export class PointRollup {
   add([series, stream, time, cumulative, start, value, count, bounds, counts]: PointRow): void {
     if (series !== this.#series) this.finishSeries();
     this.#series = series;
-    const distribution = counts ? { bounds: numbersIn(bounds), counts: numbersIn(counts) } : undefined;
+    const distribution = counts ? { bounds: this.#boundsIn(bounds), counts: numbersIn(counts) } : undefined;
     this.#points.push({ stream, time, cumulative, start, value, count, distribution });
   }
 
@@ -46,6 +47,12 @@ export class PointRollup {
       if (bucket >= this.#window.from) this.#append("readings", [bucket, this.#series, value, max, count, p95]);
     }
     this.#points = [];
+  }
+
+  /** One point's bounds are nearly always those of the last. */
+  #boundsIn(text: string | null): number[] {
+    if (text !== this.#bounds.text) this.#bounds = { text, numbers: numbersIn(text) };
+    return this.#bounds.numbers;
   }
 }
 

@@ -1,7 +1,7 @@
 import type { Distribution, Resource } from "../../records.ts";
 import type { BatchBuilder } from "../batch.ts";
 import { type Buckets, fromExplicit, fromExponential } from "../distribution.ts";
-import { METRIC_TYPES, type MetricType, originKey, toPoint, type WirePoint } from "../point.ts";
+import { METRIC_TYPES, type MetricType, originKey, toLabels, toMetric, toPoint, type WirePoint } from "../point.ts";
 import { attributes, enumeration, type Fields, isAbsent, isTrue, list, number, object, text } from "./fields.ts";
 
 const TEMPORALITIES = ["unspecified", "delta", "cumulative"];
@@ -20,7 +20,7 @@ function readMetric(batch: BatchBuilder, resource: Resource, origin: string, fie
   const type = METRIC_TYPES.find((candidate) => !isAbsent(fields[candidate]));
   if (!type) return;
   const data = object(fields[type], type);
-  const metric = {
+  const metric = toMetric({
     resource,
     origin,
     name: text(fields.name, "a metric's name"),
@@ -30,7 +30,7 @@ function readMetric(batch: BatchBuilder, resource: Resource, origin: string, fie
       TEMPORALITIES.indexOf(word),
     ),
     monotonic: isTrue(data.isMonotonic),
-  };
+  });
   for (const point of list(data.dataPoints, "dataPoints")) {
     batch.add(batch.points, (raw) => toPoint(metric, readPoint(batch, type, object(raw, "a data point"))), point);
   }
@@ -39,7 +39,7 @@ function readMetric(batch: BatchBuilder, resource: Resource, origin: string, fie
 function readPoint(batch: BatchBuilder, type: MetricType, point: Fields): WirePoint {
   const value = type === "gauge" || type === "sum" ? (point.asDouble ?? point.asInt) : point.sum;
   return {
-    attributes: attributes(point.attributes, batch),
+    labels: toLabels(attributes(point.attributes, batch)),
     startNanos: number(point.startTimeUnixNano, "startTimeUnixNano"),
     timeNanos: number(point.timeUnixNano, "timeUnixNano"),
     flags: number(point.flags, "flags"),

@@ -1,6 +1,7 @@
+import { entryOf } from "../../../core/maps.ts";
 import type { Distribution, Resource } from "../../records.ts";
 import { type Buckets, fromExplicit, fromExponential } from "../distribution.ts";
-import { type MetricType, originKey, toPoint, type WirePoint } from "../point.ts";
+import { type Labels, type MetricType, originKey, toLabels, toMetric, toPoint, type WirePoint } from "../point.ts";
 import { ABSENT, BYTES, FIXED64, VARINT, type Wire } from "./wire.ts";
 
 /** Each type of point numbers the same things differently. 0 is for what a type lacks. */
@@ -25,6 +26,11 @@ const LAYOUTS = new Map<number, Layout>([
   [10, { type: "exponentialHistogram", ...AGGREGATE, attributes: 1, flags: 10, distribution: readExponential }],
   [11, { type: "summary", ...AGGREGATE, attributes: 7, flags: 8 }],
 ]);
+
+/** By their bytes, which every report repeats. Reading and sorting them is most of what a point costs. */
+const knownLabels = new Map<string, Labels>();
+const LABELS_KEPT = 30_000;
+const LONGEST_KEPT = 1024;
 
 export function readScopeMetrics(wire: Wire, resource: Resource, resourceKey: string, place: number): void {
   const scope = wire.find(place, 1);
@@ -51,7 +57,7 @@ function readMetric(wire: Wire, resource: Resource, origin: string, place: numbe
   if (!data) return;
 
   const { layout } = data;
-  const metric = { resource, origin, name, unit, type: layout.type, ...readAggregation(wire, data.place) };
+  const metric = toMetric({ resource, origin, name, unit, type: layout.type, ...readAggregation(wire, data.place) });
   const { batch } = wire;
   wire.each(wire.open(data.place), 1, (point) =>
     batch.add(batch.points, (at) => toPoint(metric, readPoint(wire, layout, at)), point),
@@ -74,6 +80,8 @@ function readPoint(wire: Wire, layout: Layout, place: number): WirePoint {
   let timeNanos = 0;
   let flags = 0;
   let count = 0;
+  let labelsFrom = ABSENT;
+  let labelsTo = ABSENT;
   // A summary's sum is not optional, so zero is left out.
   let value = layout.type === "summary" ? 0 : undefined;
   const end = wire.open(place);
@@ -84,10 +92,22 @@ function readPoint(wire: Wire, layout: Layout, place: number): WirePoint {
     else if (tag === ((layout.integer << 3) | FIXED64)) value = wire.signedFixed64();
     else if (tag === ((layout.count << 3) | FIXED64)) count = wire.fixed64();
     else if (tag === ((layout.flags << 3) | VARINT)) flags = wire.reader.uint32();
-    else wire.skip(tag);
+    else if (tag === ((layout.attributes << 3) | BYTES)) {
+      const pair = wire.pass();
+      labelsFrom ||= pair;
+      labelsTo = wire.reader.pos;
+    } else wire.skip(tag);
   }
-  const attributes = wire.attributes(place, layout.attributes);
-  return { attributes, startNanos, timeNanos, flags, value, count, distribution: layout.distribution?.(wire, place) };
+  const spelling =
+    labelsTo - labelsFrom > LONGEST_KEPT ? undefined : layout.attributes + wire.bytesAsText(labelsFrom, labelsTo);
+  const labels = labelsOf(spelling, () => toLabels(wire.attributes(place, layout.attributes)));
+  return { labels, startNanos, timeNanos, flags, value, count, distribution: layout.distribution?.(wire, place) };
+}
+
+function labelsOf(spelling: string | undefined, read: () => Labels): Labels {
+  if (spelling === undefined) return read();
+  if (knownLabels.size >= LABELS_KEPT) knownLabels.clear();
+  return entryOf(knownLabels, spelling, read);
 }
 
 function readExplicit(wire: Wire, point: number): Distribution | undefined {

@@ -138,6 +138,11 @@ export class Wire {
     return this.#bytes.toString(encoding, start, end);
   }
 
+  /** One character for each byte. */
+  bytesAsText(start: number, end: number): string {
+    return this.#bytes.toString("latin1", start, end);
+  }
+
   fixed64(): number {
     return this.reader.fixed32() + this.reader.fixed32() * 2 ** 32;
   }
