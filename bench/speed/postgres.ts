@@ -8,10 +8,10 @@ const AGENTS = [{ name: "refunds", tools: TOOLS, budgets: [{ name: "daily", wind
 
 /** The label, how many calls are made, how many at once, and over how many replicas. */
 const LOADS = [
-  ["Warming up", 3000, 64, 3],
-  ["One caller", 500, 1, 1],
-  ["64 callers, one replica", 10_000, 64, 1],
-  ["192 callers, three replicas", 10_000, 192, 3],
+  ["Warming up", 2000, 64, 3],
+  ["One caller", 300, 1, 1],
+  ["64 callers, one replica", 5000, 64, 1],
+  ["192 callers, three replicas", 5000, 192, 3],
 ] as const;
 
 function withReplicas<Result>(

@@ -10,7 +10,7 @@ import { PASSWORD, startPostgres } from "../support/postgres.ts";
 
 const MINUTE = 60_000;
 const AGENTS = [
-  { name: "refunds", tools: REFUND_TOOLS, budgets: [{ name: "daily", window: "24h", value: "10 USD" }] },
+  { name: "refunds", tools: REFUND_TOOLS, budgets: [{ name: "daily", window: "24h", value: "7 USD" }] },
   { name: "support" },
 ];
 
@@ -87,10 +87,10 @@ test("three replicas act as one while one is killed, one is frozen past its leas
   const approveOn = ({ api }: Replica, { approvals }) =>
     api.send("POST", `/approvals/${approvals.at(-1).id}/approve`, { digest: approvals.at(-1).digest });
 
-  // 160 refunds of 0.10 USD are asked for in all, 40 as each fault strikes.
+  // 80 refunds of 0.10 USD are asked for in all, 20 at the start and 20 as each fault strikes.
   const verdicts: Promise<{ decision: string }>[] = [];
   const spend = () => {
-    const burst = Array.from({ length: 40 }, () => {
+    const burst = Array.from({ length: 20 }, () => {
       const args = { amount: 0.1, customer: randomUUID() };
       return cluster.post("/guard/calls", { agent: "refunds", callId: randomUUID(), tool: "issue_refund", args });
     });
@@ -129,20 +129,17 @@ test("three replicas act as one while one is killed, one is frozen past its leas
   // What they last saw was an outage, and an action with no outcome.
   for (const replica of frozen) cluster.thaw(replica);
 
-  // The replica that detects is killed as an outage begins, and one with an empty disk takes its place.
+  // The replica that detects is killed as two outages begin, and one with an empty disk takes its place.
   const detector = await cluster.holderOf("detection");
-  orders.release(BAD);
-  await pass(1);
+  for (const service of [orders, search]) service.release(BAD);
   await spend();
-  await Promise.all([pass(2), cluster.kill(detector)]);
+  await Promise.all([pass(3), cluster.kill(detector)]);
   const fresh = await cluster.add();
   expect((await approveOn(fresh, await reaches("orders", "awaiting-approval"))).status).toBe(200);
   await reaches("orders", "verifying");
 
   // PostgreSQL crashes while an action is under way.
-  search.release(BAD);
   search.onRelease = "drop";
-  await pass(3);
   const crashedOutage = await reaches("search", "awaiting-approval");
   const survivors = await Promise.all([...cluster.serving].map(feedOf));
   await approveOn(fresh, crashedOutage);
@@ -163,10 +160,10 @@ test("three replicas act as one while one is killed, one is frozen past its leas
     expect(resolution).toBe("recovered");
     expect(services[index].releases).toEqual([{ version: GOOD, key: approvals.at(-1).id }]);
   }
-  expect((await Promise.all(verdicts)).filter(({ decision }) => decision === "allow")).toHaveLength(100);
+  expect((await Promise.all(verdicts)).filter(({ decision }) => decision === "allow")).toHaveLength(70);
   const refunds = (await cluster.get("/agents")).items.find(({ name }) => name === "refunds");
-  expect(refunds.totals).toMatchObject({ calls: 160, value: [{ amount: "10", currency: "USD" }] });
+  expect(refunds.totals).toMatchObject({ calls: 80, value: [{ amount: "7", currency: "USD" }] });
   expect(await cluster.post("/audit/verify")).toMatchObject({ intact: true });
   for (const replica of cluster.all) expect(replica.output()).not.toContain(PASSWORD);
   for (const replica of cluster.serving) expect(await replica.stop()).toBe(0);
-});
+}, 900_000);

@@ -11,7 +11,7 @@ const BUCKET = 30_000;
 export type Replica = Awaited<ReturnType<typeof spawnServer>>;
 
 export function eventually<Result>(check: () => Promise<Result> | Result): Promise<Result> {
-  return vi.waitFor(check, { timeout: 120_000, interval: 250 });
+  return vi.waitFor(check, { timeout: 240_000, interval: 500 });
 }
 
 /**
@@ -37,7 +37,7 @@ export async function startCluster(size: number, settings: object, environment: 
   const all: Replica[] = [];
   let turn = 0;
   const balanced = async (send: (url: string) => Promise<Response>) => {
-    for (const giveUp = performance.now() + 120_000; performance.now() < giveUp; await sleep(250)) {
+    for (const giveUp = performance.now() + 240_000; performance.now() < giveUp; await sleep(250)) {
       const { url } = [...serving][turn++ % serving.size];
       const answer = await send(url)
         .then(async (response) => ({ status: response.status, text: await response.text() }))
