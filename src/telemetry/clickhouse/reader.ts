@@ -12,8 +12,9 @@ const SWEEP_INTERVAL = 10 * MINUTE;
 /** OpenTelemetry's exporters wait up to 45 seconds between two tries. */
 const RESEND_MS = MINUTE;
 
-/** The reads that bring no rollups up to date, and so must be shown what other replicas have seen. */
+/** The reads that bring no rollups up to date, and so must catch up with other replicas by themselves. */
 const OF_RECORDS: ReadonlySet<string> = new Set<keyof Reads>(["spans", "logs", "changes", "extent"]);
+const OF_PRESENCE: ReadonlySet<string> = new Set<keyof Reads>(["subjects", "spans", "changes", "extent"]);
 
 /** Answers reads, and computes the rollups that they need. It holds nothing that it cannot read again. */
 export class Reader implements Pick<ThreadEngine, "advanceTo" | "call" | "close"> {
@@ -43,7 +44,8 @@ export class Reader implements Pick<ThreadEngine, "advanceTo" | "call" | "close"
     const tables = this.#tables;
     try {
       await this.#sweepIfDue(tables);
-      if (OF_RECORDS.has(method)) await tables.readPresence();
+      tables.needsPresence = OF_PRESENCE.has(method);
+      if (OF_RECORDS.has(method)) await tables.catchUp();
       const reads = readsOf(tables, this.#options.bucketMs, () => this.#completeThrough());
       const answer: unknown = await Reflect.apply(reads[method as keyof Reads], undefined, args);
       this.#answeredAt = now;

@@ -9,7 +9,7 @@ import { sightingRows } from "./sightings.ts";
 /** Bounds the memory that one pass needs, unless a single bucket holds more. */
 const RECORDS_AT_ONCE = 500_000;
 
-interface Bucket {
+export interface Bucket {
   readonly time: number;
   readonly records: number;
   readonly around: number;
@@ -30,10 +30,9 @@ export interface Freshness {
 export async function refreshRollups(
   parts: PassParts,
   table: RecordTable,
-  window: Window,
+  buckets: readonly Bucket[],
   { wholeFrom, withdrawn }: Freshness,
 ): Promise<boolean> {
-  const buckets = await bucketsIn(parts, table, window);
   const isMistaken = (time: number, subject: number): boolean =>
     time >= (withdrawn.get(subject) ?? Infinity) - CORRECTION_REACH;
   const stale = new Set<Bucket>();
@@ -61,7 +60,11 @@ export async function refreshRollups(
 }
 
 /** The window's buckets that hold records, oldest first. */
-async function bucketsIn({ client, bucketMs }: PassParts, table: RecordTable, window: Window): Promise<Bucket[]> {
+export async function bucketsIn(
+  { client, bucketMs }: PassParts,
+  table: RecordTable,
+  window: Window,
+): Promise<Bucket[]> {
   const { before, after } = reachOf(table, bucketMs);
   const counts = new Map(
     await client.rows<[number, number]>(`SELECT bucket, count() FROM ${table} WHERE ${IN_BUCKETS} GROUP BY bucket`, {

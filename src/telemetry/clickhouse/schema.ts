@@ -141,11 +141,15 @@ export function createTable(table: Table, retention: Retention, replicated: bool
     COMMENT '${ttl}'`;
 }
 
+export function shardKeyOf(table: Table): string {
+  return `cityHash64(${DESIGNS[table].shardBy})`;
+}
+
 export function createDistributed(table: Table): string {
-  const { columns, shardBy } = DESIGNS[table];
+  const { columns } = DESIGNS[table];
   return `
     CREATE TABLE IF NOT EXISTS ${table} (${columns})
-    ENGINE = Distributed({cluster:String}, {database:String}, '${storedAs(table, true)}', cityHash64(${shardBy}))`;
+    ENGINE = Distributed({cluster:String}, {database:String}, '${storedAs(table, true)}', ${shardKeyOf(table)})`;
 }
 
 function dateOf(column: string): string {

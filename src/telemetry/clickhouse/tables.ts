@@ -9,7 +9,7 @@ import { type Client, hexOf, oneOf, type Parameters } from "./client.ts";
 import { Names } from "./names.ts";
 import type { ThreadOptions } from "./options.ts";
 import { IN_BUCKETS, type PassParts } from "./passes.ts";
-import { refreshRollups } from "./rollups.ts";
+import { bucketsIn, refreshRollups } from "./rollups.ts";
 import { MEASURES, RECORD_GRACE, recordsKeptMs } from "./schema.ts";
 import { Sightings } from "./sightings.ts";
 
@@ -21,6 +21,8 @@ const WHOLE_GRACE = RECORD_GRACE - 20 * MINUTE;
 /** The tables as one replica sees them. What is past its retention is left out, whenever ClickHouse drops it. */
 export class SharedTables implements Tables {
   readonly names: Names;
+  /** Whether the read in hand looks at who was seen. Most need only the names. */
+  needsPresence = false;
   readonly #client: Client;
   readonly #options: ThreadOptions;
   readonly #parts: PassParts;
@@ -41,28 +43,34 @@ export class SharedTables implements Tables {
     return this.names.catalog;
   }
 
-  /** Takes in who was seen by any replica. Names are read last, because they were written first. */
-  async readPresence(): Promise<void> {
+  /** Takes in what other replicas have written. Names are read after sightings, because they were written before. */
+  async catchUp(): Promise<void> {
+    const { presence } = this.catalog;
+    if (!this.needsPresence) await this.names.read();
+    if (!this.needsPresence && this.#mistakenDependencies().size === 0) return;
     await this.#sightings.read(this.#keptFrom("rollups"));
     await this.names.read();
-    this.#withdraw();
+    const mistaken = this.#mistakenDependencies();
+    presence.keep(({ kind, subject, last }) => {
+      if (kind !== "dependency" || !mistaken.has(subject)) return true;
+      this.#withdrawn.set(subject, Math.max(last, this.#withdrawn.get(subject) ?? 0));
+      return false;
+    });
   }
 
   async refresh(tables: readonly RecordTable[], asked: Window): Promise<void> {
     const window = this.#buckets(asked, "rollups");
     const freshness = { wholeFrom: this.#keptFrom("records") - WHOLE_GRACE, withdrawn: this.#withdrawn };
-    for (const table of new Set(tables)) {
-      if (table !== "spans") await refreshRollups(this.#parts, table, window, freshness);
+    const found = await Promise.all(
+      [...new Set(tables)].map(async (table) => ({ table, buckets: await bucketsIn(this.#parts, table, window) })),
+    );
+    await this.catchUp();
+    const withdrawn = this.#withdrawn.size;
+    for (const { table, buckets } of found) {
+      if ((await refreshRollups(this.#parts, table, buckets, freshness)) && table === "spans") await this.catchUp();
     }
-    if (!tables.includes("spans")) return this.names.read();
-    await this.readPresence();
     // A pass can learn of a service, which makes other buckets stale.
-    for (let again = true; again; ) {
-      const withdrawn = this.#withdrawn.size;
-      if (!(await refreshRollups(this.#parts, "spans", window, freshness))) return this.names.read();
-      await this.readPresence();
-      again = this.#withdrawn.size > withdrawn;
-    }
+    if (this.#withdrawn.size > withdrawn) await this.refresh(["spans"], asked);
   }
 
   async steps({ family, ids, whole, stepMs, ...window }: StepFilter, visit: (row: StepRow) => void): Promise<void> {
@@ -124,16 +132,11 @@ export class SharedTables implements Tables {
     return (await this.#client.rows<[string]>(sql, { from: Math.max(from, this.#keptFrom("rollups")), to })).flat();
   }
 
-  /** Dependencies that have turned out to be addresses of services are not subjects. */
-  #withdraw(): void {
-    const { operations, routes, subjects, presence } = this.catalog;
+  #mistakenDependencies(): ReadonlySet<number> {
+    const { operations, routes, subjects } = this.catalog;
     const asOf = [operations, routes, subjects].map(({ values }) => values.size).join();
     if (asOf !== this.#mistaken.asOf) this.#mistaken = { asOf, subjects: mistakenDependencies(this.catalog) };
-    presence.keep(({ kind, subject, last }) => {
-      if (kind !== "dependency" || !this.#mistaken.subjects.has(subject)) return true;
-      this.#withdrawn.set(subject, Math.max(last, this.#withdrawn.get(subject) ?? 0));
-      return false;
-    });
+    return this.#mistaken.subjects;
   }
 
   #keptFrom(kept: "records" | "rollups"): number {

@@ -1,5 +1,6 @@
 import { workerData } from "node:worker_threads";
 import { serveInThread } from "../engine/serve.ts";
+import { MIB } from "../otlp/limits.ts";
 import type { ThreadOptions } from "./options.ts";
 import { Reader } from "./reader.ts";
 import { Writer } from "./writer.ts";
@@ -9,6 +10,8 @@ const [reader, writer] = [new Reader(options), new Writer(options)];
 
 await serveInThread(async () => ({
   id: options.id,
+  // An insert has a high fixed cost, so a backlog goes in few.
+  groupBytes: 16 * MIB,
   gather: () => writer.gather(),
   advanceTo: async (now) => void (await Promise.all([reader.advanceTo(now), writer.advanceTo(now)])),
   ingest: (payloads) => writer.ingest(payloads),

@@ -11,7 +11,7 @@ import { Commit } from "./commit.ts";
 import { Names } from "./names.ts";
 import type { ThreadOptions } from "./options.ts";
 import { recordsKeptMs } from "./schema.ts";
-import { sightingRows } from "./sightings.ts";
+import { SightingWriter } from "./sighting-writer.ts";
 
 /** Each insert makes a part that ClickHouse must merge, so small commits begin no closer together than this. */
 const COMMIT_GAP_MS = 100;
@@ -29,6 +29,7 @@ export interface Written extends Rejected {
 export class Writer implements Pick<ThreadEngine, "gather" | "advanceTo" | "ingest" | "close"> {
   readonly #options: ThreadOptions;
   readonly #client: Client;
+  readonly #sightings: SightingWriter;
   #known: { readonly names: Names; readonly admission: Admission; readAt: number } | undefined;
   #commit: Commit;
   #now = 0;
@@ -37,6 +38,7 @@ export class Writer implements Pick<ThreadEngine, "gather" | "advanceTo" | "inge
   constructor(options: ThreadOptions) {
     this.#options = options;
     this.#client = new Client(options.address, TIMEOUT_MS);
+    this.#sightings = new SightingWriter(this.#client, options.bucketMs);
     this.#commit = new Commit(0, options.bucketMs);
   }
 
@@ -61,8 +63,9 @@ export class Writer implements Pick<ThreadEngine, "gather" | "advanceTo" | "inge
     }
   }
 
-  close(): Promise<void> {
-    return this.#client.close();
+  async close(): Promise<void> {
+    await this.#sightings.flush().catch(() => {});
+    await this.#client.close();
   }
 
   async #store(payloads: readonly Payload[]): Promise<(Written | Refusal)[]> {
@@ -81,8 +84,8 @@ export class Writer implements Pick<ThreadEngine, "gather" | "advanceTo" | "inge
       };
     });
     await names.write(this.#now);
-    const tables = { ...commit.rows, sightings: sightingRows(admission.sightings(), bucketMs) };
-    await allStored(Object.entries(tables).map(([table, rows]) => this.#client.insert(table, rows)));
+    const inserts = Object.entries(commit.rows).map(([table, rows]) => this.#client.insert(table, rows));
+    await allStored([...inserts, this.#sightings.add(admission.sightings())]);
     const agentBatch = { id: commit.batch, size: commit.agentKeys.size };
     return outcomes.map((outcome) => {
       if (outcome instanceof Refusal) return outcome;

@@ -12,6 +12,8 @@ import { type Ingest, Queue } from "./queue.ts";
 /** A store as its worker thread runs it: one job at a time, each after a call of `advanceTo`. */
 export interface ThreadEngine {
   readonly id: string;
+  /** In place of `GROUP_BYTES`. */
+  readonly groupBytes?: number;
   /** Holds back the next commit, so that more payloads join it. */
   gather?(): Promise<void>;
   advanceTo(now: number): Promise<void>;
@@ -58,13 +60,13 @@ class Server {
     await engine.gather?.();
     const replies: Reply[] = [];
     const group: Ingest[] = [];
-    for (let bytes = 0; bytes < GROUP_BYTES; ) {
+    for (let bytes = 0; bytes < (engine.groupBytes ?? GROUP_BYTES); ) {
       const request = queue.nextPayload();
       if (!request) break;
       const plain = orRefusal(inflate, request.payload);
       if (plain instanceof Refusal) replies.push(replyOf(request.id, plain));
       else group.push({ ...request, payload: plain });
-      bytes += plain instanceof Refusal ? GROUP_BYTES : plain.body.length;
+      bytes += plain instanceof Refusal ? Infinity : plain.body.length;
     }
     if (group.length > 0) {
       await engine.advanceTo(group.reduce((latest, { now }) => Math.max(latest, now), 0));
