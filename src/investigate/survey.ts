@@ -1,7 +1,8 @@
 import { messageOf } from "../core/errors.ts";
-import { refOf, type SubjectRef } from "../core/subject.ts";
+import { refOf, type SubjectRef, subjectKey } from "../core/subject.ts";
 import { ceilTo, floorTo, SECOND, type Window } from "../core/time.ts";
 import type { Change, Edge, Reading, Series, SeriesFamily, Source, SubjectInfo } from "../sources/source.ts";
+import { seriesKey } from "../sources/source.ts";
 import { Graph } from "./graph.ts";
 
 /** Everything that the source knows of one window, before any of it is judged. */
@@ -59,7 +60,7 @@ export async function takeSurvey(source: Source, wanted: Window, bucketMs: numbe
     attempt("the list of subjects", source.subjects(window)),
     attempt<Edge>("the dependency graph", source.edges(window)),
   ]);
-  const graph = new Graph(edges.items);
+  const graph = new Graph(inOrder(edges.items, ({ caller, callee }) => subjectKey(caller) + subjectKey(callee)));
   const subjects = choose?.(graph, known.items).map(refOf);
   const families = Object.keys(FAMILIES) as SeriesFamily[];
   const [changes, ...readings] = await Promise.all([
@@ -72,11 +73,17 @@ export async function takeSurvey(source: Source, wanted: Window, bucketMs: numbe
     window,
     stepMs,
     completeThrough: Math.min(window.to, ...readings.map((reading) => reading.completeThrough)),
-    subjects: known.items,
+    subjects: inOrder(known.items, subjectKey),
     graph,
-    series: readings.flatMap((reading) => reading.items),
+    series: readings.flatMap((reading) => inOrder(reading.items, seriesKey)),
     changes: changes.items,
     complete: new Set(families.filter((_, index) => !readings[index]?.truncated)),
     gaps: [...new Set(gaps)].sort(),
   };
+}
+
+/** Each source has an order of its own, which must not break a tie. */
+function inOrder<Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[] {
+  const keyed = items.map((item) => ({ item, key: keyOf(item) }));
+  return keyed.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key))).map(({ item }) => item);
 }
