@@ -1,3 +1,5 @@
+import { rm } from "node:fs/promises";
+import { dirname } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { generateOutage } from "../../bench/outages/generate.ts";
 import { DAY, HOUR, MINUTE, SECOND, toMs } from "../../src/core/time.ts";
@@ -13,8 +15,10 @@ import { EVERYTHING, sourceContract } from "../support/source-contract.ts";
 import { intakeContract } from "../support/store-contract/intake.ts";
 import { rollupsContract } from "../support/store-contract/rollups.ts";
 import { deal, diagnosisIn } from "./clickhouse/diagnosis.ts";
+import { shardedDatabase, twoShardsConfig } from "./clickhouse/shards.ts";
 
-const clickhouse = await startClickHouse();
+const config = twoShardsConfig();
+const clickhouse = await startClickHouse([`--config-file=${config}`]);
 const journal = new Journal(await openState());
 /** The engine expires rows by the real clock, and the tests' records have fixed dates. */
 const retention = retentionSchema.parse({ records: "15000d", rollups: "15000d" });
@@ -31,6 +35,7 @@ const eitherReplica = new Proxy({}, { get: (_, method) => [one, other][turn++ % 
 afterAll(async () => {
   await Promise.all([one.close(), other.close()]);
   await clickhouse.close();
+  await rm(dirname(config), { recursive: true });
 });
 
 const span = (service, trace, more = {}) => ({ service, trace, id: 1, start: at(1), ms: 5, ...more });
@@ -198,18 +203,30 @@ test("records expire before their rollups, by the retention last set", async () 
   expect(await store.extent()).toBeUndefined();
 });
 
-test.each([
-  { seed: 3, faults: ["network-delay"] },
-  { seed: 4, faults: ["cpu-hog"] },
-])("a recorded outage gets the same diagnosis on both stores: %o", async (options) => {
-  const { lines, truth } = generateOutage({ ...options, services: 10, minutes: 14, faultMinutes: 4 });
-  const embedded = await openTelemetryStore();
-  const own = clickhouse.newDatabase();
-  const replicas = [await open(own), await open(own)];
+test("recorded outages get the same diagnosis on two replicas and two shards as in the embedded store", async () => {
+  const { bucketMs } = defaults;
+  const sharded = await shardedDatabase(clickhouse, bucketMs, retention);
+  const [embedded, ...replicas] = await Promise.all([openTelemetryStore(), open(sharded), open(sharded)]);
   onTestFinished(() => Promise.all([embedded, ...replicas].map((store) => store.close())));
-  const recorded = [...lines];
-  await Promise.all([deal(recorded, [embedded]), deal(recorded, replicas)]);
-  const expected = await diagnosisIn(embedded, defaults.bucketMs, toMs(truth[0].onset));
-  expect(expected.suspects[0].subject).toBe(truth[0].subject);
-  expect(await diagnosisIn(replicas[0], defaults.bucketMs, toMs(truth[0].onset))).toEqual(expected);
+  for (const [seed, fault] of [
+    [3, "network-delay"],
+    [4, "cpu-hog"],
+  ]) {
+    const { lines, truth, window } = generateOutage({
+      seed,
+      faults: [fault],
+      services: 10,
+      minutes: 14,
+      faultMinutes: 4,
+    });
+    const recorded = [...lines];
+    await Promise.all([deal(recorded, [embedded]), deal(recorded, replicas)]);
+    const asked = { onset: toMs(truth[0].onset), earliest: window.from, until: window.to };
+    const expected = await diagnosisIn(embedded, asked);
+    expect(expected.suspects[0].subject).toBe(truth[0].subject);
+    expect(await diagnosisIn(replicas[0], asked)).toEqual(expected);
+  }
+  const byShard = await clickhouse.query(sharded, "SELECT count() FROM spans GROUP BY _shard_num");
+  expect(byShard).toHaveLength(2);
+  expect(await clickhouse.query(sharded, "SELECT count() FROM spans_local")).toEqual([[byShard[0][0] + byShard[1][0]]]);
 });

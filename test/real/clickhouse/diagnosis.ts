@@ -1,4 +1,3 @@
-import { ceilTo } from "../../../src/core/time.ts";
 import { diagnose } from "../../../src/investigate/diagnose.ts";
 import { Probes } from "../../../src/investigate/probes.ts";
 import { Reader } from "../../../src/investigate/reader.ts";
@@ -20,11 +19,10 @@ export async function deal(lines: Iterable<string>, replicas: readonly Telemetry
 }
 
 /** As `nightdesk diagnose` makes it, with numbers cut to where the order of a sum no longer shows. */
-export async function diagnosisIn(source: TelemetryStore, bucketMs: number, onset?: number) {
-  const { first, last } = await source.extent();
+export async function diagnosisIn(source: TelemetryStore, asked: Parameters<typeof diagnose>[0]) {
   let ids = 0;
-  const reader = new Reader({ source, probes: new Probes([]), clock: () => last, newId: () => `e${++ids}` });
-  const found = await diagnose({ onset, earliest: first, until: ceilTo(last + 1, bucketMs) }, reader, () => {});
+  const reader = new Reader({ source, probes: new Probes([]), clock: () => asked.until, newId: () => `e${++ids}` });
+  const found = await diagnose(asked, reader, () => {});
   const rounded = (_, value) => (typeof value === "number" ? Number(value.toPrecision(6)) : value);
   return JSON.parse(JSON.stringify(withSelfCheck(found, reader), rounded));
 }
