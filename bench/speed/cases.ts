@@ -1,4 +1,5 @@
 import type { Case } from "./case.ts";
+import { clickHouseDiagnosis, clickHouseSpans } from "./clickhouse.ts";
 import { guardAgainstOpa } from "./guard.ts";
 import { guardUnderIngest } from "./guard-latency.ts";
 import { diagnosisAtTenfoldHistory } from "./history.ts";
@@ -17,4 +18,9 @@ export const HEADLINE: Readonly<Record<string, Case>> = {
 };
 
 /** Every feature through its interfaces, at the usual size and at ten times it. `--all` adds these. */
-export const WIDE: Readonly<Record<string, Case>> = { ...SIGNAL_CASES, postgres: guardOnPostgres };
+export const WIDE: Readonly<Record<string, Case>> = {
+  "clickhouse-spans": clickHouseSpans,
+  "clickhouse-diagnosis": clickHouseDiagnosis,
+  ...SIGNAL_CASES,
+  postgres: guardOnPostgres,
+};
