@@ -25,7 +25,7 @@ vi.mock("../../src/server/serve.ts", async (original) => {
 });
 
 /** The contract of the state: these files of `npm test` run here unchanged. CONTRACT names others, to try them. */
-const CONTRACT = process.env.CONTRACT?.split(" ") ?? ["agents/guard/guard", "agents/ledger/ledger", "policy/control"];
+const CONTRACT = process.env.CONTRACT?.split(" ") ?? ["agents/guard/guard", "audit/audit"];
 
 for (const name of CONTRACT) {
   describe(`${name}, on PostgreSQL`, async () => {
