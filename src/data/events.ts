@@ -27,6 +27,10 @@ export function describeDataEvent(event: DataEvent & Stamp): string {
 
 /** What Nightdesk did between the backup and this time is not on record. */
 export async function lastRestoreAt(db: StateDatabase): Promise<Instant | undefined> {
-  const restores = db.selectFrom("events").select("at").where("type", "=", "backup.restored");
+  const restores = db
+    .selectFrom("events")
+    .select("at")
+    .where("stream", "=", DATA)
+    .where("type", "=", "backup.restored");
   return (await restores.orderBy("at", "desc").limit(1).executeTakeFirst())?.at;
 }

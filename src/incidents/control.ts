@@ -3,7 +3,9 @@ import { nextUndo } from "../agents/containment/containment.ts";
 import { type Approval, isProposal } from "../approvals/approval.ts";
 import { type ApprovalPolicy, quorumOf } from "../approvals/quorum.ts";
 import { Refusal } from "../core/errors.ts";
-import { type Instant, toInstant } from "../core/time.ts";
+import type { SubjectRef } from "../core/subject.ts";
+import { type Instant, toInstant, toMs } from "../core/time.ts";
+import { lastRestoreAt } from "../data/events.ts";
 import { authorityOf, type Rule, ruleFor } from "../policy/autonomy.ts";
 import { describeFreeze, freezeOf } from "../policy/freeze.ts";
 import { objectionTo } from "../policy/objections.ts";
@@ -20,6 +22,7 @@ import { awaited, pendingApproval, unfinishedAttempt } from "./status.ts";
 
 export interface Policy extends ApprovalPolicy {
   readonly autonomy: readonly Rule[];
+  inMaintenance?(subject: SubjectRef, time: number): boolean;
 }
 
 /**
@@ -153,7 +156,10 @@ export class Control {
     const used = await runsByRule(db, rule.name, toInstant(this.#moment.now - rule.limits.per));
     const [freeze, unvouched] = [await freezeOf(db), await unvouchedFor(db, proposal)];
     const people = this.#peopleFor(proposal);
-    return objectionTo({ people, rule, incident, approvalId, proposal, lastFix, used, freeze, unvouched });
+    const times = [toMs(incident.onsetAt), this.#moment.now];
+    const inMaintenance = times.some((time) => this.#policy.inMaintenance?.(proposal, time));
+    const around = { freeze, unvouched, inMaintenance, restoredAt: await lastRestoreAt(db) };
+    return objectionTo({ people, rule, incident, approvalId, proposal, lastFix, used, ...around });
   }
 
   #peopleFor(proposal: Proposal): number {

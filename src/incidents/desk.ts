@@ -74,7 +74,7 @@ export class Desk {
     this.incidents = new Incidents({
       journal,
       settings: { ...config.incidents, verifyWithin: config.incidents.verifyWithin + lagMs.series },
-      policy: config,
+      policy: { ...config, inMaintenance: options.inMaintenance },
       bucketMs: config.detection.bucket,
       settleMs: config.detection.lateness + lagMs.agents + SECOND,
       hasModel: options.models !== undefined,

@@ -84,6 +84,13 @@ test("what a rule approved may not be sent again once two people must approve", 
   expect(await mayRepeat()).toBe(false);
 });
 
+test("a rule leaves a target in maintenance alone, though its caller's trouble leads to it", async () => {
+  const { stage, payments, breakIt } = await outage({ autonomy: automatic() });
+  await stage.api.post("/maintenance", { subject: "payments", for: "1h" });
+  const { approvals } = await breakIt();
+  expect([payments.releases, approvals[0].withheld]).toEqual([[], expect.stringMatching(/maintenance window covers/)]);
+});
+
 test("shadow records the call and can run nothing; data with no credential holds a rule back", async () => {
   const { stage, payments, breakIt, latest, restart } = await outage({ autonomy: [{ name: "trial", mode: "shadow" }] });
   const incident = await breakIt();
@@ -179,6 +186,8 @@ test.each([
   [{ unvouched: { byAgents: DAY }, incident: { signals: [ORDERS] } }, undefined],
   [{ unvouched: { byAgents: DAY }, incident: { signals: [{ ...ORDERS, subject: "web" }] } }, /Only its callers/],
   [{ people: 2 }, /Two people/],
+  [{ restoredAt: toInstant(DAY + HOUR) }, /may have run already/],
+  [{ restoredAt: toInstant(DAY - HOUR) }, undefined],
   [{ proposal: { undo: null } }, /no way back/],
   [{ proposal: { purpose: "undo" } }, /Only a person/],
   [{ limits: { when: "args.replicas <= 8" } }, undefined],

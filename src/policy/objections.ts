@@ -3,7 +3,7 @@ import { messageOf } from "../core/errors.ts";
 import { holds } from "../core/expression.ts";
 import { formatDuration, plural } from "../core/format.ts";
 import { describeSubject, sameSubject } from "../core/subject.ts";
-import { toInstant, toMs } from "../core/time.ts";
+import { type Instant, toInstant, toMs } from "../core/time.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { causeOf } from "../incidents/status.ts";
 import { gapsIn } from "../investigate/self-check/verdict.ts";
@@ -26,6 +26,9 @@ export interface Candidate {
   /** How many fixes the rule has started within its period. */
   readonly used: number;
   readonly unvouched: Unvouched;
+  /** Whether a window covers the target, now or at the onset. */
+  readonly inMaintenance: boolean;
+  readonly restoredAt?: Instant;
 }
 
 type Objection = (candidate: Candidate) => string | undefined | false;
@@ -35,6 +38,15 @@ const notForRules: Objection = ({ proposal }) => proposal.purpose === "undo" && 
 const needsTwo: Objection = ({ people }) => people > 1 && "Two people must approve this, as `approvals` says.";
 
 const frozen: Objection = ({ freeze }) => freeze.on && describeFreeze(freeze);
+
+/** A window mutes the target's own signals, but its callers' can still lead to it. */
+const maintained: Objection = ({ inMaintenance, proposal }) =>
+  inMaintenance && `A maintenance window covers ${describeSubject(proposal)}, so a person may be at work on it.`;
+
+const beforeRestore: Objection = ({ restoredAt, incident }) =>
+  restoredAt !== undefined &&
+  incident.onsetAt <= restoredAt &&
+  "The trouble began before the state was restored from a backup, so a fix may have run already.";
 
 const takenUp: Objection = ({ incident: { signals, notes, steering, approvals, ...people } }) =>
   (signals[0]?.origin === "report" ||
@@ -116,6 +128,8 @@ const OBJECTIONS: readonly Objection[] = [
   notForRules,
   needsTwo,
   frozen,
+  maintained,
+  beforeRestore,
   triedBefore,
   failedLastTime,
   takenUp,
