@@ -7,6 +7,7 @@ import { startPayments } from "../../../test/support/payments.ts";
 import { openStage } from "../../../test/support/stage.ts";
 import { MINUTE, SECOND } from "../../core/time.ts";
 import { pruneLedger } from "../../incidents/ledger-retention.ts";
+import { beginRun, endRun } from "../../policy/runs.ts";
 import { ledger } from "../ledger/ledger.ts";
 
 /** An agent that orders stock and sends mail, and may order at most 100 of a thing. */
@@ -153,6 +154,29 @@ describe("automatic undo", () => {
     await settle(MINUTE);
     expect(shop.cancelled).toHaveLength(2);
     expect(await pending()).toMatchObject([{ request: { title: "Undo 2 calls worth 600 USD by stock" } }]);
+  });
+
+  test("that waits its turn is not sent once two people must approve", async () => {
+    const { stage, shop, config, observe, settle } = await warehouse({
+      order,
+      settings: { incidents: { maxSimultaneous: 1 } },
+    });
+    const db = () => stage.server.nightdesk.journal.db;
+    await beginRun(db(), {
+      id: "other",
+      incident_id: "inc-0",
+      target: "t",
+      purpose: "fix",
+      rule: null,
+      started_at: "",
+    });
+    await observe("order_stock", ["a"]);
+    await settle(MINUTE);
+    expect((await stage.incident()).waiting).toContain("cap of 1");
+    await stage.restart({ ...config, approvals: [{ people: 2 }] });
+    await endRun(db(), "other", "done", "");
+    await settle();
+    expect([shop.cancelled, (await stage.incident()).waiting]).toEqual([[], undefined]);
   });
 
   test.each([

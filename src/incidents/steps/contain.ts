@@ -5,6 +5,7 @@ import { nextUndo } from "../../agents/containment/containment.ts";
 import { digestOfUndo, surveyAgents } from "../../agents/containment/survey.ts";
 import { ledger } from "../../agents/ledger/ledger.ts";
 import { settingsOf } from "../../agents/settings.ts";
+import { needsTwo } from "../../approvals/quorum.ts";
 import { requireLease } from "../../core/lease.ts";
 import { toMs } from "../../core/time.ts";
 import { lastRestoreAt } from "../../data/events.ts";
@@ -35,8 +36,9 @@ export async function undoStep(
   const declared = settingsOf(settings.agents, call.agent);
   const tool = declared.tools.get(call.tool);
   const { undo } = undoOf(entry, declared);
+  const mayRunUnasked = tool?.autoUndo && !needsTwo("undo", call.agent, settings);
   const isAsApproved =
-    undo && digestOfUndo(undo) === call.undo?.digest && (!call.authority?.automatic || tool?.autoUndo);
+    undo && digestOfUndo(undo) === call.undo?.digest && (!call.authority?.automatic || mayRunUnasked);
   const send =
     isAsApproved &&
     ((): Promise<ActionOutcome> => {
@@ -59,7 +61,10 @@ export async function undoStep(
   if (entry.undoSentBy)
     return finish({ kind: "unknown", detail: `${entry.undoSentBy} had sent its undo, so it was not sent again.` });
   if (!send)
-    return finish({ kind: "refused", detail: `The undo of ${call.tool} was changed or removed in the configuration.` });
+    return finish({
+      kind: "refused",
+      detail: `The undo of ${call.tool}, or who must approve it, was changed or removed in the configuration.`,
+    });
   const recorded = await incidents.report(incident.id, { kind: "undo-starting", callId });
   if (!recorded.some(({ type }) => type === "undo.started")) return;
   const outcome = await send();
