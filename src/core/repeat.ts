@@ -1,11 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { SECOND } from "./time.ts";
 
 export interface Loop {
   /** Resolves once the round under way has ended. */
   stop(): Promise<void>;
 }
 
-/** Runs work again and again, never overlapping. A failure is reported, and the next round waits longer. */
+/** Also for a loop that otherwise waits longer: the watchdog raises no alarm for what is not tried again soon. */
+const LONGEST_RETRY_MS = 32 * SECOND;
+
+export function pauseAfter(failures: number, pauseMs: number): number {
+  return failures === 0 ? pauseMs : Math.min(pauseMs * 2 ** Math.min(failures, 5), LONGEST_RETRY_MS);
+}
+
+/** Runs work again and again, never overlapping. A failure is reported, and the next round backs off. */
 export function repeat(work: () => Promise<void>, pauseMs: number, onError: (error: unknown) => void): Loop {
   const stopping = new AbortController();
   const rounds = (async () => {
@@ -17,7 +25,7 @@ export function repeat(work: () => Promise<void>, pauseMs: number, onError: (err
         failures += 1;
         onError(error);
       }
-      await sleep(pauseMs * 2 ** Math.min(failures, 5), undefined, { signal: stopping.signal }).catch(() => {});
+      await sleep(pauseAfter(failures, pauseMs), undefined, { signal: stopping.signal }).catch(() => {});
     }
   })();
   return {
