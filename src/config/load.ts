@@ -90,7 +90,7 @@ export function parseConfig(text: string, file: string, environment: Environment
     const contents = contentsOf(document, file);
     secrets.push(...secretsByPlace(contents as Json));
     const result = configSchema.safeParse(contents, { reportInput: true });
-    if (result.success) return withRunbooksFound({ ...result.data, secrets }, file);
+    if (result.success) return withRunbooksFound({ ...result.data, secrets: [...new Set(secrets)] }, file);
     problems.push(...problemsOf(result.error.issues, document));
   }
   const lines = problems
