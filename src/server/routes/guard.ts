@@ -11,12 +11,14 @@ import type { Json, JsonObject } from "../../core/json.ts";
 import { describeSubject, type SubjectRef } from "../../core/subject.ts";
 import { SECOND, toInstant } from "../../core/time.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
-import { type Api, byId, optionalBody } from "../api.ts";
+import { type Api, optionalBody } from "../api.ts";
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 const MAX_WAIT_SECONDS = 55;
 
 const name = z.string().min(1).max(255);
+/** A commit looks up the ids of all its jobs at once, so one that PostgreSQL cannot read would fail other agents' calls. */
+const byId = z.object({ id: z.string().regex(/^[\w-]+$/, "expected the id that the guard gave the call") });
 /** The body was parsed from JSON, so only its depth is left to check. */
 const json = z.unknown().refine((value) => !isTooDeep(value), `nested more than ${MAX_DEPTH} deep`) as z.ZodType<Json>;
 const args = json.refine(
