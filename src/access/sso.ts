@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import * as oidc from "openid-client";
+import type { Check } from "../connections/connection.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { type Claims, claimIn } from "./claims.ts";
 import type { SsoSettings } from "./settings.ts";
@@ -58,6 +59,24 @@ export class Sso {
     } catch (error) {
       throw new Refusal("unauthenticated", `The sign-in failed: ${reasonOf(error)}`);
     }
+  }
+
+  /** Offers a code that the provider never gave. It judges the client before the code, so its refusal tells which failed. */
+  async check(): Promise<Check[]> {
+    const made = {
+      code: "nightdesk-doctor",
+      code_verifier: oidc.randomPKCECodeVerifier(),
+      redirect_uri: this.#returnUrl,
+    };
+    const refusal = await oidc
+      .genericGrantRequest(await this.#provider(), "authorization_code", made)
+      .then(() => "", reasonOf);
+    const untried = `Only a sign-in can try the roles, and the return address ${this.#returnUrl}.`;
+    if (/\b(invalid|unauthorized)_client\b/.test(refusal))
+      return [{ outcome: "failed", text: `Check sso.clientId and sso.clientSecret: ${refusal}` }];
+    if (/\binvalid_grant\b/.test(refusal))
+      return [{ outcome: "ok", text: `The provider answers, and has no objection to the client. ${untried}` }];
+    return [{ outcome: "warning", text: `The provider was found, but the client could not be tried: ${refusal}` }];
   }
 
   /** Asked at the first sign-in, so that a provider that is down never keeps Nightdesk from starting. */

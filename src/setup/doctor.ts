@@ -35,6 +35,7 @@ export async function* examine(options: DoctorOptions): AsyncGenerator<Finding> 
   const trials = [
     { name: "Telemetry", check: () => checkTelemetry(options) },
     ...databaseIn(options),
+    ...ssoIn(options),
     { name: "Model", check: () => checkModel(options) },
     ...integrations.connections,
     ...declaredIn(options),
@@ -51,6 +52,16 @@ function databaseIn({ environment }: DoctorOptions): Trial[] {
   const check = async (): Promise<Check[]> =>
     (await import("../state/postgres/check.ts")).checkPostgres(databaseUrlIn(environment) ?? "");
   return environment.NIGHTDESK_DATABASE_URL?.trim() ? [{ name: "PostgreSQL", check }] : [];
+}
+
+function ssoIn({ config: { sso, publicUrl } }: DoctorOptions): Trial[] {
+  if (!sso || !publicUrl) return [];
+  return [
+    {
+      name: "Single sign-on",
+      check: () => import("../access/sso.ts").then(({ Sso }) => new Sso(sso, publicUrl).check()),
+    },
+  ];
 }
 
 function sentence(error: unknown): string {
