@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
-import { Credentials, type FixedTokens } from "./access/credentials.ts";
+import { Credentials } from "./access/credentials.ts";
+import { type FixedTokens, revokeReplacedTokens } from "./access/fixed-tokens.ts";
 import { withoutAgentWork } from "./agents/conduct/own-work.ts";
 import { ConductWatch } from "./agents/conduct/watch.ts";
 import { Guard } from "./agents/guard/guard.ts";
@@ -143,6 +144,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
     const credentials = new Credentials(journal, tokens, clock);
     const common = { ...basics, journal, telemetry, replicas, newId: randomId };
     await recordConfiguration({ ...common, tokens, model: environment.NIGHTDESK_MODEL });
+    await revokeReplacedTokens(journal, tokens, clock);
 
     // Sources.
     const integrations = await openIntegrations({ ...basics, counters: countersIn(journal) });

@@ -3,16 +3,11 @@ import { LRUCache } from "lru-cache";
 import { Refusal } from "../core/errors.ts";
 import type { Clock } from "../core/time.ts";
 import type { Journal, Stamp } from "../state/journal.ts";
+import { FIXED_NAMES, type FixedTokens } from "./fixed-tokens.ts";
 import type { Grant, Principal } from "./principal.ts";
 import { hashOf, newSecret } from "./secrets.ts";
 import { Sessions } from "./sessions.ts";
 import { deleteToken, findToken, type NamedToken, storeToken } from "./tokens.ts";
-
-/** Tokens that the operator set in the environment. */
-export interface FixedTokens {
-  readonly administrator?: string;
-  readonly ingest?: string;
-}
 
 /** How long a replica trusts a named token that it has read. A revocation waits this out before it is acknowledged. */
 const LEASE_MS = 250;
@@ -34,7 +29,8 @@ export class Credentials {
     }
     this.sessions = new Sessions(journal, clock);
     this.#journal = journal;
-    if (tokens.administrator) this.#fixed.set(hashOf(tokens.administrator), { actor: "admin", role: "administrator" });
+    const admin = { actor: "admin", role: "administrator", issuer: FIXED_NAMES.administrator } as const;
+    if (tokens.administrator) this.#fixed.set(hashOf(tokens.administrator), admin);
     if (tokens.ingest) this.#fixed.set(hashOf(tokens.ingest), { actor: "ingest", role: "ingest" });
   }
 

@@ -13,6 +13,7 @@ export type SignInMethod = "link" | "sso";
 /** Every change of access. None holds a secret or its hash. */
 export type AccessEvent =
   | { readonly type: "token.created" | "token.revoked"; readonly token: NamedToken }
+  | { readonly type: "token.replaced"; readonly name: string }
   | { readonly type: "link.issued"; readonly holder: Principal }
   | { readonly type: "session.started"; readonly holder: Principal; readonly method: SignInMethod }
   | { readonly type: "session.ended" }
@@ -25,6 +26,7 @@ export async function recordAccess(db: StateDatabase, event: AccessEvent, stamp:
 /** Whether it takes this holder's access away. Signing out is one's own choice, and does not. */
 export function revokes(event: AccessEvent, { actor, issuer }: Pick<Principal, "actor" | "issuer">): boolean {
   if (event.type === "token.revoked") return event.token.name === issuer;
+  if (event.type === "token.replaced") return event.name === issuer;
   return event.type === "session.revoked" && plain(event.name) === plain(actor);
 }
 
@@ -42,6 +44,8 @@ export function describeAccess(event: Entry<AccessEvent>): string {
       const holder = `${token.person ? `${token.person.name} as ` : ""}${describeGrant(token)}`;
       return `${actor} ${event.type === "token.created" ? "created" : "revoked"} the token "${token.name}", for ${token.agent ? "the " : ""}${holder}.`;
     }
+    case "token.replaced":
+      return `${event.name} was changed or unset. The old one and its sessions no longer work.`;
     case "link.issued":
       return `${actor} made a sign-in link for ${event.holder.actor} as ${describeGrant(event.holder)}.`;
     case "session.started":

@@ -1,4 +1,4 @@
-import type { FixedTokens } from "../access/credentials.ts";
+import type { FixedTokens } from "../access/fixed-tokens.ts";
 import { plainOf } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { digestOf } from "../core/digest.ts";

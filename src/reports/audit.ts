@@ -25,6 +25,7 @@ const DEEDS = [
   "undo.finished",
   "agent.paused",
   "configuration.changed",
+  "token.replaced",
 ];
 
 /** Who did what, newest first. */

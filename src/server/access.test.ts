@@ -6,6 +6,8 @@ import { apiAt, TOKEN } from "../../test/support/api.ts";
 import { CLIENT_SECRET, startIdentityProvider } from "../../test/support/identity-provider.ts";
 import { INGEST_TOKEN, openStage } from "../../test/support/stage.ts";
 import { Credentials } from "../access/credentials.ts";
+import { revokeReplacedTokens } from "../access/fixed-tokens.ts";
+import { Sso } from "../access/sso.ts";
 import { parseConfig } from "../config/load.ts";
 import { DAY, HOUR } from "../core/time.ts";
 import { READS } from "../investigate/reads.ts";
@@ -187,6 +189,25 @@ test("a link works once, sessions end, and each change of access is on record wi
   await expect(redeem(stage, unused)).rejects.toThrow("expired");
 });
 
+test("a new NIGHTDESK_TOKEN is on record, and ends the sessions that came from the old one", async () => {
+  const stage = await openStage({});
+  const derived = await sessionFrom(stage, await sessionFrom(stage, TOKEN, { name: "someone" }));
+  const other = await sessionFrom(stage, await tokenFor(stage, "viewer"));
+  const startWith = (administrator) =>
+    revokeReplacedTokens(stage.server.nightdesk.journal, { administrator, ingest: INGEST_TOKEN }, stage.now);
+  const statusOf = async (token) =>
+    await apiAt(stage.server.url, token)
+      .get("/session")
+      .then(() => 200, String);
+  await startWith(TOKEN);
+  expect(await statusOf(derived)).toBe(200);
+  await startWith("another-token");
+  expect([await statusOf(derived), await statusOf(other)]).toEqual([expect.stringContaining("401"), 200]);
+  expect((await audited(stage)).filter((text) => text.includes("was changed"))).toEqual([
+    expect.stringMatching(/^\$NIGHTDESK_TOKEN was changed/),
+  ]);
+});
+
 test("revoking a token ends its sessions, its streams and its waits, also on another replica", async () => {
   const rules = [{ name: "all", when: "true", decision: "hold" }];
   const stage = await openStage({ agents: [{ name: "refunds", rules }] });
@@ -225,6 +246,7 @@ test("revoking a token ends its sessions, its streams and its waits, also on ano
   const { id } = await agent.post("/guard/calls", { agent: "refunds", callId: "1", tool: "pay", args: {} });
   const waiting = expect(agent.get(`/guard/calls/${id}?wait=55`)).rejects.toThrow(/fetch failed|401/);
   await agent.get(`/guard/calls/${id}`);
+  await expect(agent.get("/guard/calls/call-%00")).rejects.toThrow("400");
   await replica.revokeToken("refunds", { at: new Date(stage.now()).toISOString(), actor: "admin" });
   await waiting;
 });
@@ -311,6 +333,11 @@ describe("single sign-on", () => {
     idp.isUp = false;
     await expect(signIn("lead")).rejects.toThrow(/503.*Cannot use the identity provider/);
     idp.isUp = true;
+    const { sso } = stage.server.nightdesk.config;
+    const checks = [CLIENT_SECRET, "wrong"].map((clientSecret) =>
+      new Sso({ ...sso, clientSecret }, PUBLIC_URL).check(),
+    );
+    expect((await Promise.all(checks)).flat()).toMatchObject([{ outcome: "ok" }, { outcome: "failed" }]);
 
     expect(await (await signIn("reader")).get("/session")).toMatchObject({ role: "viewer", teams: [] });
     await expect(signIn("guest")).rejects.toThrow(/403.*None of their groups/);
