@@ -41,8 +41,7 @@ export class Admission {
   readonly #bucketMs: number;
   readonly #streams = new Map<string, readonly [series: number, stream: number]>();
   readonly #senders = new Map<string, Sender>();
-  #lastResource: Resource | undefined;
-  #lastSender: Sender | undefined;
+  readonly #byResource = new Map<Resource, Sender>();
   #authenticated = false;
   #cachedCharacters = 0;
   #earliestAllowed = 0;
@@ -60,7 +59,7 @@ export class Admission {
     this.#earliestAllowed = keptFrom;
     this.#latestAllowed = now + MAX_CLOCK_SKEW;
     this.#senders.clear();
-    this.#lastResource = undefined;
+    this.#byResource.clear();
   }
 
   add({ spans, logs, points, rejected }: Batch, { authenticated, speaksFor }: Payload): Rejected {
@@ -187,20 +186,19 @@ export class Admission {
   }
 
   #senderOf(resource: Resource): Sender | undefined {
-    if (resource === this.#lastResource) return this.#lastSender;
+    const known = this.#byResource.get(resource);
+    if (known) return known;
     const subject = this.#catalog.admitSubject(refOf(resource), this.#authenticated);
+    if (subject === undefined) return undefined;
     const key = JSON.stringify([subject, resource.version, resource.instance]);
-    this.#lastResource = resource;
-    this.#lastSender =
-      subject === undefined
-        ? undefined
-        : entryOf(this.#senders, key, () => ({
-            subject,
-            sightings: new Map(),
-            operations: new Map(),
-            templates: new Map(),
-          }));
-    return this.#lastSender;
+    const sender = entryOf(this.#senders, key, () => ({
+      subject,
+      sightings: new Map(),
+      operations: new Map(),
+      templates: new Map(),
+    }));
+    this.#byResource.set(resource, sender);
+    return sender;
   }
 
   #reject(reason: string): undefined {

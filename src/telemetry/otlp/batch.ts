@@ -1,10 +1,9 @@
 import { Refusal } from "../../core/errors.ts";
 import { formatNumber } from "../../core/format.ts";
-import type { JsonObject } from "../../core/json.ts";
 import type { Batch, LogRecord, MetricPoint, Resource, SpanRecord } from "../records.ts";
 import { BadRecord } from "./bad-record.ts";
 import { LIMITS } from "./limits.ts";
-import { toResource } from "./resource.ts";
+import type { Origin } from "./resource.ts";
 
 /** Collects the records of one request, and holds it to its limits. */
 export class BatchBuilder {
@@ -18,10 +17,8 @@ export class BatchBuilder {
   #reason = "";
 
   /** Equal resources are one object, so a store can look each up once. */
-  resource(attributes: JsonObject): Resource {
+  resource({ resource, key }: Origin): Resource {
     this.#countRecord();
-    const resource = toResource(attributes);
-    const key = JSON.stringify(resource);
     const known = this.#resources.get(key);
     if (!known) this.#resources.set(key, resource);
     return known ?? resource;

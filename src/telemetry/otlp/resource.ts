@@ -1,3 +1,4 @@
+import { digestOf } from "../../core/digest.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Resource } from "../records.ts";
 import { clip, LIMITS } from "./limits.ts";
@@ -16,7 +17,22 @@ const SUBJECT_KEYS = [
   "host.name",
 ];
 
-export function toResource(attributes: JsonObject): Resource {
+/** A resource as it was sent. */
+export interface Origin {
+  readonly resource: Resource;
+  /** The same for equal resources. */
+  readonly key: string;
+  /** Of all its attributes, also those that are not kept. */
+  digest(): string;
+}
+
+export function originOf(attributes: JsonObject): Origin {
+  const resource = toResource(attributes);
+  let digest: string | undefined;
+  return { resource, key: JSON.stringify(resource), digest: () => (digest ??= digestOf(attributes)) };
+}
+
+function toResource(attributes: JsonObject): Resource {
   const first = (...keys: string[]): string =>
     clip(keys.map((key) => textOf(attributes[key]).trim()).find(Boolean) ?? "", LIMITS.name);
   return {

@@ -1,9 +1,9 @@
-import { digestOf } from "../../../core/digest.ts";
 import { JsonMeter } from "../../../core/json-meter.ts";
 import type { LogRecord, OtlpSignal, SpanRecord } from "../../records.ts";
 import type { BatchBuilder } from "../batch.ts";
 import { LIMITS, MIB } from "../limits.ts";
 import { severityOfText, toLog, type WireLog } from "../log.ts";
+import { originOf } from "../resource.ts";
 import { SPAN_KINDS, toSpan, type WireSpan } from "../span.ts";
 import { meaningOf, SpanAttributes } from "../span-attributes.ts";
 import { anyValue, attributes, enumeration, type Fields, hexId, list, number, object, text } from "./fields.ts";
@@ -37,16 +37,15 @@ export function readJson(bytes: Buffer, signal: OtlpSignal | undefined, batch: B
 }
 
 function readGroup(batch: BatchBuilder, signal: OtlpSignal, group: Fields): void {
-  const resourceAttributes = attributes(object(group.resource, "resource").attributes, batch);
-  const resource = batch.resource(resourceAttributes);
-  const resourceKey = signal === "metrics" ? digestOf(resourceAttributes) : "";
+  const origin = originOf(attributes(object(group.resource, "resource").attributes, batch));
+  const resource = batch.resource(origin);
   const facts = new SpanAttributes<unknown>((raw) => anyValue(raw, batch));
   const span = (raw: unknown): SpanRecord => toSpan(resource, readSpan(batch, facts, object(raw, "a span")));
   const log = (raw: unknown): LogRecord => toLog(resource, readLog(batch, object(raw, "a log record")));
   const { scopes } = KEYS[signal];
   for (const item of list(group[scopes], scopes)) {
     const scope = object(item, `an item of ${scopes}`);
-    if (signal === "metrics") readScopeMetrics(batch, resource, resourceKey, scope);
+    if (signal === "metrics") readScopeMetrics(batch, resource, origin.digest(), scope);
     else if (signal === "traces") for (const raw of list(scope.spans, "spans")) batch.add(batch.spans, span, raw);
     else for (const raw of list(scope.logRecords, "logRecords")) batch.add(batch.logs, log, raw);
   }

@@ -1,7 +1,7 @@
-import { entryOf } from "../../../core/maps.ts";
 import type { Distribution, Resource } from "../../records.ts";
 import { type Buckets, fromExplicit, fromExponential } from "../distribution.ts";
 import { type Labels, type MetricType, originKey, toLabels, toMetric, toPoint, type WirePoint } from "../point.ts";
+import { Known } from "./known.ts";
 import { ABSENT, BYTES, FIXED64, VARINT, type Wire } from "./wire.ts";
 
 /** Each type of point numbers the same things differently. 0 is for what a type lacks. */
@@ -27,10 +27,7 @@ const LAYOUTS = new Map<number, Layout>([
   [11, { type: "summary", ...AGGREGATE, attributes: 7, flags: 8 }],
 ]);
 
-/** By their bytes, which every report repeats. Reading and sorting them is most of what a point costs. */
-const knownLabels = new Map<string, Labels>();
-const LABELS_KEPT = 30_000;
-const LONGEST_KEPT = 1024;
+const LABELS = new Known<Labels>();
 
 export function readScopeMetrics(wire: Wire, resource: Resource, resourceKey: string, place: number): void {
   const scope = wire.find(place, 1);
@@ -98,16 +95,9 @@ function readPoint(wire: Wire, layout: Layout, place: number): WirePoint {
       labelsTo = wire.reader.pos;
     } else wire.skip(tag);
   }
-  const spelling =
-    labelsTo - labelsFrom > LONGEST_KEPT ? undefined : layout.attributes + wire.bytesAsText(labelsFrom, labelsTo);
-  const labels = labelsOf(spelling, () => toLabels(wire.attributes(place, layout.attributes)));
+  const read = (): Labels => toLabels(wire.attributes(place, layout.attributes));
+  const labels = LABELS.of(layout.attributes, wire.bytes, labelsFrom, labelsTo, read);
   return { labels, startNanos, timeNanos, flags, value, count, distribution: layout.distribution?.(wire, place) };
-}
-
-function labelsOf(spelling: string | undefined, read: () => Labels): Labels {
-  if (spelling === undefined) return read();
-  if (knownLabels.size >= LABELS_KEPT) knownLabels.clear();
-  return entryOf(knownLabels, spelling, read);
 }
 
 function readExplicit(wire: Wire, point: number): Distribution | undefined {

@@ -24,13 +24,13 @@ export class Wire {
   readonly batch: BatchBuilder;
   /** Of the last `pair`. */
   valuePlace = ABSENT;
-  readonly #bytes: Buffer;
+  readonly bytes: Buffer;
   readonly #view: DataView;
 
   constructor(bytes: Buffer, batch: BatchBuilder) {
     this.reader = protobuf.Reader.create(bytes);
     this.batch = batch;
-    this.#bytes = bytes;
+    this.bytes = bytes;
     this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
@@ -93,12 +93,12 @@ export class Wire {
     const end = this.#end();
     const start = this.reader.pos;
     this.reader.pos = end;
-    return texts.of(this.#bytes, this.#view, start, end);
+    return texts.of(this.bytes, this.#view, start, end);
   }
 
   /** Passes over the `KeyValue` at the reader. Gives what `keys` makes of its key, and sets `valuePlace`. */
   pair<Key>(keys: RecentTexts<Key>): Key {
-    const bytes = this.#bytes;
+    const bytes = this.bytes;
     const end = this.#end();
     const start = this.reader.pos;
     // Nearly always it is a short key and then a short value.
@@ -135,12 +135,7 @@ export class Wire {
     const end = this.#end();
     const start = this.reader.pos;
     this.reader.pos = end;
-    return this.#bytes.toString(encoding, start, end);
-  }
-
-  /** One character for each byte. */
-  bytesAsText(start: number, end: number): string {
-    return this.#bytes.toString("latin1", start, end);
+    return this.bytes.toString(encoding, start, end);
   }
 
   fixed64(): number {
@@ -193,7 +188,7 @@ export class Wire {
   #integer(): Json {
     const { reader } = this;
     // Up to two bytes hold a status code, and need no 64-bit arithmetic.
-    if ((this.#bytes[reader.pos] ?? 128) < 128 || (this.#bytes[reader.pos + 1] ?? 128) < 128) return reader.uint32();
+    if ((this.bytes[reader.pos] ?? 128) < 128 || (this.bytes[reader.pos + 1] ?? 128) < 128) return reader.uint32();
     const { low, high } = reader.int64();
     return high === 0 ? low >>> 0 : integerValue(String((BigInt(high) << 32n) + BigInt(low >>> 0)));
   }
@@ -201,7 +196,7 @@ export class Wire {
   /** Most tags and lengths are one byte. */
   #uint32(): number {
     const { reader } = this;
-    const first = reader.pos < reader.len ? (this.#bytes[reader.pos] as number) : 128;
+    const first = reader.pos < reader.len ? (this.bytes[reader.pos] as number) : 128;
     if (first >= 128) return reader.uint32();
     reader.pos++;
     return first;
