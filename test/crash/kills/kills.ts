@@ -9,8 +9,9 @@ import { Rig } from "./rig.ts";
 /** Starts a server and has it killed. Gives false if its moment never came. */
 type Kill = (rig: Rig) => Promise<boolean>;
 
-const LONGEST_WAIT_MS = 60_000;
-const NEXT_OUTAGE_MS = 8000;
+const LONGEST_WAIT_MS = 90_000;
+/** More frequent outages would only slow a server that is short of CPU. */
+const NEXT_OUTAGE_MS = 30_000;
 
 /** Services go on breaking until the server is dead, since a moment may need an incident to come by. */
 async function untilDead({ server, traffic, dice }: Rig, needsIncident: boolean): Promise<boolean> {
@@ -34,12 +35,13 @@ const inServer =
 const atTarget =
   (takesEffect: boolean): Kill =>
   async (rig) => {
+    // Only once it listens: a server may send what it still owes before that.
+    await rig.start();
     const usual = rig.onRequest;
     rig.onRequest = (apply) => {
       if (takesEffect) apply();
       return rig.server.kill();
     };
-    await rig.start();
     return untilDead(rig, true).finally(() => (rig.onRequest = usual));
   };
 

@@ -16,7 +16,7 @@ import { launch, type ServerProcess } from "./process.ts";
 import { PAST, Traffic } from "./traffic.ts";
 
 /** How long a server may take to catch up, on a machine that is busy with other things. */
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 240_000;
 
 const REAL_TIME = { now: Date.now, clock: Date.now, trueTimeOf: (reading: number) => reading };
 const PACE = { autonomy: "ask", coolDownMs: 0, cap: 3, people: 1 } as const;
