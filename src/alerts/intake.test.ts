@@ -1,10 +1,11 @@
 import { createHmac } from "node:crypto";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { alertOf, messageOf } from "../../test/support/alerts.ts";
 import { apiAt } from "../../test/support/api.ts";
 import { BAD, GOOD, startPayments } from "../../test/support/payments.ts";
 import { BUCKET, INGEST_TOKEN, openStage } from "../../test/support/stage.ts";
 import { HOUR, MINUTE } from "../core/time.ts";
+import { itemsOrNone } from "../sources/combined.ts";
 
 type Stage = Awaited<ReturnType<typeof openStage>>;
 
@@ -162,4 +163,20 @@ test.each([
   await notify(stage, [resolved(alert)]);
   await stage.pass(4 * MINUTE, 2 * MINUTE);
   expect(await stage.incident()).toMatchObject({ resolution: row.resolution, approvals: [{ status: "approved" }] });
+});
+
+test("an alert opens its incident while the telemetry store is down", async () => {
+  const stage = await openStage({});
+  for (const read of ["subjects", "edges"] as const)
+    vi.spyOn(stage.server.nightdesk.telemetry, read).mockRejectedValue(new Error("The store does not answer."));
+  await notify(stage, [alertOf({ service: "orders" }, stage.now())]);
+  expect(await stage.incident()).toMatchObject({ subject: "orders", phase: "escalated" });
+});
+
+test("a store that hangs is not waited for", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const items = itemsOrNone(new Promise(() => {}));
+  vi.advanceTimersByTime(MINUTE / 4);
+  expect(await items).toEqual([]);
 });

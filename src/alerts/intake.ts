@@ -5,6 +5,7 @@ import type { SubjectRef } from "../core/subject.ts";
 import { type Clock, floorTo, HOUR, MINUTE, SECOND, toInstant, toMs } from "../core/time.ts";
 import { maintenanceOf } from "../detect/maintenance.ts";
 import { type IntakeContext, reconcile } from "../incidents/intake.ts";
+import { itemsOrNone } from "../sources/combined.ts";
 import { addToCursor, cursorOf } from "../state/cursors.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { Alert, StoredAlert } from "./alert.ts";
@@ -105,8 +106,8 @@ export class AlertIntake {
     const { source, clock } = this.#options;
     const byName = new Map<string, SubjectRef[]>();
     // An alert matters most when the rest is broken, so it is kept as it stands if this fails.
-    const reading = await source.subjects({ from: clock() - 2 * HOUR, to: clock() }).catch(() => undefined);
-    for (const one of reading?.items ?? []) entryOf(byName, one.subject, () => []).push(one);
+    const subjects = await itemsOrNone(source.subjects({ from: clock() - 2 * HOUR, to: clock() }));
+    for (const one of subjects) entryOf(byName, one.subject, () => []).push(one);
     return byName;
   }
 }

@@ -3,6 +3,7 @@ import { stormsOf } from "../alerts/storm.ts";
 import { HOUR } from "../core/time.ts";
 import { correlate, type Group } from "../detect/correlate.ts";
 import { SEVERITIES, type Signal } from "../detect/signal.ts";
+import { itemsOrNone } from "../sources/combined.ts";
 import type { Edge, Source } from "../sources/source.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { Journal } from "../state/journal.ts";
@@ -35,7 +36,7 @@ export async function reconcile(
   const firing = { ...given, signals: await withoutLulls(given.signals, now, journal.db, source) };
   const glance = await differences(journal.db, firing);
   if (glance.fresh.length === 0 && glance.gone.length === 0) return;
-  const edges = glance.fresh.length > 0 ? (await source.edges({ from: now - HOUR, to: now })).items : [];
+  const edges = glance.fresh.length > 0 ? await edgesFor(firing, now, source) : [];
   await journal.transact(async (db) => {
     // Another call may have got there first.
     const { fresh, gone } = await differences(db, firing);
@@ -43,6 +44,12 @@ export async function reconcile(
     if (fresh.length > 0) await raise(db, fresh, edges, incidents);
     await clear(db, gone, firing.lapsed ?? new Set(), incidents);
   });
+}
+
+/** Alerts and agents' conduct need no telemetry, so they open incidents while its store is down. */
+async function edgesFor({ origin }: Firing, now: number, source: IntakeContext["source"]): Promise<readonly Edge[]> {
+  const reading = source.edges({ from: now - HOUR, to: now });
+  return origin === "detector" ? (await reading).items : itemsOrNone(reading);
 }
 
 async function differences(

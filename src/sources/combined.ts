@@ -138,3 +138,19 @@ function orLast<Query, Answer>(ask: (query: Query) => Promise<Answer>): (query: 
     return last;
   };
 }
+
+/** Well inside the time for which a webhook's sender waits. */
+const STORE_PATIENCE_MS = 10 * SECOND;
+
+/** For work that is better done knowing nothing than not at all: no items, if the store fails or hangs. */
+export function itemsOrNone<Item>(reading: Promise<Reading<Item>>): Promise<readonly Item[]> {
+  return new Promise((resolve) => {
+    const patience = setTimeout(resolve, STORE_PATIENCE_MS, []);
+    void reading
+      .then(
+        ({ items }) => resolve(items),
+        () => resolve([]),
+      )
+      .finally(() => clearTimeout(patience));
+  });
+}
