@@ -15,7 +15,7 @@ engines:
   # Telemetry goes to the Secret's NIGHTDESK_CLICKHOUSE_URL.
   clickhouse: false
 
-# More than one needs both engines.
+# More than one needs PostgreSQL, and ClickHouse too if services send OTLP to Nightdesk.
 replicas: 1
 
 # For whatever no engine holds. It outlives `helm uninstall`.

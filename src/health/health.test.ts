@@ -194,8 +194,17 @@ test("a server pages once for exporters that stop, shows it everywhere, and is n
   await pass(3, true);
   expect(pagerDuty.pages).toMatchObject([{ status: "resolved" }]);
 
-  const statuses = async () => [(await call("/health")).status, (await call("/health/live")).status];
-  expect(await statuses()).toEqual([200, 200]);
+  const probes = ["/health", "/health?ignore=telemetry", "/health/live"];
+  const statuses = () => Promise.all(probes.map(async (path) => (await call(path)).status));
+  expect(await statuses()).toEqual([200, 200, 200]);
+  const down = new Error("The store does not answer.");
+  const { telemetry } = stage.server.nightdesk;
+  const read = telemetry.agentSpans;
+  telemetry.agentSpans = () => Promise.reject(down);
+  await expect.poll(() => health.checkTelemetry().catch(statuses), { timeout: 30_000 }).toEqual([503, 200, 200]);
+  telemetry.agentSpans = read;
+  // The server's own loops may have seen the failure too.
+  stage.errors.splice(0, Infinity, ...stage.errors.filter((error) => error !== down.message));
   health.drain();
-  expect(await statuses()).toEqual([503, 200]);
+  expect(await statuses()).toEqual([503, 503, 200]);
 });

@@ -111,10 +111,10 @@ export class Health {
   }
 
   /** It asks nobody, so it is cheap, and answers while a store hangs. */
-  readiness(): Readiness {
+  readiness(ignored?: "telemetry"): Readiness {
     if (this.#isDraining) return { status: "draining" };
     const causes = (["state", "telemetry"] as const).flatMap((part) => {
-      const problem = this.#stores[part].problem();
+      const problem = part === ignored ? undefined : this.#stores[part].problem();
       return problem === undefined ? [] : { part, problem: this.#options.redact(problem) };
     });
     return causes.length > 0 ? { status: "unavailable", causes } : { status: "ok" };

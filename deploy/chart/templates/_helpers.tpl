@@ -15,5 +15,5 @@ labels: {{- include "nightdesk.labels" . | nindent 2 }}
 
 {{/* Not empty when the pods keep nothing themselves. */}}
 {{- define "nightdesk.stateless" -}}
-{{ if and .Values.engines.postgres .Values.engines.clickhouse }}true{{ end }}
+{{ if and .Values.engines.postgres (or .Values.engines.clickhouse (gt (int .Values.replicas) 1)) }}true{{ end }}
 {{- end }}

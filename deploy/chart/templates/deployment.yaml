@@ -1,6 +1,6 @@
 {{- $stateless := include "nightdesk.stateless" . }}
 {{- if and (gt (int .Values.replicas) 1) (not $stateless) }}
-{{- fail "More than one replica needs engines.postgres and engines.clickhouse, or each would keep data of its own." }}
+{{- fail "More than one replica needs engines.postgres, or each would keep a state of its own." }}
 {{- end }}
 {{- $secret := required "Set `secret` to the name of a Secret with NIGHTDESK_TOKEN and NIGHTDESK_INGEST_TOKEN." .Values.secret }}
 apiVersion: apps/v1
@@ -67,8 +67,9 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 300
+          # Every pod loses the telemetry store at once, and the guard, alerts and approvals work without it.
           readinessProbe:
-            httpGet: { path: /health, port: http }
+            httpGet: { path: "/health?ignore=telemetry", port: http }
             periodSeconds: 5
             timeoutSeconds: 5
           livenessProbe:

@@ -8,8 +8,8 @@ import { admit } from "../auth.ts";
 /** Where orchestrators and Prometheus look, outside the API. */
 export function probeRoutes(app: FastifyInstance, nightdesk: Nightdesk): void {
   const { health, credentials } = nightdesk;
-  app.get("/health", (_request, reply) => {
-    const readiness = health.readiness();
+  app.get<{ Querystring: { ignore?: unknown } }>("/health", ({ query }, reply) => {
+    const readiness = health.readiness(query.ignore === "telemetry" ? "telemetry" : undefined);
     return reply.code(readiness.status === "ok" ? 200 : 503).send(readiness);
   });
   app.get("/health/live", () => ({ status: "ok" }));

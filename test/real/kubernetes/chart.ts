@@ -76,7 +76,7 @@ export function chartTests(cluster: () => Kubernetes) {
         (await list("persistentvolumeclaims"))[0].metadata.name,
       );
       expect(spec.containers[0]).toMatchObject({
-        readinessProbe: { httpGet: { path: "/health" } },
+        readinessProbe: { httpGet: { path: "/health?ignore=telemetry" } },
         livenessProbe: { httpGet: { path: "/health/live" } },
         securityContext: { readOnlyRootFilesystem: true },
       });
@@ -85,11 +85,11 @@ export function chartTests(cluster: () => Kubernetes) {
       expect(await rightsOf("plain", "plain")).toEqual([]);
     });
 
-    test("gives replicas only with both engines, and keeps the volume that they replace", async () => {
+    test("gives replicas only on PostgreSQL, and keeps the volume that they replace", async () => {
       const { pods, list } = await home("large");
       await helm("large", { ...REQUIRED, replicas: 0 });
-      await expect(helm("large", { ...REQUIRED, replicas: 3, engines: { postgres: true } })).rejects.toThrow(
-        "needs engines.postgres and engines.clickhouse",
+      await expect(helm("large", { ...REQUIRED, replicas: 3, engines: { clickhouse: true } })).rejects.toThrow(
+        "needs engines.postgres",
       );
       await helm("large", { ...REQUIRED, replicas: 3, engines: { postgres: true, clickhouse: true } });
       const [{ spec }] = await pods(3);
@@ -101,6 +101,14 @@ export function chartTests(cluster: () => Kubernetes) {
       const [{ data }] = await list("configmaps");
       expect(parseConfig(data["nightdesk.yaml"], "nightdesk.yaml", {}).health.drainDelay).toBe(5000);
       expect(await list("poddisruptionbudgets", "/apis/policy/v1")).toHaveLength(1);
+    });
+
+    test("gives replicas on PostgreSQL alone, with no volume", async () => {
+      const { pods, list } = await home("outside");
+      await helm("outside", { ...REQUIRED, replicas: 2, engines: { postgres: true } });
+      const [{ spec }] = await pods(2);
+      expect(spec.containers[0].env.map(({ name }) => name)).not.toContain("NIGHTDESK_CLICKHOUSE_URL");
+      expect(await list("persistentvolumeclaims")).toEqual([]);
     });
 
     test("grants what the named actions need, and nothing else", async () => {
