@@ -61,11 +61,11 @@ export class Guard {
     const { traceId, agent, runId, callId, tool } = question;
     const id = entryId(traceId ?? subjectKey(agent) + runId, callId, tool);
     const asked = question.steps ? { ...question, steps: this.#runs.given(question, question.steps) } : question;
-    const steps = asked.steps ?? this.#runs.atHand(question);
+    const { db } = this.#options.journal;
+    const steps = asked.steps ?? (isShared(db) ? await this.#runs.reported(db, question) : this.#runs.atHand(question));
     if (steps.length > 0) {
       const { effect } = classifyTool(question, settingsOf(this.#options.config.agents, agent).tools.get(tool));
       // Inside the transaction, indexing a large result would keep every other agent waiting.
-      if (!steps && isShared(this.#options.journal.db)) await this.#runs.reported(this.#options.journal.db, question);
       await readAhead(question, { ...question, steps }, effect);
     }
     return await this.#commits.run(id, (round) => round.check(id, asked));
