@@ -52,7 +52,9 @@ export class AgentSpanFeed {
 
   async agentSpans(after: number, limit: number): Promise<AgentSpan[]> {
     const closed = floorTo(this.#clock() - this.#settings.lag, this.#settings.every);
-    if (after < this.#served) await this.#resume(after, closed);
+    // Another replica may have polled since this one last did.
+    const isOvertaken = this.#through < closed && (await this.#counters.get(THROUGH)) > this.#through;
+    if (after < this.#served || isOvertaken) await this.#resume(after, closed);
     this.#served = after;
     this.#waiting = this.#waiting.filter(({ position }) => position > after);
     while (this.#waiting.length < limit && this.#through < closed) {

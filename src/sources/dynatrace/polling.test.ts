@@ -134,15 +134,18 @@ test("agents' spans come once each and in order, across pages, long spans and a 
   expect(seen.at(-1)).toMatchObject({ authenticated: true, agentAttributes: { "gen_ai.tool.name": "pay" } });
 });
 
-test("with no agents, each new minute is looked at once, also after a restart", async () => {
+test("with no agents, each new minute is looked at once, whichever replica or restart looks", async () => {
   const { feed, tenant, time } = await connect(eachMinute());
   const first = feed();
   for (const _ of [1, 2, 3]) await first.agentSpans(0, 400);
   time.now += HOUR;
   await feed().agentSpans(0, 400);
+  time.now += MINUTE;
+  await first.agentSpans(0, 400);
   expect(tenant.asked.map((one) => /T(\S+):00\.000Z\/\S*T(\S+):00\.000Z/.exec(one)?.slice(1).join())).toEqual([
     "11:10,12:10",
     "12:10,13:10",
+    "13:10,13:11",
   ]);
 });
 
