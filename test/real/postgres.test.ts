@@ -1,6 +1,7 @@
 import { afterAll, describe, vi } from "vitest";
 import { startPostgres } from "../support/postgres.ts";
 import { testMigrate } from "./postgres/migrate.ts";
+import { testRecords } from "./postgres/records.ts";
 import { testSharing } from "./postgres/sharing.ts";
 import { testState } from "./postgres/state.ts";
 
@@ -35,6 +36,7 @@ for (const name of CONTRACT) {
 
 if (!process.env.CONTRACT) {
   describe("the state", () => testState(postgres));
+  describe("records", () => testRecords(postgres));
   describe("replicas", () => testSharing(postgres));
   describe("nightdesk migrate", () => testMigrate(postgres));
 }

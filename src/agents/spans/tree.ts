@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../core/json.ts";
 import { refOf } from "../../core/subject.ts";
+import { clip, LIMITS } from "../../telemetry/otlp/limits.ts";
 import type { SpanRecord } from "../../telemetry/records.ts";
 import type { AgentStart } from "./activity.ts";
 import { type Role, roleOf, textOf } from "./vocabularies.ts";
@@ -47,7 +48,8 @@ export function basicsOf(node: Node): Omit<AgentStart, "kind"> {
   const owner = [node, ...ancestorsOf(node)].find(agentNameOn);
   const agent = {
     ...refOf(owner?.span.resource ?? resource),
-    subject: (owner && agentNameOn(owner)) ?? resource.subject,
+    // An attribute may be far longer than a name, and than PostgreSQL can index.
+    subject: clip((owner && agentNameOn(owner)) ?? resource.subject, LIMITS.name),
   };
   return { agent, traceId, spanId, runId: traceId, time: start, durationMs, failed };
 }
