@@ -39,8 +39,11 @@ interface Place {
 const ROWS_PER_STEP = 2000;
 const STEPS_PER_PAGE = 50;
 
+/** Lowered as both databases lower the column: in ASCII alone. PostgreSQL would lower a parameter by its locale. */
 function likePattern(text: string): string {
-  const stored = JSON.stringify(text).slice(1, -1);
+  const stored = JSON.stringify(text)
+    .slice(1, -1)
+    .replace(/[A-Z]/g, (letter) => letter.toLowerCase());
   return `%${stored.replace(/[!%_]/g, "!$&")}%`;
 }
 
@@ -86,7 +89,7 @@ export async function searchLedger(db: StateDatabase, filter: LedgerFilter & Pag
     if (tool !== undefined) query = query.where("tool", "=", tool);
     if (outcome) query = query.where("outcome", "=", outcome);
     if (decision) query = query.where("decision", "=", decision);
-    if (search) query = query.where(sql<boolean>`lower(data) like lower(${likePattern(search)}) escape '!'`);
+    if (search) query = query.where(sql<boolean>`lower(data) like ${likePattern(search)} escape '!'`);
     found.push(...(await query.limit(limit + 1 - found.length).execute()));
     if (found.length > limit) return pageOf(found.slice(0, limit), found[limit - 1]);
     if (!end) return pageOf(found);
