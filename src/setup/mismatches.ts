@@ -3,6 +3,7 @@ import { fingerprintOf } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import type { Check } from "../connections/connection.ts";
 import { describeSubject, type SubjectRef, sameSubject } from "../core/subject.ts";
+import { covers } from "../notify/routes.ts";
 import type { Server } from "./test-span.ts";
 
 type Listed = Omit<SubjectRef, "subject"> & { readonly name: string; readonly kind: string };
@@ -11,11 +12,13 @@ type Listed = Omit<SubjectRef, "subject"> & { readonly name: string; readonly ki
 export async function mismatches(config: Config, server: Server): Promise<Check[]> {
   const { fingerprint } = await server.get<{ fingerprint: string }>("/configuration");
   const seen = (await server.all<Listed>("/subjects")).map((one) => ({ ...one, subject: one.name }));
+  const agents = seen.filter(({ kind }) => kind === "agent");
   const stale = "The server runs with another configuration than this one. Restart it to use this one.";
   return [
     ...(fingerprint === fingerprintOf(config) ? [] : [stale]),
     ...[...config.actions, ...config.probes].flatMap(({ name, target }) => misaimed(name, target, seen)),
-    ...seen.filter(({ kind }) => kind === "agent").flatMap((agent) => uncovered(agent, config)),
+    ...agents.flatMap((agent) => uncovered(agent, config)),
+    ...idleApprovalRules(config, agents),
   ].map((text) => ({ outcome: "warning", text }));
 }
 
@@ -32,6 +35,17 @@ function misaimed(name: string, target: SubjectRef, seen: readonly SubjectRef[])
 function asTarget({ subject, environment, namespace }: SubjectRef): string {
   const parts = Object.entries({ subject, environment, namespace }).filter(([, value]) => value);
   return `\`{ ${parts.map(([key, value]) => `${key}: ${JSON.stringify(value)}`).join(", ")} }\``;
+}
+
+/** A misspelt one leaves any approver to decide alone. It cannot be refused at start-up, since its agent may come later. */
+function idleApprovalRules({ approvals, actions }: Config, agents: readonly SubjectRef[]): string[] {
+  const targets = actions.map(({ target }) => target);
+  const stakes = { fix: targets, undo: [...targets, ...agents], call: agents };
+  return approvals.flatMap((rule, index) =>
+    rule.kinds.some((kind) => stakes[kind].some((subject) => covers(rule, subject)))
+      ? []
+      : `Rule ${index + 1} under \`approvals\` matches no action's target and no agent seen, so it protects nothing.`,
+  );
 }
 
 function uncovered(agent: SubjectRef, { agents }: Config): string[] {

@@ -91,6 +91,7 @@ test("a misspelt agent, an undo for another environment and an edit since start-
     const refund = { value: "args.amount", currency: "USD", limits: { value: limit } };
     return {
       agents: [{ name: "refunds", tools: { refund: { ...refund, undo: { http: { url: "http://a.test" } } } } }],
+      approvals: ["prod", "production"].map((environment) => ({ environment, people: 2 })),
     };
   };
   const stage = await openStage(declaring("5 USD"));
@@ -116,6 +117,7 @@ test("a misspelt agent, an undo for another environment and an edit since start-
   expect(await warnings("5 USD")).toEqual([
     "Calls of refunds (prod) cannot be undone until its entry has `environment: prod`.",
     "No entry under `agents` covers refund, so no declared limit or rule binds it.",
+    expect.stringMatching(/^Rule 2 under `approvals` matches no/),
   ]);
   expect(await warnings("6 USD")).toContainEqual(expect.stringContaining("another configuration"));
 });
