@@ -2,7 +2,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { chromium, type Page } from "playwright-core";
 import { formatNumber } from "../src/core/format.ts";
-import { quantile } from "../src/investigate/statistics.ts";
+import { quantile } from "../src/core/statistics.ts";
 import { NOW, serveLargeInstall, TOKEN } from "./large-install.ts";
 
 /**

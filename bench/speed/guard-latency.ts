@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
+import { quantile } from "../../src/core/statistics.ts";
 import { SECOND } from "../../src/core/time.ts";
-import { quantile } from "../../src/investigate/statistics.ts";
 import { type Case, millisecondsOf } from "./case.ts";
 import { GUARDED } from "./guard.ts";
 import { CONNECTIONS, confirm, counted, DETECTION, untilDetected } from "./ingest.ts";

@@ -3,7 +3,7 @@ import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { messageOf } from "../../src/core/errors.ts";
 import { formatNumber } from "../../src/core/format.ts";
-import { median } from "../../src/investigate/statistics.ts";
+import { median } from "../../src/core/statistics.ts";
 import { type Case, type Figure, roundOf } from "./case.ts";
 import { HEADLINE, WIDE } from "./cases.ts";
 

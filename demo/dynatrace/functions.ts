@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
-import { firstOfEach, quantile } from "../../src/investigate/statistics.ts";
+import { firstOfEach } from "../../src/core/lists.ts";
+import { quantile } from "../../src/core/statistics.ts";
 import { compare, DqlError, duration, isNumeric, keyOf, msOf, Tagged, uid, type Value } from "./values.ts";
 
 type Options = Readonly<Record<string, Value>>;

@@ -1,5 +1,5 @@
+import { groupBy } from "../../src/core/lists.ts";
 import type { Clock, Window } from "../../src/core/time.ts";
-import { groupBy } from "../../src/investigate/statistics.ts";
 import { DqlError, keyOf, type Row } from "./values.ts";
 
 export interface Stored {

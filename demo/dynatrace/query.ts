@@ -1,5 +1,5 @@
+import { firstOfEach, groupBy } from "../../src/core/lists.ts";
 import { ceilTo, floorTo, HOUR, MINUTE, type Window } from "../../src/core/time.ts";
-import { firstOfEach, groupBy } from "../../src/investigate/statistics.ts";
 import {
   type Columns,
   checkOptions,

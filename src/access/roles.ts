@@ -14,7 +14,7 @@ const CONFINEMENTS: Readonly<Record<Exclude<Role, "administrator">, string>> = {
   approver: "An approver can read, decide, steer incidents, pause and freeze.",
 };
 
-export const HOLDERS: Readonly<Record<Role, string>> = {
+const HOLDERS: Readonly<Record<Role, string>> = {
   ingest: "an ingest token",
   agent: "the agent's own token",
   viewer: "a viewer",

@@ -1,4 +1,4 @@
-import { memoise } from "../telemetry/otlp/values.ts";
+import { memoise } from "../core/memoise.ts";
 import type { ToolCall } from "./call.ts";
 
 export type Effect = "read" | "side-effect";

@@ -1,8 +1,8 @@
-import { createHmac, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { z } from "zod";
 import { Refusal } from "../core/errors.ts";
-import { MINUTE, SECOND } from "../core/time.ts";
+import { isSameSignature, requireRecent } from "../core/signature.ts";
 
 const header = z.string().trim().min(1).toLowerCase();
 
@@ -14,19 +14,15 @@ export const grafanaSchema = z.strictObject({
 
 export type GrafanaSigning = z.output<typeof grafanaSchema>;
 
-const OLDEST_MS = 5 * MINUTE;
-
 export function checkSignature(signing: GrafanaSigning, headers: IncomingHttpHeaders, body: Buffer, now: number): void {
   const hmac = createHmac("sha256", signing.secret);
   if (signing.timestampHeader) {
     const seconds = headers[signing.timestampHeader];
-    if (!(Math.abs(now - Number(seconds) * SECOND) <= OLDEST_MS)) {
-      throw new Refusal("unauthenticated", `${signing.timestampHeader} is missing, or over 5 minutes from our clock.`);
-    }
+    requireRecent(signing.timestampHeader, seconds, now);
     hmac.update(`${seconds}:`);
   }
   const [wanted, given] = [hmac.update(body).digest(), Buffer.from(String(headers[signing.header]), "hex")];
-  if (given.length === wanted.length && timingSafeEqual(given, wanted)) return;
+  if (isSameSignature(given, wanted)) return;
   throw new Refusal(
     "unauthenticated",
     "The signature is wrong. grafana.secret and grafana.timestampHeader must match the contact point's.",

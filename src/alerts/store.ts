@@ -1,4 +1,5 @@
 import { boundedKey } from "../core/digest.ts";
+import { chunks } from "../core/lists.ts";
 import { type Instant, MINUTE, toInstant, toMs } from "../core/time.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { Alert, StoredAlert } from "./alert.ts";
@@ -77,6 +78,5 @@ export async function ageAlerts(db: StateDatabase, before: Instant, now: Instant
 }
 
 export function batchesOf<Item>(items: readonly Item[]): Item[][] {
-  const length = Math.ceil(items.length / ROWS_AT_ONCE);
-  return Array.from({ length }, (_, index) => items.slice(index * ROWS_AT_ONCE, (index + 1) * ROWS_AT_ONCE));
+  return chunks(items, ROWS_AT_ONCE);
 }

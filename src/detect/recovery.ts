@@ -1,10 +1,10 @@
 import { messageOf } from "../core/errors.ts";
 import { formatDuration, plural } from "../core/format.ts";
+import { firstOfEach } from "../core/lists.ts";
 import { refOf, subjectKey } from "../core/subject.ts";
 import { ceilTo, floorTo, toInstant, toMs, type Window } from "../core/time.ts";
 import type { Verification } from "../incidents/events.ts";
 import type { Reader } from "../investigate/reader.ts";
-import { firstOfEach } from "../investigate/statistics.ts";
 import type { Series, SeriesFamily } from "../sources/source.ts";
 import { Frame } from "./frame.ts";
 import { CLEAR_BUCKETS, type Condition, conditionOf } from "./rules/rule.ts";

@@ -79,7 +79,7 @@ function effectsOf(
 }
 
 /** What an incident has set in motion stays with it, or another might do it again. */
-export function canMerge(incident: Incident): boolean {
+function canMerge(incident: Incident): boolean {
   if (incident.containment.calls.some(({ fate }) => fate)) return false;
   return fixPhase(incident) !== "acting" && !(fixPhase(incident) === "verifying" && standingFix(incident));
 }

@@ -1,5 +1,6 @@
 import { isInducible, ONSET_SLACK_MS, onsetOf } from "../agents/conduct/blame.ts";
 import { FAILURES } from "../agents/conduct/failures.ts";
+import { firstOfEach, groupBy } from "../core/lists.ts";
 import { refOf, type SubjectRef, sameSubject, subjectKey } from "../core/subject.ts";
 import { toInstant, toMs } from "../core/time.ts";
 import { SEVERITIES, type Signal } from "../detect/signal.ts";
@@ -8,7 +9,6 @@ import type { DiagnosisRequest } from "./analysis.ts";
 import type { Note } from "./diagnose.ts";
 import type { Diagnosis, FaultClass, RuledOut, Suspect } from "./diagnosis.ts";
 import type { Reader } from "./reader.ts";
-import { firstOfEach, groupBy } from "./statistics.ts";
 
 /** An agent with signals, and what the ledger shows against it. */
 interface Accused extends Suspect {

@@ -1,3 +1,4 @@
+import { maxBy } from "../core/lists.ts";
 import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import { HOUR, toMs, type Window } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
@@ -9,7 +10,6 @@ import { reach } from "./graph.ts";
 import { likelyTroubles, sceneAt } from "./onset.ts";
 import { type Candidate, rank } from "./rank.ts";
 import type { Scene } from "./scene.ts";
-import { maxBy } from "./statistics.ts";
 import { resolutionOf, type Scope, type Survey, takeSurvey } from "./survey.ts";
 
 /** What a person said when they redirected the investigation. */

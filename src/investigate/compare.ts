@@ -1,7 +1,8 @@
+import { maxBy } from "../core/lists.ts";
+import { clamp, median, quantile, sum, totalWeight, weightedMean, weightedMedian } from "../core/statistics.ts";
 import type { Window } from "../core/time.ts";
 import type { Series } from "../sources/source.ts";
 import { levelsOf, type Plot, type Point, pointsOf, within } from "./shift.ts";
-import { clamp, maxBy, median, quantile, sum, totalWeight, weightedMean, weightedMedian } from "./statistics.ts";
 import { type Direction, type Measure, precedentOf, troubledStretch } from "./stretch.ts";
 
 export interface Periods {

@@ -1,5 +1,6 @@
 import { withoutAgentWork } from "../agents/conduct/own-work.ts";
 import { formatDuration, plural } from "../core/format.ts";
+import { firstOfEach } from "../core/lists.ts";
 import { refOf, type SubjectRef, sameSubject, subjectKey } from "../core/subject.ts";
 import { toInstant } from "../core/time.ts";
 import { diagnoseAgents, isConductSignal } from "./agents.ts";
@@ -20,7 +21,6 @@ import { type Candidate, isSymptom } from "./rank.ts";
 import type { Reader } from "./reader.ts";
 import { isExcused, ruleOut } from "./ruled-out.ts";
 import type { Scene } from "./scene.ts";
-import { firstOfEach } from "./statistics.ts";
 
 export type { DiagnosisRequest, Guidance };
 

@@ -1,9 +1,9 @@
+import { median, quantile, sum, totalWeight } from "../core/statistics.ts";
 import type { Window } from "../core/time.ts";
 import { metricRole } from "../sources/metric-role.ts";
 import type { Series } from "../sources/source.ts";
 import { doublings, failureSize } from "./findings/finding.ts";
 import { type Point, pointsOf } from "./shift.ts";
-import { median, quantile, sum, totalWeight } from "./statistics.ts";
 import type { Survey } from "./survey.ts";
 import { LEAST_DELAY_MS } from "./usual.ts";
 

@@ -1,6 +1,6 @@
+import { groupBy } from "../core/lists.ts";
 import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import type { Edge } from "../sources/source.ts";
-import { groupBy } from "./statistics.ts";
 
 /** Who calls whom. It may have cycles. */
 export class Graph {

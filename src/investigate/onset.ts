@@ -1,7 +1,8 @@
+import { groupBy, maxBy } from "../core/lists.ts";
+import { sum } from "../core/statistics.ts";
 import { floorTo, type Window } from "../core/time.ts";
 import type { Episode } from "./episodes.ts";
 import { Scene, sampleInterval } from "./scene.ts";
-import { groupBy, maxBy, sum } from "./statistics.ts";
 import type { Survey } from "./survey.ts";
 
 /** A shorter episode is a blip. */

@@ -1,8 +1,8 @@
+import { maxBy } from "../core/lists.ts";
 import { type SubjectRef, sameSubject } from "../core/subject.ts";
 import type { Finding, FindingKind } from "./findings/finding.ts";
 import { reach } from "./graph.ts";
 import type { Scene } from "./scene.ts";
-import { maxBy } from "./statistics.ts";
 
 /** A subject's findings, strongest first. */
 export type FindingsOf = (subject: SubjectRef) => readonly Finding[];

@@ -1,8 +1,9 @@
+import { firstOfEach, groupBy } from "../core/lists.ts";
+import { sum } from "../core/statistics.ts";
 import { refOf, type SubjectRef, subjectKey } from "../core/subject.ts";
 import { type Finding, type FindingKind, groundKey } from "./findings/finding.ts";
 import { type Explanation, explain } from "./propagation.ts";
 import type { Scene } from "./scene.ts";
-import { firstOfEach, groupBy, sum } from "./statistics.ts";
 
 /** A subject, weighed as the cause. */
 export interface Candidate extends SubjectRef {

@@ -1,3 +1,4 @@
+import { maxBy } from "../core/lists.ts";
 import { refOf, type SubjectRef, sameSubject } from "../core/subject.ts";
 import type { Citations } from "./cite.ts";
 import { isCredible } from "./confidence.ts";
@@ -5,7 +6,6 @@ import type { RuledOut } from "./diagnosis.ts";
 import type { Finding } from "./findings/finding.ts";
 import type { Candidate } from "./rank.ts";
 import type { Scene } from "./scene.ts";
-import { maxBy } from "./statistics.ts";
 
 /** A callee's trouble that fits this well accounts for the caller's. */
 const ACCOUNTED_FOR = 0.5;

@@ -1,9 +1,10 @@
+import { groupBy, maxBy } from "../core/lists.ts";
+import { median } from "../core/statistics.ts";
 import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import type { Window } from "../core/time.ts";
 import { metricRole } from "../sources/metric-role.ts";
 import type { Series, SeriesFamily } from "../sources/source.ts";
 import type { Periods } from "./compare.ts";
-import { groupBy, maxBy, median } from "./statistics.ts";
 import type { Survey } from "./survey.ts";
 import { type Metric, Usual } from "./usual.ts";
 

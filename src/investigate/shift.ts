@@ -1,8 +1,8 @@
+import { sum, type Weighted, weightedMean, weightedMedian } from "../core/statistics.ts";
 import { SECOND, type Window } from "../core/time.ts";
 import type { Column, Reading, Series } from "../sources/source.ts";
 import type { Claim, Shift } from "./diagnosis.ts";
 import type { Evidence } from "./evidence.ts";
-import { sum, type Weighted, weightedMean, weightedMedian } from "./statistics.ts";
 
 /** One measure of one series. */
 export interface Plot {

@@ -1,5 +1,6 @@
+import { maxBy } from "../core/lists.ts";
+import { totalWeight, weightedMean, weightedMedian } from "../core/statistics.ts";
 import type { Point } from "./shift.ts";
-import { maxBy, totalWeight, weightedMean, weightedMedian } from "./statistics.ts";
 
 /** 1 looks for a rise and -1 for a fall. */
 export type Direction = 1 | -1;

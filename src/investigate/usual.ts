@@ -1,9 +1,10 @@
+import { groupBy, maxBy } from "../core/lists.ts";
+import { median, sum, weightedMedian } from "../core/statistics.ts";
 import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import type { Window } from "../core/time.ts";
 import type { MetricRole } from "../sources/metric-role.ts";
 import type { MetricSeries, Series } from "../sources/source.ts";
 import { levelsOf, pointsOf, within } from "./shift.ts";
-import { groupBy, maxBy, median, sum, weightedMedian } from "./statistics.ts";
 import type { Survey } from "./survey.ts";
 
 export interface Metric {

@@ -1,13 +1,14 @@
 import { addTallies, type Tally } from "../agents/containment/exposure.ts";
 import { workIn } from "../agents/ledger/hours.ts";
 import { type CallTotals, NO_CALLS, plus } from "../agents/ledger/totals.ts";
+import { groupBy } from "../core/lists.ts";
 import type { Money } from "../core/money.ts";
+import { quantile } from "../core/statistics.ts";
 import { refOf, type SubjectRef } from "../core/subject.ts";
 import { type Instant, toInstant, type Window } from "../core/time.ts";
 import { recapsIn } from "../incidents/past/past.ts";
 import { type Acceptance, addModelUse, type ModelUse, type Recap } from "../incidents/past/recap.ts";
 import type { FaultClass } from "../investigate/diagnosis.ts";
-import { groupBy, quantile } from "../investigate/statistics.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { Figures } from "./figures.ts";
 import type { Recommendation } from "./recommendations/recommendation.ts";

@@ -1,9 +1,9 @@
+import { firstOfEach, groupBy } from "../core/lists.ts";
 import { type SubjectRef, subjectKey } from "../core/subject.ts";
 import { DAY, type Instant, SECOND, toInstant } from "../core/time.ts";
 import type { Health, SubjectHealth } from "../detect/signal.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { involvedIn } from "../incidents/status.ts";
-import { firstOfEach, groupBy } from "../investigate/statistics.ts";
 import type { SharedDetection } from "../replicas/detection.ts";
 import type { Reading, RequestSeries, Series, Source, SubjectInfo } from "../sources/source.ts";
 

@@ -11,7 +11,7 @@ export interface Written {
   readonly isNew: boolean;
 }
 
-export function editorSchema(): object {
+function editorSchema(): object {
   const schema = z.toJSONSchema(configSchema, {
     io: "input",
     target: "draft-7",

@@ -2,12 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { z } from "zod";
 import type { Receipt } from "../actions/target.ts";
 import { type ConnectionState, Vitals } from "../connections/connection.ts";
+import { MIB } from "../core/bytes.ts";
 import { messageOf } from "../core/errors.ts";
 import { formatDuration } from "../core/format.ts";
 import { callHttp, type HttpCall, type HttpReply } from "../core/http.ts";
 import { type Clock, MINUTE, SECOND } from "../core/time.ts";
 
-const MOST_BYTES = 64 * 2 ** 20;
+const MOST_BYTES = 64 * MIB;
 const RETRIES = 2;
 /** A longer wait than this is not sat out: calls fail at once until it is over. */
 const LONGEST_WAIT_MS = 5 * SECOND;

@@ -1,5 +1,5 @@
-import { type Compilable, type CompiledQuery, type Expression, PostgresAdapter, type SqlBool, sql } from "kysely";
-import type { StateDatabase } from "./database.ts";
+import { type Compilable, type CompiledQuery, type Expression, type SqlBool, sql } from "kysely";
+import { isShared, type StateDatabase } from "./database.ts";
 import { Repeated } from "./sqlite.ts";
 
 /** For the guard's path, where building a query with Kysely costs more than running it. */
@@ -14,8 +14,6 @@ class Blank {
 
 const BLANKS = new Proxy({}, { get: (_, name: string) => new Blank(name) });
 const ROWS_PER_STATEMENT = 500;
-
-const isPostgres = (db: StateDatabase): boolean => db.getExecutor().adapter instanceof PostgresAdapter;
 
 function compilerOf<Values, Row>(build: (db: StateDatabase, blanks: Values) => Compilable<Row>) {
   const compiled = new WeakMap<object, CompiledQuery<Row>>();
@@ -49,7 +47,7 @@ export function precompiledInsert<Row extends object>(
   let compile: ((db: StateDatabase) => CompiledQuery) | undefined;
   return async (db, rows) => {
     if (!rows[0]) return;
-    if (isPostgres(db)) {
+    if (isShared(db)) {
       for (let at = 0; at < rows.length; at += ROWS_PER_STATEMENT)
         await db.executeQuery(build(db, rows.slice(at, at + ROWS_PER_STATEMENT)));
       return;
@@ -63,7 +61,7 @@ export function precompiledInsert<Row extends object>(
 
 /** `list` is a JSON array of ASCII text, so that a list of any length is one parameter. */
 export function isAmong(db: StateDatabase, column: string, list: string): Expression<SqlBool> {
-  return isPostgres(db)
+  return isShared(db)
     ? sql`${sql.ref(column)} = any(array(select json_array_elements_text(${list}::json)))`
     : sql`${sql.ref(column)} in (select value from json_each(${list}))`;
 }

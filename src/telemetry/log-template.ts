@@ -1,4 +1,4 @@
-import { memoise } from "./otlp/values.ts";
+import { memoise } from "../core/memoise.ts";
 
 const MASK = "<*>";
 const MAX_READ = 1000;

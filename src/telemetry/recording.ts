@@ -1,10 +1,10 @@
 import { readFile, stat } from "node:fs/promises";
+import { MIB } from "../core/bytes.ts";
 import { messageOf, Refusal } from "../core/errors.ts";
 import { plural } from "../core/format.ts";
 import { parseTopology, type Topology, unknownNames, withTopology } from "../sources/topology.ts";
 import { openTelemetryStore } from "./duckdb/open.ts";
 import { type FileRequest, readRequests } from "./otlp/file.ts";
-import { MIB } from "./otlp/limits.ts";
 import type { Rejected } from "./records.ts";
 import type { TelemetryStore } from "./store.ts";
 

@@ -8,7 +8,7 @@ import type { ActionOutcome } from "../proposal.ts";
 import type { Receipt } from "../target.ts";
 import type { CloudRunAction } from "./settings.ts";
 
-export const TO_LATEST = "TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST";
+const TO_LATEST = "TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST";
 export const TO_REVISION = "TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION";
 
 const MOST_PAGES = 20;

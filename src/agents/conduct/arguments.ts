@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import type { JsonObject } from "../../core/json.ts";
 import { entryOf } from "../../core/maps.ts";
-import { memoise } from "../../telemetry/otlp/values.ts";
+import { memoise } from "../../core/memoise.ts";
 import { wordSet, wordsOfName } from "../tools.ts";
 import { type Leaf, leavesOf } from "../values.ts";
 

@@ -71,11 +71,7 @@ export interface ResultReport {
   readonly omitted?: boolean;
 }
 
-/** `POST /tools`, when a client starts. */
-export interface ToolsRequest extends AgentName {
-  readonly tools: readonly ToolDescription[];
-}
-
+/** The answer to `POST /tools`, which a client asks when it starts. */
 export interface ToolsReply {
   readonly shadow: boolean;
   readonly tools: readonly { readonly tool: string; readonly fallback: Fallback }[];

@@ -1,4 +1,5 @@
 import { digestOf } from "../../core/digest.ts";
+import { isTooDeep } from "../../core/json.ts";
 import { entryOf } from "../../core/maps.ts";
 import { subjectKey } from "../../core/subject.ts";
 import { floorTo, MINUTE, SECOND } from "../../core/time.ts";
@@ -6,7 +7,6 @@ import type { StateDatabase } from "../../state/database.ts";
 import type { ToolExecution } from "../spans/activity.ts";
 import type { LedgerEntry } from "./entry.ts";
 import { knownAgents } from "./hours.ts";
-import { isTooDeep } from "./outcome.ts";
 import type { Sighting } from "./traces.ts";
 
 const CLOCK_SKEW_MS = 5 * SECOND;

@@ -1,3 +1,4 @@
+import { isTooDeep } from "../../core/json.ts";
 import type { Money } from "../../core/money.ts";
 import { toInstant } from "../../core/time.ts";
 import { appraise } from "../appraise.ts";
@@ -9,7 +10,7 @@ import type { AgentSettings } from "../settings.ts";
 import type { ModelCall, ToolExecution } from "../spans/activity.ts";
 import { entryId } from "./book.ts";
 import type { LedgerEntry, UsageEntry } from "./entry.ts";
-import { isTooDeep, withOutcome } from "./outcome.ts";
+import { withOutcome } from "./outcome.ts";
 
 const NO_RUN: RunContext = { request: undefined, steps: [] };
 

@@ -1,17 +1,11 @@
 import type { Json } from "../../core/json.ts";
+import { isTooDeep } from "../../core/json.ts";
 import { appraise, undoOf } from "../appraise.ts";
 import { LIMITS } from "../provenance/limits.ts";
 import type { AgentSettings } from "../settings.ts";
 import type { LedgerEntry } from "./entry.ts";
 
-export const MAX_DEPTH = 100;
 const MAX_RESULT_LENGTH = 256 * 1024;
-
-/** Nesting past this would overflow the stack of whatever walks it. */
-export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return room === 0 || Object.values(value).some((child) => isTooDeep(child, room - 1));
-}
 
 function storable(result: Json | undefined, longest: number): Json | undefined {
   if (result === undefined) return undefined;

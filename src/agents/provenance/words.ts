@@ -1,4 +1,4 @@
-import { memoise } from "../../telemetry/otlp/values.ts";
+import { memoise } from "../../core/memoise.ts";
 import { wordSet } from "../tools.ts";
 
 const ENDING = /(?:ations?|ions?|ments?|ings?|ed|es|(?<!s)s|e)$/;

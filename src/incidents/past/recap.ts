@@ -1,13 +1,14 @@
 import type { Conduct } from "../../agents/conduct/conduct.ts";
 import { exposureOf, type Tally, tally } from "../../agents/containment/exposure.ts";
+import { firstOfEach, groupBy } from "../../core/lists.ts";
 import { type Money, moneyOf, sumMoney } from "../../core/money.ts";
+import { sum } from "../../core/statistics.ts";
 import { refOf, type SubjectRef, sameSubject } from "../../core/subject.ts";
 import type { FaultClass } from "../../investigate/diagnosis.ts";
 import type { PastIncident } from "../../investigate/lookups/lookups.ts";
 import type { Review } from "../../investigate/model/review.ts";
 import { findingOf } from "../../investigate/model/review.ts";
 import type { SelfCheck } from "../../investigate/self-check/verdict.ts";
-import { firstOfEach, groupBy, sum } from "../../investigate/statistics.ts";
 import { type Figures, figuresOf } from "../../reports/figures.ts";
 import type { Recorded, Verification } from "../events.ts";
 import type { Incident } from "../incident.ts";

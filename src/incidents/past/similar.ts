@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
+import { firstOfEach } from "../../core/lists.ts";
 import { sameSubject } from "../../core/subject.ts";
 import type { PastIncident } from "../../investigate/lookups/lookups.ts";
-import { firstOfEach } from "../../investigate/statistics.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import { historyOf } from "../store.ts";
 import { latestRecaps, recall } from "./past.ts";

@@ -1,8 +1,8 @@
 import { Refusal } from "../../core/errors.ts";
+import { firstOfEach, groupBy } from "../../core/lists.ts";
 import { describeSubject, refOf, type SubjectRef, subjectKey } from "../../core/subject.ts";
 import { stemsOf } from "../../core/words.ts";
 import { subjectsNamed, wholeName } from "../../investigate/self-check/wording.ts";
-import { firstOfEach, groupBy } from "../../investigate/statistics.ts";
 import type { SeriesRef } from "../../sources/source.ts";
 
 const MOST = 5;

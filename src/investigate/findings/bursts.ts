@@ -1,6 +1,6 @@
+import { clamp } from "../../core/statistics.ts";
 import { MINUTE } from "../../core/time.ts";
 import type { Scene } from "../scene.ts";
-import { clamp } from "../statistics.ts";
 import type { Finding } from "./finding.ts";
 
 /** A metric that moves for this share of the trouble has kept up with it. */

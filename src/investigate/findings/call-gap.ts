@@ -1,9 +1,9 @@
+import { groupBy, maxBy } from "../../core/lists.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import type { CallSeries } from "../../sources/source.ts";
 import { type Comparison, compareTimings } from "../compare.ts";
 import type { Scene } from "../scene.ts";
 import { levelsOf, pointsOf, within } from "../shift.ts";
-import { groupBy, maxBy } from "../statistics.ts";
 import { doublings, type Finding, movement, strengthOf } from "./finding.ts";
 import { GAP_TIME } from "./timings.ts";
 

@@ -1,4 +1,6 @@
 import { formatDuration, formatNumber, formatPercent } from "../../core/format.ts";
+import { firstOfEach } from "../../core/lists.ts";
+import { sum } from "../../core/statistics.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import type { Window } from "../../core/time.ts";
 import type { Change, Series } from "../../sources/source.ts";
@@ -6,7 +8,6 @@ import type { Comparison } from "../compare.ts";
 import type { FaultClass } from "../diagnosis.ts";
 import type { Scene } from "../scene.ts";
 import { countsOf, within } from "../shift.ts";
-import { firstOfEach, sum } from "../statistics.ts";
 
 export type FindingKind =
   | "latency"

@@ -1,10 +1,11 @@
 import { formatNumber } from "../../core/format.ts";
+import { groupBy } from "../../core/lists.ts";
+import { sum } from "../../core/statistics.ts";
 import { subjectKey } from "../../core/subject.ts";
 import type { LogSeries, Series } from "../../sources/source.ts";
 import { type Comparison, compareCounts, compareRates } from "../compare.ts";
 import type { Scene } from "../scene.ts";
 import { countsOf } from "../shift.ts";
-import { groupBy, sum } from "../statistics.ts";
 import { COMPLAINT, COUNTED, doublings, type Finding, failureSize, lossStrength, strengthOf } from "./finding.ts";
 
 const QUOTED_CHARACTERS = 120;

@@ -1,9 +1,10 @@
+import { groupBy, maxBy } from "../../core/lists.ts";
+import { sum } from "../../core/statistics.ts";
 import { subjectKey } from "../../core/subject.ts";
 import { SECOND } from "../../core/time.ts";
 import { msPerUnit, type Symptom, unitOf } from "../../sources/metric-role.ts";
 import { type Comparison, compareCounts, compareFromNothing, compareLevels } from "../compare.ts";
 import type { Scene } from "../scene.ts";
-import { groupBy, maxBy, sum } from "../statistics.ts";
 import { LEAST_DELAY_MS, type Metric } from "../usual.ts";
 import { doublings, type Finding, failureSize, metricLabel, movement, strengthOf } from "./finding.ts";
 import { slowToReach } from "./slow-to-reach.ts";

@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/lists.ts";
 import { subjectKey } from "../../core/subject.ts";
 import { type Resource, unitOf } from "../../sources/metric-role.ts";
 import type { MetricSeries } from "../../sources/source.ts";
@@ -5,7 +6,6 @@ import { compareLevels, type Periods } from "../compare.ts";
 import type { FaultClass } from "../diagnosis.ts";
 import type { Scene } from "../scene.ts";
 import { type Plot, pointsOf, within } from "../shift.ts";
-import { groupBy } from "../statistics.ts";
 import type { Metric } from "../usual.ts";
 import { doublings, type Finding, formatValue, metricLabel, movement, strengthOf } from "./finding.ts";
 

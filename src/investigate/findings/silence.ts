@@ -1,10 +1,11 @@
 import { formatDuration } from "../../core/format.ts";
+import { groupBy, maxBy } from "../../core/lists.ts";
+import { quantile } from "../../core/statistics.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import type { Series } from "../../sources/source.ts";
 import { compareRates } from "../compare.ts";
 import type { Scene } from "../scene.ts";
 import { levelsOf } from "../shift.ts";
-import { groupBy, maxBy, quantile } from "../statistics.ts";
 import { type Finding, strengthOf } from "./finding.ts";
 
 /** Callers that fail may have given up before they came to call it. */

@@ -1,6 +1,7 @@
+import { groupBy, maxBy } from "../../core/lists.ts";
+import { sum } from "../../core/statistics.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import type { Scene } from "../scene.ts";
-import { groupBy, maxBy, sum } from "../statistics.ts";
 import type { Finding } from "./finding.ts";
 
 /**

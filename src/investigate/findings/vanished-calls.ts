@@ -1,8 +1,8 @@
+import { firstOfEach } from "../../core/lists.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import type { Series, StepSeries } from "../../sources/source.ts";
 import { compareRates } from "../compare.ts";
 import type { Scene } from "../scene.ts";
-import { firstOfEach } from "../statistics.ts";
 import { COMPLAINT, type Finding, lossStrength, movement, NOTABLE } from "./finding.ts";
 
 /** Work that still runs, and no longer leads to a step that used to follow it. */

@@ -1,6 +1,7 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { sum } from "../statistics.ts";
+import { MIB } from "../../core/bytes.ts";
+import { sum } from "../../core/statistics.ts";
 
 /** One headed part of a Markdown file. */
 export interface Passage {
@@ -9,7 +10,7 @@ export interface Passage {
   readonly text: string;
 }
 
-const MOST = { files: 2000, fileBytes: 1024 * 1024, passageCharacters: 4000 };
+const MOST = { files: 2000, fileBytes: MIB, passageCharacters: 4000 };
 const MARKDOWN = /\.(?:md|markdown|mdx)$/i;
 const SKIPPED = /(?:^|[\\/])(?:\.|node_modules[\\/])/;
 

@@ -1,3 +1,4 @@
+import { firstOfEach } from "../../core/lists.ts";
 import { refOf, type SubjectRef } from "../../core/subject.ts";
 import { ceilTo, HOUR, MINUTE, toMs, type Window } from "../../core/time.ts";
 import type { Reading, Series } from "../../sources/source.ts";
@@ -5,7 +6,6 @@ import type { Periods } from "../compare.ts";
 import type { Diagnosis } from "../diagnosis.ts";
 import type { Evidence } from "../evidence.ts";
 import type { Reader } from "../reader.ts";
-import { firstOfEach } from "../statistics.ts";
 
 /** What a model's reads are about. Code fixes it, so that a model cannot pick a window to suit its story. */
 export interface Scope {

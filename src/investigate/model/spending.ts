@@ -1,8 +1,8 @@
 import { randomId } from "../../core/digest.ts";
 import { formatDuration, formatNumber, plural } from "../../core/format.ts";
+import { sum } from "../../core/statistics.ts";
 import { DAY, floorTo, toInstant } from "../../core/time.ts";
 import { isShared, type StateDatabase } from "../../state/database.ts";
-import { sum } from "../statistics.ts";
 import { formatDollars, type ModelCall } from "./call.ts";
 import type { Caps } from "./settings.ts";
 

@@ -1,6 +1,7 @@
+import { firstOfEach } from "../../core/lists.ts";
+import { sum } from "../../core/statistics.ts";
 import { stemsOf } from "../../core/words.ts";
 import type { Diagnosis } from "../diagnosis.ts";
-import { firstOfEach, sum } from "../statistics.ts";
 import type { Statement } from "./reply.ts";
 
 /** A statement, with words for what it is that it may not itself use. */

@@ -1,3 +1,5 @@
+import { maxBy } from "../../core/lists.ts";
+import { median } from "../../core/statistics.ts";
 import { SECOND } from "../../core/time.ts";
 import { metricRole, unitOf } from "../../sources/metric-role.ts";
 import type { Change, Reading } from "../../sources/source.ts";
@@ -5,7 +7,6 @@ import { type Comparison, compareCounts, compareLevels, compareRates, type Perio
 import type { Claim, Shift } from "../diagnosis.ts";
 import type { Evidence } from "../evidence.ts";
 import { levelsOf, type Plot, plotOf, pointsOf, within } from "../shift.ts";
-import { maxBy, median } from "../statistics.ts";
 
 /** A move must be this many times what chance gives, and this share of the larger level, to count as clear. */
 const CLEAR = { z: 6, share: 0.3, shareOfSuccess: 0.01 };

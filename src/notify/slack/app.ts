@@ -1,18 +1,17 @@
-import { createHmac, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { WebClient } from "@slack/web-api";
 import type { Connection } from "../../connections/connection.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Loop } from "../../core/repeat.ts";
-import { type Clock, MINUTE, SECOND } from "../../core/time.ts";
+import { isSameSignature, requireRecent } from "../../core/signature.ts";
+import type { Clock } from "../../core/time.ts";
 import type { Channel } from "../channel.ts";
 import type { SlackSettings } from "../settings.ts";
 import { SlackChannel } from "./channel.ts";
 import { clientOptions } from "./client.ts";
 import { hear, type PressContext } from "./presses.ts";
 import { SlackSocket } from "./socket.ts";
-
-const OLDEST_MS = 5 * MINUTE;
 
 /** One Slack app in one workspace. Making it contacts nothing. */
 export class SlackApp {
@@ -49,11 +48,10 @@ export class SlackApp {
     const { signingSecret } = this.#settings;
     if (!signingSecret) throw new Refusal("unauthenticated", "notifications.slack.signingSecret is not set.");
     const seconds = headers["x-slack-request-timestamp"];
-    if (!(Math.abs(this.#clock() - Number(seconds) * SECOND) <= OLDEST_MS))
-      throw new Refusal("unauthenticated", "X-Slack-Request-Timestamp is missing, or over 5 minutes from our clock.");
+    requireRecent("X-Slack-Request-Timestamp", seconds, this.#clock());
     const signature = createHmac("sha256", signingSecret).update(`v0:${seconds}:`).update(body).digest("hex");
     const [wanted, given] = [Buffer.from(`v0=${signature}`), Buffer.from(String(headers["x-slack-signature"]))];
-    if (given.length === wanted.length && timingSafeEqual(given, wanted)) return;
+    if (isSameSignature(given, wanted)) return;
     throw new Refusal("unauthenticated", "The signature is wrong. Check notifications.slack.signingSecret.");
   }
 }

@@ -1,5 +1,6 @@
 import type * as types from "@slack/types";
 import { plural } from "../../core/format.ts";
+import { escapeForSlack } from "../../core/slack-text.ts";
 import { describeSubject } from "../../core/subject.ts";
 import { type Instant, SECOND, toMs } from "../../core/time.ts";
 import { cut, type Letter } from "../channel.ts";
@@ -125,7 +126,7 @@ export function notice(text: string): Message {
 }
 
 export function linkTo(url: string, label: string): string {
-  return `<${escaped(url)}|${label}>`;
+  return `<${escapeForSlack(url)}|${label}>`;
 }
 
 function plain(lines: readonly string[], limit = LIMITS.section, mark = CUT): types.PlainTextElement {
@@ -160,9 +161,5 @@ function dateOf(at: Instant): string {
 
 /** What a phone's notification shows. Slack parses it, and an edit cannot turn unfurling off, so addresses are broken. */
 function fallbackOf(text: string): string {
-  return escaped(cut(text.replace(INVISIBLE, " ").replaceAll("://", "[:]//"), LIMITS.short));
-}
-
-function escaped(text: string): string {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  return escapeForSlack(cut(text.replace(INVISIBLE, " ").replaceAll("://", "[:]//"), LIMITS.short));
 }

@@ -1,7 +1,7 @@
 import { formatDuration, formatNumber, formatPercent } from "../../core/format.ts";
+import { sum, weightedMean } from "../../core/statistics.ts";
 import { floorTo, type Window } from "../../core/time.ts";
 import { type Plot, type Point, pointsOf } from "../../investigate/shift.ts";
-import { sum, weightedMean } from "../../investigate/statistics.ts";
 import type { Column, Series, SeriesFamily } from "../../sources/source.ts";
 
 export const REQUEST_MEASURES = ["errorRate", "p95Ms", "perSecond"];

@@ -2,10 +2,10 @@ import type { Work } from "../../agents/ledger/totals.ts";
 import type { AgentSettings } from "../../agents/settings.ts";
 import { formatNumber, plural } from "../../core/format.ts";
 import { compareMoney, formatMoney } from "../../core/money.ts";
+import { quantile } from "../../core/statistics.ts";
 import { type SubjectRef, sameSubject } from "../../core/subject.ts";
 import { DAY, floorTo, HOUR, toMs } from "../../core/time.ts";
 import type { Recap } from "../../incidents/past/recap.ts";
-import { quantile } from "../../investigate/statistics.ts";
 import { type Advice, agentSnippet } from "./recommendation.ts";
 
 /** An agent that went wrong in one way more than once. */

@@ -4,12 +4,13 @@ import { addTallies, describeTally } from "../../agents/containment/exposure.ts"
 import { Work } from "../../agents/ledger/totals.ts";
 import { type AgentSettings, settingsOf } from "../../agents/settings.ts";
 import { formatDuration, plural } from "../../core/format.ts";
+import { groupBy } from "../../core/lists.ts";
 import { entryOf } from "../../core/maps.ts";
+import { sum } from "../../core/statistics.ts";
 import { describeSubject, refOf, type SubjectRef, sameSubject, subjectKey } from "../../core/subject.ts";
 import type { Window } from "../../core/time.ts";
 import type { Recap } from "../../incidents/past/recap.ts";
 import { FAULT_CLASSES, type FaultClass } from "../../investigate/diagnosis.ts";
-import { groupBy, sum } from "../../investigate/statistics.ts";
 import { type Rule, ruleOver } from "../../policy/autonomy.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import { automaticUndo, restraintFor } from "./agents.ts";

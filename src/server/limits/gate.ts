@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { MIB } from "../../core/bytes.ts";
 import { Refusal } from "../../core/errors.ts";
 import { formatNumber } from "../../core/format.ts";
 import type { Clock } from "../../core/time.ts";
-import { MIB } from "../../telemetry/otlp/limits.ts";
 import { Allowance } from "./allowance.ts";
 import { Rate, type RateLimit, SENDERS_KEPT } from "./rate.ts";
 

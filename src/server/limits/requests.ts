@@ -1,9 +1,9 @@
 import { type Readable, Transform } from "node:stream";
 import { errorCodes, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
-import { isTooDeep, MAX_DEPTH } from "../../agents/ledger/outcome.ts";
+import { MIB } from "../../core/bytes.ts";
 import { Refusal } from "../../core/errors.ts";
+import { isTooDeep, MAX_DEPTH } from "../../core/json.ts";
 import { JsonMeter } from "../../core/json-meter.ts";
-import { MIB } from "../../telemetry/otlp/limits.ts";
 import { type Gate, senderOf } from "./gate.ts";
 
 declare module "fastify" {

@@ -1,9 +1,10 @@
 import { setImmediate } from "node:timers/promises";
 import type { FastifyRequest } from "fastify";
-import { isTooDeep } from "../../agents/ledger/outcome.ts";
 import { parseNotification, partsOf } from "../../alerts/alertmanager.ts";
 import { checkSignature } from "../../alerts/grafana-signature.ts";
+import { MIB } from "../../core/bytes.ts";
 import { Refusal } from "../../core/errors.ts";
+import { isTooDeep } from "../../core/json.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { parseProblem } from "../../sources/dynatrace/webhook.ts";
 import type { Api } from "../api.ts";
@@ -11,7 +12,7 @@ import { admit } from "../auth.ts";
 import { nestedTooDeep } from "../limits/requests.ts";
 
 /** Alertmanager never sends a refused message again, so this is ample: some 30,000 alerts. */
-const bodyLimit = 32 * 2 ** 20;
+const bodyLimit = 32 * MIB;
 
 type Webhook = FastifyRequest<{ Body: Buffer | undefined }>;
 

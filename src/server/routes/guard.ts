@@ -1,19 +1,20 @@
 import { z } from "zod";
 import type { Principal } from "../../access/principal.ts";
 import type { AgentName } from "../../agents/guard/protocol.ts";
-import { isTooDeep, MAX_DEPTH } from "../../agents/ledger/outcome.ts";
 import { inScope } from "../../agents/scope.ts";
 import { reportsFailure } from "../../agents/spans/content.ts";
 import { isShadowForAll, setShadowForAll } from "../../agents/state.ts";
 import { leavesOf } from "../../agents/values.ts";
+import { MIB } from "../../core/bytes.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
+import { isTooDeep, MAX_DEPTH } from "../../core/json.ts";
 import { describeSubject, type SubjectRef } from "../../core/subject.ts";
 import { SECOND, toInstant } from "../../core/time.ts";
 import type { Nightdesk } from "../../nightdesk.ts";
 import { type Api, optionalBody } from "../api.ts";
 
-const MAX_BODY_BYTES = 8 * 1024 * 1024;
+const MAX_BODY_BYTES = 8 * MIB;
 const MAX_WAIT_SECONDS = 55;
 
 const name = z.string().min(1).max(255);

@@ -1,7 +1,7 @@
+import { groupBy, maxBy } from "../../core/lists.ts";
 import { entryOf } from "../../core/maps.ts";
 import { subjectKey } from "../../core/subject.ts";
 import { floorTo } from "../../core/time.ts";
-import { groupBy, maxBy } from "../../investigate/statistics.ts";
 import { type Series, seriesKey } from "../source.ts";
 
 type Head<One> = One extends Series ? Omit<One, "times" | "values"> : never;

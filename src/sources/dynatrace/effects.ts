@@ -6,6 +6,7 @@ import { fillText, placeholdersIn } from "../../actions/template.ts";
 import { digestOf } from "../../core/digest.ts";
 import { callHttp, endpointFields, type HttpReply } from "../../core/http.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
+import { escapeForSlack } from "../../core/slack-text.ts";
 import { OWN_EVENT } from "./problems.ts";
 import { tenantFields } from "./settings.ts";
 import { failureOf, jsonIn } from "./transport.ts";
@@ -120,8 +121,4 @@ export function dynatraceWorkflow(declared: z.output<typeof dynatraceWorkflowSch
       }
     },
   };
-}
-
-function escapeForSlack(text: string): string {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }

@@ -1,6 +1,6 @@
 import { entryOf } from "../../core/maps.ts";
+import { sum, weightedMean } from "../../core/statistics.ts";
 import type { SubjectRef } from "../../core/subject.ts";
-import { sum, weightedMean } from "../../investigate/statistics.ts";
 import type { Labels } from "../naming.ts";
 import { type MetricSeries, seriesKey } from "../source.ts";
 import type { Row } from "./client.ts";

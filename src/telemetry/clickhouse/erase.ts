@@ -1,4 +1,5 @@
 import { ERASED, mentionsAnyOf, patternOf } from "../../core/erased.ts";
+import { chunks } from "../../core/lists.ts";
 import type { Erasure } from "../store.ts";
 import { type Client, hexOf, type Parameters } from "./client.ts";
 import { announceErasure } from "./names.ts";
@@ -76,8 +77,4 @@ export async function erase(client: Client, replicated: boolean, erasure: Erasur
     count += found.size;
   }
   return count;
-}
-
-function chunks<Item>(items: readonly Item[], size: number): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
 }

@@ -1,6 +1,6 @@
 import { workerData } from "node:worker_threads";
+import { MIB } from "../../core/bytes.ts";
 import { serveInThread } from "../engine/serve.ts";
-import { MIB } from "../otlp/limits.ts";
 import type { ThreadOptions } from "./options.ts";
 import { Reader } from "./reader.ts";
 import { Writer } from "./writer.ts";

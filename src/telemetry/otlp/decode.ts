@@ -1,11 +1,12 @@
 import { gunzipSync } from "node:zlib";
+import { MIB } from "../../core/bytes.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Batch } from "../records.ts";
 import type { Payload } from "../store.ts";
 import { BadRecord } from "./bad-record.ts";
 import { BatchBuilder } from "./batch.ts";
 import { readJson } from "./json/request.ts";
-import { bodyTooLarge, LIMITS, MIB } from "./limits.ts";
+import { bodyTooLarge, LIMITS } from "./limits.ts";
 import { readProtobuf } from "./protobuf/request.ts";
 
 /** Throws only a `Refusal`: "invalid" or "too-large". A bad record is counted in `rejected`, and the rest are kept. */

@@ -1,8 +1,9 @@
+import { MIB } from "../../core/bytes.ts";
 import { Refusal } from "../../core/errors.ts";
 
-export const MIB = 2 ** 20;
+export { MIB };
 
-/** What one export request may hold. Lengths are in characters. docs/telemetry.md states the same figures. */
+/** What one export request may hold. Lengths are in characters. docs/limits.md states the same figures. */
 export const LIMITS = {
   /** Past these the request is refused, since a few bytes on the wire can stand for much memory. */
   bodyBytes: 64 * MIB,

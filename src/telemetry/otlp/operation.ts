@@ -1,6 +1,6 @@
+import { memoise } from "../../core/memoise.ts";
 import { clip, LIMITS } from "./limits.ts";
 import { FACTS, type SpanFacts } from "./span-attributes.ts";
-import { memoise } from "./values.ts";
 
 const QUERY_STRING = /(?<=\/[^\s?]*)\?[^\s/]\S*/g;
 

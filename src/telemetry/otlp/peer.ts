@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
+import { memoise } from "../../core/memoise.ts";
 import { maskIds } from "./operation.ts";
 import { FACTS, type SpanFacts } from "./span-attributes.ts";
-import { memoise } from "./values.ts";
 
 /** Empty for an address, which says where something runs but not what it is: several things may share it. */
 const nameOf = memoise((stated) => {

@@ -1,8 +1,9 @@
 import { formatNumber } from "../../core/format.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
+import { memoise } from "../../core/memoise.ts";
 import { BadRecord } from "./bad-record.ts";
 import { LIMITS } from "./limits.ts";
-import { memoise, textOf } from "./values.ts";
+import { textOf } from "./values.ts";
 
 const places = new Map<string, number>();
 

@@ -1,3 +1,5 @@
+import { quantileOfSorted } from "../../core/statistics.ts";
+
 /** Durations below this are clock noise, and the logarithm of zero would swamp a mean. */
 const SHORTEST_MS = 0.01;
 
@@ -50,12 +52,5 @@ export function summarise(values: readonly number[]): Summary {
   }
   const logMean = logSum / count;
   const logVariance = Math.max(0, logSquares / count - logMean * logMean);
-  return [count, sum / count, percentile(sorted, 0.5), percentile(sorted, 0.95), logMean, logVariance];
-}
-
-function percentile(sorted: ArrayLike<number>, share: number): number {
-  const rank = (sorted.length - 1) * share;
-  const below = sorted[Math.floor(rank)] ?? 0;
-  const above = sorted[Math.ceil(rank)] ?? 0;
-  return below + (above - below) * (rank % 1);
+  return [count, sum / count, quantileOfSorted(sorted, 0.5), quantileOfSorted(sorted, 0.95), logMean, logVariance];
 }

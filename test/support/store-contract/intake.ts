@@ -1,6 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { LIMITS, MIB } from "../../../src/telemetry/otlp/limits.ts";
+import { MIB } from "../../../src/core/bytes.ts";
+import { LIMITS } from "../../../src/telemetry/otlp/limits.ts";
 import { logs, metrics, traces } from "../otlp.ts";
 import { ALWAYS, at, countOf, named } from "../otlp-store.ts";
 

@@ -1,7 +1,8 @@
+import { MIB } from "../../../core/bytes.ts";
 import { JsonMeter } from "../../../core/json-meter.ts";
 import type { LogRecord, OtlpSignal, SpanRecord } from "../../records.ts";
 import type { BatchBuilder } from "../batch.ts";
-import { LIMITS, MIB } from "../limits.ts";
+import { LIMITS } from "../limits.ts";
 import { severityOfText, toLog, type WireLog } from "../log.ts";
 import { originOf } from "../resource.ts";
 import { SPAN_KINDS, toSpan, type WireSpan } from "../span.ts";
