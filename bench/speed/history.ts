@@ -8,11 +8,18 @@ import { nightdesk, type Program, running } from "./program.ts";
 
 const STRETCH = 30 * MINUTE;
 /** In stretches. The usual history is as far back as a diagnosis looks. */
-const USUAL = 3;
+const USUAL = 5;
 const FAULT_MINUTES = 10;
 const DIAGNOSES = { warming: 5, measured: 15 };
 
-const system = { seed: 7, services: 12, minutes: STRETCH / MINUTE, faultMinutes: FAULT_MINUTES, spansPerMinute: 400 };
+const system = {
+  seed: 6,
+  services: 12,
+  minutes: STRETCH / MINUTE,
+  faultMinutes: FAULT_MINUTES,
+  spansPerMinute: 300,
+  metrics: { style: "otel", intervalMs: MINUTE },
+} as const;
 
 /** The same telemetry at another time, with trace ids of its own. */
 function moved(body: string, byMs: number, copy: number): string {
@@ -42,7 +49,8 @@ export async function storeOutage(program: Program, stretches: number, end: numb
   }
   const [{ subject: cause = "", onset = "" } = {}] = faulty.truth;
   const since = toInstant(toMs(onset) + end - faulty.window.to);
-  return { cause, text: `${faulty.topology.edges[0]?.[0]} is slow since ${since}` };
+  const [caller = cause] = faulty.topology.edges.find(([, callee]) => callee === cause) ?? [];
+  return { cause, text: `${caller} is slow since ${since}` };
 }
 
 /** By the incident's own record, from its opening to its diagnosis. */
@@ -79,8 +87,8 @@ export const diagnosisAtTenfoldHistory: Case = {
           );
         const timeOf = (side: 0 | 1): number => median(pairs.slice(DIAGNOSES.warming).map((pair) => pair[side]));
         return [
-          { label: "With 90 minutes stored", value: timeOf(0), unit: "ms" },
-          { label: "With 15 hours stored", value: timeOf(1), unit: "ms" },
+          { label: "With 2.5 hours stored", value: timeOf(0), unit: "ms" },
+          { label: "With 25 hours stored", value: timeOf(1), unit: "ms" },
           { label: "Ratio", value: timeOf(1) / timeOf(0), unit: "times", key: "diagnoseAtTenfoldHistory" },
         ];
       }),
