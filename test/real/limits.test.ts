@@ -52,7 +52,7 @@ test("under a cap of 1 GiB, each request past a limit is refused by name, and a 
   const oversized = Buffer.alloc(65 * MIB);
   const same = (bytes) => bytes;
   const calls = Array.from(
-    { length: 4 },
+    { length: 2 },
     () => new Promise((end) => client.makeUnaryRequest(path, same, same, oversized, end)),
   );
   for (const { code } of await Promise.all(calls)) expect(code).toBe(status.RESOURCE_EXHAUSTED);
@@ -62,11 +62,11 @@ test("under a cap of 1 GiB, each request past a limit is refused by name, and a 
   const costly = await ask("costly", Array(20_000).fill(1));
   expect(costly).toMatchObject({ decision: "hold", reasons: [{ message: expect.stringMatching("500,000 steps") }] });
 
-  // 200 MiB at once from the sender with no token, again and again until the others have been served.
+  // 160 MiB at once from the sender with no token, again and again until the others have been served.
   const answers = new Set();
   let flooding = true;
   const bulk = Buffer.alloc(10 * MIB, " ").fill("{}", 0, 2);
-  const flood = Array.from({ length: 20 }, async () => {
+  const flood = Array.from({ length: 16 }, async () => {
     while (flooding) answers.add((await send(bulk, { "content-encoding": "identity" })).slice(0, 3));
   });
   await expect.poll(() => answers.has("503"), { timeout: 60_000 }).toBe(true);

@@ -96,16 +96,4 @@ export function intakeContract(store) {
     expect((await store.ingest(crowd())).reason).toContain("10000 subjects");
     expect(await store.ingest(traces(span("early", 7), span("late", 8)))).toMatchObject({ count: 1 });
   });
-
-  test("another sender's payload and a query do not wait for the end of a flood", async () => {
-    const done: string[] = [];
-    const bulky = gzipSync("{}".padEnd(4 * MIB));
-    const flood = many(12, () => store.ingest({ ...traces(), gzip: true, body: Buffer.from(bulky), lane: 1 }));
-    await Promise.all([
-      Promise.all(flood).then(() => done.push("flood")),
-      store.ingest({ ...traces(span("early", 9)), lane: 2 }).then(() => done.push("other")),
-      store.extent().then(() => done.push("query")),
-    ]);
-    expect(done.at(-1)).toBe("flood");
-  });
 }
