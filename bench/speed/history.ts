@@ -9,7 +9,9 @@ import { nightdesk, type Program, running } from "./program.ts";
 const STRETCH = 30 * MINUTE;
 /** In stretches. The usual history is as far back as a diagnosis looks. */
 const USUAL = 5;
-const FAULT_MINUTES = 10;
+/** The recording ends ahead of the clock, or every service would seem to fall silent while it is measured. */
+const MINUTES_AHEAD = 5;
+const FAULT_MINUTES = 10 + MINUTES_AHEAD - 1;
 const DIAGNOSES = { warming: 5, measured: 15 };
 
 const system = {
@@ -74,7 +76,7 @@ export const diagnosisAtTenfoldHistory: Case = {
   measure: ({ inTurn }) =>
     running(nightdesk(), (usual) =>
       running(nightdesk(), async (tenfold) => {
-        const end = floorTo(Date.now(), MINUTE) - 2 * MINUTE;
+        const end = floorTo(Date.now(), MINUTE) + MINUTES_AHEAD * MINUTE;
         await storeOutage(tenfold, 10 * USUAL, end);
         const report = await storeOutage(usual, USUAL, end);
         const pairs: [number, number][] = [];

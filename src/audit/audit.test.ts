@@ -2,10 +2,11 @@ import fc from "fast-check";
 import { sql } from "kysely";
 import { describe, expect, test } from "vitest";
 import { Guard } from "../agents/guard/guard.ts";
-import { Book } from "../agents/ledger/book.ts";
+import { Book, entryId } from "../agents/ledger/book.ts";
 import { defaultConfig, parseConfig } from "../config/load.ts";
 import { randomId } from "../core/digest.ts";
 import { createRedactor } from "../core/redact.ts";
+import { subjectKey } from "../core/subject.ts";
 import { DAY, MINUTE, toInstant } from "../core/time.ts";
 import { applyRetention } from "../data/retention.ts";
 import { rewriteEvents } from "../data/rewrite.ts";
@@ -193,19 +194,21 @@ describe("the guard's rulings", () => {
     expect(await log.problems()).toContain(problem);
   });
 
-  test("raise no alarm for odd names or a late ruling, and an idle server appends nothing", async () => {
+  test("are sealed with odd names and when they come after the span, and an idle server appends nothing", async () => {
     const log = await guarded();
     const first = await log.ask("a", "get\0_\ud800");
     const book = new Book(log.db);
     await book.load([first]);
-    book.put({ ...book.get(first), id: "call-observed", guard: undefined });
+    const observed = book.get(first);
+    book.put({ ...observed, id: entryId(`${subjectKey(observed.agent)}late`, "late", "get_order"), guard: undefined });
     await book.save();
     await log.ask("b");
     await log.seal();
-    await log.run("update ledger set decision = 'allow' where id = 'call-observed'");
+    await log.ask("late");
+    await log.seal();
     await log.seal();
     await log.expire();
-    expect(await verifyStore(log.db)).toMatchObject({ intact: true, entries: 1, rulings: { checked: 2 } });
+    expect(await verifyStore(log.db)).toMatchObject({ intact: true, entries: 2, rulings: { checked: 3 } });
   });
 
   test("may go with their retention, and no sooner", async () => {

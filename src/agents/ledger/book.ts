@@ -152,6 +152,9 @@ export class Book {
       if (stored) hours.addCall(stored, -1);
       hours.addCall(entry, 1);
     }
+    // Rulings are sealed in the order of rows, so one on a call that telemetry showed first needs a new row.
+    const ruledLate = lines.filter(({ stored, entry }) => stored && !stored.guard && entry.guard);
+    for (const { row } of ruledLate) await this.#db.deleteFrom("ledger").where("id", "=", row.id).execute();
     await writeCalls(
       this.#db,
       lines.map(({ row }) => row),
