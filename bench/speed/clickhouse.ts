@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ceilTo, floorTo, MINUTE, SECOND, toInstant } from "../../src/core/time.ts";
+import { ceilTo, MINUTE, SECOND, toInstant } from "../../src/core/time.ts";
 import type { Series } from "../../src/sources/source.ts";
 import { startClickHouse, type TestClickHouse } from "../../test/support/clickhouse.ts";
 import type { Case, Figure } from "./case.ts";
-import { diagnosisMs, storeOutage } from "./history.ts";
+import { diagnosisMs, outageEnd, storeOutage } from "./history.ts";
 import { confirm } from "./ingest.ts";
 import { cpuSecondsOf, nightdesk, type Program, running } from "./program.ts";
 import { SERVICES } from "./shop.ts";
@@ -92,7 +92,7 @@ async function spanCosts(sides: Sides, spansPerSecond: number): Promise<Figure[]
 }
 
 async function diagnosisCosts(sides: Sides, stretches: number): Promise<Figure[]> {
-  const report = await storeOutage(sides.program, stretches, floorTo(Date.now(), MINUTE) - 2 * MINUTE);
+  const report = await storeOutage(sides.program, stretches, outageEnd());
   const cost = new Cost();
   for (let index = 0; index < DIAGNOSES.warming + DIAGNOSES.measured; index++) {
     const diagnosis = (): Promise<number> => diagnosisMs(sides.program, report);

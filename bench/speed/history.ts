@@ -41,6 +41,8 @@ function requestsOf(lines: Iterable<string>): { route: string; body: string }[] 
   });
 }
 
+export const outageEnd = (): number => floorTo(Date.now(), MINUTE) + MINUTES_AHEAD * MINUTE;
+
 /** Healthy stretches and then one that ends in an outage, at `end`. Gives the report that a person would make. */
 export async function storeOutage(program: Program, stretches: number, end: number) {
   const [healthy, faulty] = [generateOutage(system), generateOutage({ ...system, faults: ["cpu-hog"] })];
@@ -76,7 +78,7 @@ export const diagnosisAtTenfoldHistory: Case = {
   measure: ({ inTurn }) =>
     running(nightdesk(), (usual) =>
       running(nightdesk(), async (tenfold) => {
-        const end = floorTo(Date.now(), MINUTE) + MINUTES_AHEAD * MINUTE;
+        const end = outageEnd();
         await storeOutage(tenfold, 10 * USUAL, end);
         const report = await storeOutage(usual, USUAL, end);
         const pairs: [number, number][] = [];
