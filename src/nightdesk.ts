@@ -15,7 +15,6 @@ import { randomId } from "./core/digest.ts";
 import { messageOf } from "./core/errors.ts";
 import { createRedactor, type Redact } from "./core/redact.ts";
 import type { Clock } from "./core/time.ts";
-import { lockDataFolder, makeDataFolder } from "./data/folder.ts";
 import { Keeper } from "./data/keeper.ts";
 import { DetectionAcross } from "./detect/across.ts";
 import { Health } from "./health/health.ts";
@@ -35,16 +34,14 @@ import { notingUnvouched } from "./policy/unvouched.ts";
 import { startPulse, startWatching } from "./pulse.ts";
 import { SharedDetection } from "./replicas/detection.ts";
 import { followOthers } from "./replicas/news.ts";
-import { joinReplicas, type Replicas } from "./replicas/replicas.ts";
-import { besideReplicas } from "./replicas/telemetry.ts";
+import type { Replicas } from "./replicas/replicas.ts";
 import { combine, impatient } from "./sources/combined.ts";
 import type { Source } from "./sources/source.ts";
 import { countersIn } from "./state/cursors.ts";
-import { refuseNewerState } from "./state/format.ts";
-import { Journal } from "./state/journal.ts";
-import { databaseUrlIn, openStateOf, secretsOfDatabase, stateFileIn } from "./state/location.ts";
-import { clickHouseUrlIn } from "./telemetry/clickhouse/address.ts";
-import { openTelemetryStore } from "./telemetry/duckdb/open.ts";
+import { isShared } from "./state/database.ts";
+import type { Journal } from "./state/journal.ts";
+import { secretsOfDatabase } from "./state/location.ts";
+import { openStores } from "./stores.ts";
 import type { TelemetryStore } from "./telemetry/store.ts";
 
 export interface NightdeskOptions {
@@ -107,40 +104,10 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
   const basics = { config, environment, clock, redact, onError };
   const models = await openModels(basics);
 
-  // Stores.
-  await makeDataFolder(dataDir);
   const { bucket: bucketMs, lateness: latenessMs } = config.detection;
-  const { retention } = config;
-  const url = databaseUrlIn(environment);
-  // Opening telemetry writes to its file, which must not happen beside a state that is refused.
-  if (!url) refuseNewerState(stateFileIn(dataDir));
-  const keeping = { bucketMs, latenessMs, retention, clock };
-  const clickHouseUrl = clickHouseUrlIn(environment);
-  const opened: { close(): Promise<void> }[] = [];
-  const unlock = url ? undefined : lockDataFolder(dataDir);
-  const kept = (store: TelemetryStore): TelemetryStore => {
-    opened.push(store);
-    return store;
-  };
-  const openEmbedded = (): Promise<TelemetryStore> => openTelemetryStore({ directory: dataDir, ...keeping }).then(kept);
-  const closeStores = async (): Promise<void> => {
-    for (const one of opened.toReversed()) await one.close();
-    unlock?.();
-  };
+  const { journal, store, telemetry, replicas, close: closeStores } = await openStores(dataDir, basics);
+  const { db } = journal;
   try {
-    // Before the state, which must not be migrated beside telemetry that is refused.
-    const embedded = url || clickHouseUrl ? undefined : await openEmbedded();
-    const db = await openStateOf(dataDir, environment);
-    opened.unshift({ close: () => db.destroy() });
-    const journal = new Journal(db);
-    const store = clickHouseUrl
-      ? await import("./telemetry/clickhouse/open.ts")
-          .then(({ openClickHouseStore }) => openClickHouseStore({ url: clickHouseUrl, journal, ...keeping }))
-          .then(kept)
-      : (embedded ?? (await openEmbedded()));
-    const replicas = await joinReplicas(url, journal, onError);
-    opened.push(replicas);
-    const telemetry = url && !clickHouseUrl ? besideReplicas(store, db, replicas.count, environment) : store;
     const credentials = new Credentials(journal, tokens, clock);
     const common = { ...basics, journal, telemetry, replicas, newId: randomId };
     await recordConfiguration({ ...common, tokens, model: environment.NIGHTDESK_MODEL });
@@ -213,7 +180,7 @@ export async function startNightdesk(options: NightdeskOptions): Promise<Nightde
     // Loops. Steps read how far detection has got, so it catches up before any of them runs.
     const { duties } = replicas;
     const closing = new AbortController();
-    const hearing = url ? [await followOthers(parts, closing.signal)] : [];
+    const hearing = isShared(db) ? [await followOthers(parts, closing.signal)] : [];
     const watching = startWatching(parts, closing);
     await duties.claim();
     const feeds = [watching, startFeeds(integrations, { ...common, alerts: desk.alerts, duties, watchdog, closing })];
