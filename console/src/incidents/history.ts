@@ -10,7 +10,9 @@ export function involved(incident: Incident): SubjectRef[] {
 }
 
 /** The incident with enough calm either side to compare. How long detection took gives the data's time scale. */
-export function windowOf({ onsetAt, openedAt, resolvedAt }: Incident, now: number): Window {
+export function windowOf({ onsetAt, openedAt, updatedAt, resolvedAt }: Incident, browserNow: number): Window {
+  // The browser's clock may be behind the server's.
+  const now = Math.max(browserNow, toMs(updatedAt));
   const onset = toMs(onsetAt);
   const end = resolvedAt ? toMs(resolvedAt) : now;
   const margin = Math.min(Math.max(MINUTE, 6 * (toMs(openedAt) - onset), (end - onset) / 2), 6 * HOUR);
