@@ -177,6 +177,12 @@ test("rules that could not hold are refused at start-up", () => {
   const load = (settings) => () => parseConfig(JSON.stringify(settings), "nightdesk.yaml", {});
   expect(load({ approvals: [{ ownerOnly: true }] })).toThrow("no team owns anything");
   expect(load({ approvals: [{ people: 3 }] })).toThrow("expected 1 or 2");
+  const target = { subject: "orders", environment: "prod" };
+  const actions = [{ name: "restart", target, suits: ["errors"], http: { url: "https://orders.example.com" } }];
+  const twoFor = (environment, kinds) => load({ actions, approvals: [{ environment, kinds, people: 2 }] });
+  expect(twoFor("production", ["fix", "undo"])).toThrow("would cover no fix, since `actions` has only orders (prod)");
+  expect(twoFor("prod*", ["fix", "undo"])).not.toThrow();
+  expect(twoFor("production", ["fix", "call"])).not.toThrow();
   const slack = { botToken: "xoxb-1", appToken: "xapp-1", users: { U0LEAD: "The Lead" } };
   const sso = { issuer: "https://id.example.com", clientId: "nightdesk", roles: { approver: "on-call" } };
   const notifications = { slack, default: { slack: "C0ONCALL" }, consoleUrl: "https://nightdesk.example.com" };

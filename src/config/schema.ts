@@ -9,6 +9,7 @@ import { messageOf } from "../core/errors.ts";
 import { formatDuration } from "../core/format.ts";
 import { entryOf } from "../core/maps.ts";
 import { priceSchema } from "../core/prices.ts";
+import { describeSubject } from "../core/subject.ts";
 import { SECOND } from "../core/time.ts";
 import { detectionSchema } from "../detect/settings.ts";
 import { healthSchema } from "../health/settings.ts";
@@ -16,6 +17,7 @@ import { incidentSettingsSchema } from "../incidents/settings.ts";
 import { lookupSettingsSchema } from "../investigate/lookups/lookups.ts";
 import { modelSettingsSchema } from "../investigate/model/settings.ts";
 import { probeSchema } from "../investigate/probes.ts";
+import { covers } from "../notify/routes.ts";
 import { notificationsSchema } from "../notify/settings.ts";
 import { exportSchema } from "../observe/destinations.ts";
 import { autonomySchema, ruleOver } from "../policy/autonomy.ts";
@@ -68,6 +70,7 @@ export const configSchema = sections.transform((config, context) => {
   const placed = withOneAddress(config);
   checkAccess(placed, complain);
   checkApprovals(config, complain);
+  checkApprovalsOfFixes(config, complain);
   return placed;
 });
 
@@ -110,6 +113,18 @@ function checkApprovals({ approvals, notifications, sso }: Sections, complain: C
     if (name.includes("@")) continue;
     const why = "or one person could approve twice, in Slack and in the console";
     complain(["notifications", "slack", "users", member], `use the e-mail address that they sign in with, ${why}`);
+  }
+}
+
+/** A misspelt rule would let one person, or none, run a fix. One that covers calls may be meant for undeclared agents. */
+function checkApprovalsOfFixes({ approvals, actions }: Sections, complain: Complain): void {
+  if (actions.length === 0) return;
+  for (const [index, rule] of approvals.entries()) {
+    if (!rule.kinds.includes("fix") || rule.kinds.includes("call")) continue;
+    if (actions.some(({ target }) => covers(rule, target))) continue;
+    const targets = [...new Set(actions.map(({ target }) => describeSubject(target)))].join(", ");
+    const mend = "check its subject and environment, or leave `fix` out of its kinds";
+    complain(["approvals", index], `it would cover no fix, since \`actions\` has only ${targets}; ${mend}`);
   }
 }
 
