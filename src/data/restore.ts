@@ -73,6 +73,7 @@ export async function disarmRestored(
   let db: StateDatabase | undefined;
   try {
     db = await openStateOf(dataDir, environment);
+    if (databaseUrlIn(environment)) await refuseIfServed(db);
     const last = await db.selectFrom("events").select("at").orderBy("position", "desc").limit(1).executeTakeFirst();
     if (!last) throw new Refusal("invalid", "The database is empty. Restore it first.");
     return await makeSafe(db, { takenAt: last.at, heads: [] }, keepTokens, stamp);
@@ -80,6 +81,14 @@ export async function disarmRestored(
     await db?.destroy();
     unlock?.();
   }
+}
+
+/** With the live database's URL left in the shell, disarming would revoke every token of the running install. */
+async function refuseIfServed(db: StateDatabase): Promise<void> {
+  const { replicasOn } = await import("../replicas/presence.ts");
+  if ((await replicasOn(db)) === 0) return;
+  const mend = "If that is the restored one, stop every replica first.";
+  throw new Refusal("conflict", `A Nightdesk is running on the database of NIGHTDESK_DATABASE_URL. ${mend}`);
 }
 
 async function makeSafe(

@@ -1,6 +1,8 @@
+import { sql } from "kysely";
 import type pg from "pg";
 import { type Loop, steadily } from "../core/repeat.ts";
 import { SECOND } from "../core/time.ts";
+import type { StateDatabase } from "../state/database.ts";
 import { explain, openPool } from "../state/postgres/connect.ts";
 import { CHANNEL } from "../state/postgres/open.ts";
 import { LEASE_MS } from "./job-lease.ts";
@@ -9,6 +11,11 @@ const NAME = "nightdesk replica";
 /** The server drops the connection of a replica that has gone quiet, which then no longer counts. */
 const JOIN = `set application_name = '${NAME}'; set idle_session_timeout = ${LEASE_MS}; listen ${CHANNEL}`;
 const COUNT = `select count(*) from pg_stat_activity where application_name = '${NAME}' and datname = current_database()`;
+
+/** For a command that is no replica itself. */
+export async function replicasOn(db: StateDatabase): Promise<number> {
+  return (await sql.raw<{ count: number }>(COUNT).execute(db)).rows[0]?.count ?? 0;
+}
 
 /** A replica's standing connection, by which it hears of the others' commits and is counted among them. */
 export class Presence {

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { sealRulings } from "../../../src/audit/seals.ts";
 import { DAY } from "../../../src/core/time.ts";
 import { disarmRestored } from "../../../src/data/restore.ts";
@@ -20,8 +20,8 @@ const OTHER = "bystander@example.org";
 export function testRecords(postgres: Postgres) {
   test("sessions, alarms, seals, erasure, disarming and retention work, and leave the chain whole", async () => {
     const environment = { NIGHTDESK_DATABASE_URL: await postgres.newDatabase() };
-    const { stage, agent, pending } = await openNight({}, environment);
-    const { journal, config } = stage.server.nightdesk;
+    const { stage, agent, pending, config: settings } = await openNight({}, environment);
+    let { journal, config } = stage.server.nightdesk;
     const everything = async () => {
       const tables = await tablesOfPostgres(journal.db);
       return JSON.stringify(await Promise.all(tables.map((name) => journal.db.selectFrom(name).selectAll().execute())));
@@ -29,7 +29,8 @@ export function testRecords(postgres: Postgres) {
     const verify = () => stage.api.post("/audit/verify");
 
     const code = (await stage.api.post("/sign-in-links", { name: "on-call" })).url.split("#code=")[1];
-    const person = apiAt(stage.server.url, (await stage.api.post("/sessions", { code })).token);
+    const { token } = await stage.api.post("/sessions", { code });
+    const person = apiAt(stage.server.url, token);
     expect(await person.get("/session")).toMatchObject({ actor: "on-call", role: "approver" });
     expect((await stage.api.send("POST", "/sessions", { code })).status).toBe(401);
 
@@ -54,10 +55,15 @@ export function testRecords(postgres: Postgres) {
     expect(await verify()).toMatchObject({ intact: true, rulings: { checked: 2 } });
 
     const stamp = { at: new Date(stage.now()).toISOString(), actor: "on-call" };
-    const disarmed = await disarmRestored(stage.dataDir, environment, true, stamp);
-    expect(disarmed).toMatchObject({ heldCalls: 1, auditProblems: [] });
+    const disarm = () => disarmRestored(stage.dataDir, environment, true, stamp);
+    await expect(disarm()).rejects.toThrow("stop every replica");
+    await stage.restart(settings, async () => {
+      // PostgreSQL takes a moment to see that a connection has closed.
+      expect(await vi.waitFor(disarm, 30_000)).toMatchObject({ heldCalls: 1, auditProblems: [] });
+    });
+    ({ journal, config } = stage.server.nightdesk);
     expect((await agent.wait(held)).decision).toBe("deny");
-    expect((await person.send("GET", "/session")).status).toBe(401);
+    expect((await apiAt(stage.server.url, token).send("GET", "/session")).status).toBe(401);
 
     expect(await everything()).toContain(OTHER);
     await applyRetention({ journal, config, clock: () => stage.now() + 401 * DAY });
