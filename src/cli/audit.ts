@@ -53,7 +53,9 @@ export function register(program: Command): void {
 async function headsFrom(given: string): Promise<Head[]> {
   if (/^\s*\d+:/.test(given) && !existsSync(given)) return headsIn(given);
   // Windows PowerShell saves redirected output as UTF-16, which is a NUL after each of these characters.
-  return headsIn((await readFile(given, "latin1").catch(unreadable(given))).replaceAll("\0", ""));
+  return readFile(given, "latin1")
+    .then((text) => headsIn(text.replaceAll("\0", "")))
+    .catch(unreadable(given));
 }
 
 async function verifyFile(file: string, heads: readonly Head[]): Promise<Verdict> {

@@ -158,7 +158,8 @@ export class Findings {
     const accounts = db.selectFrom("budget_charges").groupBy("account");
     const lasting = accounts.select(({ fn }) => ["account", fn.max("expires").as("expires")]);
     for await (const { account, expires } of scan(lasting, "account")) {
-      if (scrubber.mentions(account)) this.waiting.add(`A budget counts it until a day after ${toInstant(expires)}.`);
+      if (!scrubber.mentions(account)) continue;
+      this.waiting.add(`A budget counts it until ${toInstant(expires)}, and forgets it by itself a day later.`);
     }
   }
 

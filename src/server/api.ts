@@ -39,8 +39,11 @@ export const personName = z.string().trim().min(1).max(100);
 
 /** A misspelt team would be found out only when its approval was needed. */
 export function teamsIn({ notifications }: Config): z.ZodOptional<z.ZodArray<z.ZodString>> {
-  const isKnown = (name: string): boolean => notifications?.teams.some((team) => team.name === name) ?? false;
-  return z.array(z.string().trim().refine(isKnown, "no team under notifications.teams has that name")).optional();
+  const names = notifications?.teams.map(({ name }) => name) ?? [];
+  const mend = names.length > 0 ? `use one of ${names.join(", ")}` : "it lists none";
+  const error = ({ input }: { input: unknown }): string => `"${input}" is not under notifications.teams; ${mend}`;
+  const team = z.string().trim();
+  return z.array(team.refine((name) => names.includes(name), { error })).optional();
 }
 
 /** For a body whose fields are all optional, so that a bare POST works. */

@@ -142,7 +142,8 @@ export class Guard {
     return this.#commits.run(id, async (round) => {
       const entry = round.book.get(id);
       if (entry?.guard && (!asker || inScope(asker, entry.agent))) return work(round);
-      throw new Refusal("not-found", `The guard knows no call ${id} of this agent.`);
+      const mend = "A call goes by the `id` in the guard's answer, not by its `callId`.";
+      throw new Refusal("not-found", `The guard knows no call ${id} of this agent. ${mend}`);
     });
   }
 }
