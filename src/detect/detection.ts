@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { subjectKey } from "../core/subject.ts";
 import { floorTo, MINUTE, toMs, type Window } from "../core/time.ts";
+import { eachInTurns } from "../core/turns.ts";
 import type { Series, Source } from "../sources/source.ts";
 import { Frame } from "./frame.ts";
 import { Roster } from "./health.ts";
@@ -43,8 +44,8 @@ export function createDetection(options: DetectionOptions): Detection {
 /** Queries grow or shrink until they return about this many points. */
 const CHUNK_POINTS = 400_000;
 const FIRST_CHUNK_BUCKETS = 4;
-/** How many samples or series are handled before other work gets a turn. */
-const TURN = 5000;
+/** How many of each are handled before other work gets a turn, which comes to a millisecond or two. */
+const TURN = { samples: 400, newSeries: 100, subjects: 20 };
 /** After a gap this long in all telemetry, series get as long again to come back before any is given up. */
 const PIPELINE_GAP_MS = 15 * MINUTE;
 
@@ -55,13 +56,14 @@ class Fold implements Detection {
   readonly #expectations = new Map<string, Expectation[]>();
   readonly #inMaintenance: ReturnType<typeof maintenanceOf>;
   readonly #trackers = new Map<string, Tracker>();
+  /** Those with a signal, or whose signal lapsed. They are asked for on every pulse. */
+  readonly #troubled = new Set<Tracker>();
   /** Keys of the series whose trackers exist. */
   readonly #known = new Set<string>();
   readonly #roster: Roster;
   #through = 0;
   #chunkBuckets = FIRST_CHUNK_BUCKETS;
   #flowing = { since: 0, last: 0 };
-  #work = 0;
 
   constructor({
     source,
@@ -81,7 +83,7 @@ class Fold implements Detection {
 
   firing(): readonly Signal[] {
     const signals: Signal[] = [];
-    for (const { signal } of this.#trackers.values()) {
+    for (const { signal } of this.#troubled) {
       // An objective has no level to learn, so one that was marked as expected is only hidden until it clears.
       if (signal && !this.#expectations.get(signal.key)?.some(({ at }) => signal.onsetAt <= at)) signals.push(signal);
     }
@@ -91,7 +93,7 @@ class Fold implements Detection {
 
   lapsed(): ReadonlySet<string> {
     const keys = new Set<string>();
-    for (const { key, lapsed } of this.#trackers.values()) if (lapsed) keys.add(key);
+    for (const { key, lapsed } of this.#troubled) if (lapsed) keys.add(key);
     return keys;
   }
 
@@ -107,8 +109,10 @@ class Fold implements Detection {
     const { signalKey } = expectation;
     this.#expectations.set(signalKey, [...(this.#expectations.get(signalKey) ?? []), expectation]);
     const tracker = this.#trackers.get(signalKey);
-    tracker?.expect(expectation);
-    tracker?.catchUp(this.#through);
+    if (!tracker) return;
+    tracker.expect(expectation);
+    tracker.catchUp(this.#through);
+    this.#noteTrouble(tracker);
   }
 
   async advance(now: number): Promise<void> {
@@ -159,27 +163,28 @@ class Fold implements Detection {
   async #fold(items: readonly Series[], { from, to }: Window, truncated: boolean): Promise<void> {
     // What a truncated reading leaves out is not absent.
     const frame = new Frame(this.#settings.bucket, [], truncated ? [] : undefined);
-    for (const series of items) {
-      frame.add(series);
-      if (this.#isBusy(1)) await setImmediate();
-    }
-    for (const [key, series] of frame.byKey) {
-      if (this.#known.has(key)) continue;
+    const unknown: [string, Series][] = [];
+    await eachInTurns(items, (series) => frame.add(series));
+    // Otherwise the first watch for silence would work out all of these at once.
+    await eachInTurns(frame.bySubject.keys(), (key) => frame.heard(key), TURN.subjects);
+    await eachInTurns(frame.byKey, (entry) => this.#known.has(entry[0]) || unknown.push(entry));
+    const meet = ([key, series]: [string, Series]): void => {
       this.#known.add(key);
       for (const target of targetsOf(series, frame)) {
         const isOwn = target.series.name === series.name && target.series.detail === series.detail;
         this.#track(target, isOwn ? (series.times[0] ?? from) : frame.firstHeard(subjectKey(series)));
       }
-      if (this.#isBusy(10)) await setImmediate();
-    }
+    };
+    await eachInTurns(unknown, meet, TURN.newSeries);
     await this.#feed(frame, to, false);
     this.#roster.note(frame);
     this.#through = to;
-    this.#expire(frame.alive());
+    await this.#expire(frame.alive());
   }
 
   async #feed(frame: Frame, to: number, objectivesOnly: boolean): Promise<void> {
     const secondLook = new SecondLook(this.#source, frame.bucketMs);
+    let work = 0;
     for (const tracker of this.#trackers.values()) {
       if (objectivesOnly && !tracker.target.objective) continue;
       const samples = tracker.watch.samples(frame);
@@ -191,8 +196,17 @@ class Fold implements Detection {
         else tracker.fire(suspicion);
       }
       tracker.catchUp(to);
-      if (this.#isBusy(samples.length + 1)) await setImmediate();
+      this.#noteTrouble(tracker);
+      work += samples.length + 1;
+      if (work < TURN.samples) continue;
+      work = 0;
+      await setImmediate();
     }
+  }
+
+  #noteTrouble(tracker: Tracker): void {
+    if (tracker.signal || tracker.lapsed) this.#troubled.add(tracker);
+    else this.#troubled.delete(tracker);
   }
 
   #track(target: Target, since: number): Tracker | undefined {
@@ -207,7 +221,7 @@ class Fold implements Detection {
   }
 
   /** A series is gone only if others kept arriving without it. */
-  #expire(alive: readonly number[]): void {
+  async #expire(alive: readonly number[]): Promise<void> {
     const period = RENEWAL_BUCKETS * this.#settings.bucket;
     const before = this.#flowing.last;
     for (const time of alive) {
@@ -217,16 +231,13 @@ class Fold implements Detection {
     const now = floorTo(this.#flowing.last, period);
     if (now <= before || now - this.#flowing.since < PIPELINE_GAP_MS) return;
     const size = this.#trackers.size;
-    for (const [key, tracker] of this.#trackers) if (tracker.expire(now)) this.#trackers.delete(key);
+    await eachInTurns(this.#trackers.values(), (tracker) => {
+      if (!tracker.expire(now)) return;
+      this.#trackers.delete(tracker.key);
+      this.#troubled.delete(tracker);
+    });
     // Series that are watched by no tracker of their own, such as log templates, come and go as well.
     if (this.#trackers.size < size || now % MEMORY_MS === 0) this.#known.clear();
     this.#roster.forget(now);
-  }
-
-  #isBusy(work: number): boolean {
-    this.#work += work;
-    if (this.#work < TURN) return false;
-    this.#work = 0;
-    return true;
   }
 }

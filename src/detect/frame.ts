@@ -1,12 +1,13 @@
 import { entryOf } from "../core/maps.ts";
 import { subjectKey } from "../core/subject.ts";
-import { type Series, seriesKey } from "../sources/source.ts";
+import { type MetricSeries, type Series, seriesKey } from "../sources/source.ts";
 
 /** The series of a stretch of buckets, indexed for looking up. */
 export class Frame {
   readonly bucketMs: number;
   readonly byKey = new Map<string, Series>();
   readonly bySubject = new Map<string, Series[]>();
+  readonly metricsByName = new Map<string, MetricSeries[]>();
   readonly #derived = new Map<string, unknown>();
   #alive: readonly number[] | undefined;
 
@@ -19,10 +20,8 @@ export class Frame {
 
   add(series: Series): void {
     this.byKey.set(seriesKey(series), series);
-    const key = subjectKey(series);
-    const siblings = this.bySubject.get(key);
-    if (siblings) siblings.push(series);
-    else this.bySubject.set(key, [series]);
+    entryOf(this.bySubject, subjectKey(series), () => []).push(series);
+    if (series.family === "metrics") entryOf(this.metricsByName, series.name, () => []).push(series);
   }
 
   /** Works out something that many watches need only once for the frame. */

@@ -38,12 +38,13 @@ export function latest(samples: readonly Sample[], weight: number, last = sample
 }
 
 const FIELDS = 3;
+const EMPTY = { seconds: new Uint32Array(0), numbers: new Float32Array(0) };
 
 /** The latest samples of a series, at twelve bytes each, because there is one of these for every series. */
 export class History {
   readonly #capacity: number;
-  #seconds = new Uint32Array(0);
-  #numbers = new Float32Array(0);
+  #seconds = EMPTY.seconds;
+  #numbers = EMPTY.numbers;
   #added = 0;
 
   constructor(capacity: number) {

@@ -33,8 +33,20 @@ function columnOf(series: Series, measure: string): Column {
 export function countsOf(all: readonly Series[]): Map<number, number> {
   const totals = new Map<number, number>();
   for (const { times, values } of all) {
-    for (const [index, time] of times.entries()) totals.set(time, (totals.get(time) ?? 0) + (values.count[index] ?? 0));
+    times.forEach((time, index) => {
+      totals.set(time, (totals.get(time) ?? 0) + (values.count[index] ?? 0));
+    });
   }
+  return totals;
+}
+
+/** Each of a subject's log lines and steps is set against the same few wholes. */
+const totalsByWhole = new WeakMap<readonly Series[], readonly (readonly [time: number, total: number])[]>();
+
+function totalsOf(whole: readonly Series[]): readonly (readonly [time: number, total: number])[] {
+  const totals =
+    totalsByWhole.get(whole) ?? [...countsOf(whole)].filter(([, total]) => total > 0).sort(([a], [b]) => a - b);
+  totalsByWhole.set(whole, totals);
   return totals;
 }
 
@@ -43,21 +55,23 @@ export function pointsOf({ series, measure, stepMs, whole }: Plot): Point[] {
   const counts = series.values.count;
   if (measure === "share") {
     const parts = countsOf([series]);
-    return [...countsOf(whole ?? [])]
-      .filter(([, total]) => total > 0)
-      .sort(([a], [b]) => a - b)
-      .map(([time, total]) => ({ time, value: (parts.get(time) ?? 0) / total, weight: total }));
+    return totalsOf(whole ?? []).map(([time, total]) => ({
+      time,
+      value: (parts.get(time) ?? 0) / total,
+      weight: total,
+    }));
   }
   const isCount = measure === "count" || measure === "perSecond";
   const column = isCount ? counts : columnOf(series, RATE_COUNTS.get(measure) ?? measure);
   const points: Point[] = [];
-  for (const [index, time] of series.times.entries()) {
+  const isRate = RATE_COUNTS.has(measure);
+  series.times.forEach((time, index) => {
     const value = column[index];
     const weight = isCount ? 1 : (counts[index] ?? 1);
-    if (typeof value !== "number" || !Number.isFinite(value) || weight <= 0) continue;
-    const divisor = measure === "perSecond" ? stepMs / SECOND : RATE_COUNTS.has(measure) ? weight : 1;
+    if (typeof value !== "number" || !Number.isFinite(value) || weight <= 0) return;
+    const divisor = measure === "perSecond" ? stepMs / SECOND : isRate ? weight : 1;
     points.push({ time, value: value / divisor, weight });
-  }
+  });
   return points;
 }
 

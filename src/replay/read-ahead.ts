@@ -1,4 +1,5 @@
 import { floorTo, type Window } from "../core/time.ts";
+import { eachInTurns } from "../core/turns.ts";
 import type { Column, Reading, Series, SeriesQuery, Source } from "../sources/source.ts";
 
 /** Stretches grow or shrink until they hold about this many points. */
@@ -34,7 +35,12 @@ export class ReadAhead {
     const isHeld = stretch && from >= this.#knownFrom && to <= stretch.to;
     if (narrowed || stepMs !== this.#bucketMs || !isHeld) return this.#source.series(query);
     const { reading } = stretch;
-    return { ...reading, items: reading.items.flatMap((series) => sliceOf(series, query) ?? []) };
+    const items: Series[] = [];
+    await eachInTurns(reading.items, (series) => {
+      const slice = sliceOf(series, query);
+      if (slice) items.push(slice);
+    });
+    return { ...reading, items };
   }
 
   /** The first bucket from `time` on that holds anything, or else the end. */
@@ -58,7 +64,9 @@ export class ReadAhead {
     this.#buckets = Math.max(1, Math.min(4 * buckets, Math.floor((buckets * STRETCH_POINTS) / points)));
     if (reading.truncated && this.#buckets < buckets) return this.#stretchAt(from);
     const busy = new Set<number>();
-    for (const { times } of reading.items) for (const time of times) busy.add(time);
+    await eachInTurns(reading.items, ({ times }) => {
+      for (const time of times) busy.add(time);
+    });
     this.#stretch = { from, to, reading, busy: [...busy].sort((a, b) => a - b) };
     return this.#stretch;
   }
@@ -69,8 +77,9 @@ export function sliceOf(series: Series, { from, to }: Window): Series | undefine
   const [start, end] = [indexFrom(series.times, from), indexFrom(series.times, to)];
   if (start === end) return undefined;
   const columns: Readonly<Record<string, Column>> = series.values;
-  const sliced: Record<string, Column | undefined> = {};
-  for (const measure in columns) sliced[measure] = columns[measure]?.slice(start, end);
+  // A copy already has its shape, which spares building one for each series in each bucket.
+  const sliced: Record<string, Column | undefined> = { ...columns };
+  for (const measure in sliced) sliced[measure] = sliced[measure]?.slice(start, end);
   const values: object = sliced;
   return { ...series, times: series.times.slice(start, end), values } as Series;
 }

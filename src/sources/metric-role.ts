@@ -1,3 +1,4 @@
+import { entryOf } from "../core/maps.ts";
 import type { MetricSeries } from "./source.ts";
 
 export type Resource = "cpu" | "memory" | "disk" | "network" | "pool" | "queue" | "restarts";
@@ -87,8 +88,25 @@ export function unitOf({ name, unit }: Pick<MetricIdentity, "name" | "unit">): s
   return bracketed ?? suffix ?? "";
 }
 
+/** Every series is asked about in every bucket, and reading a name is slow. */
+const roles = new Map<string, MetricRole>();
+const CACHED_ROLES = 200_000;
+
 /** What a metric says about its subject, going by its name, unit and labels alone. */
-export function metricRole(metric: MetricIdentity): MetricRole {
+export function metricRole({ name, unit, kind, detail }: MetricIdentity): MetricRole {
+  if (roles.size >= CACHED_ROLES) roles.clear();
+  const [isFailed, isSpare] = [FAILED_LABEL.test(detail), SPARE_LABEL.test(detail)];
+  const key = `${+isFailed}${+isSpare}${kind}${name.length} ${name}${unit}`;
+  return entryOf(roles, key, () => roleOf({ name, unit, kind, isFailed, isSpare }));
+}
+
+/** A metric, with all that its labels say of its role. */
+interface Labelled extends Omit<MetricIdentity, "detail"> {
+  readonly isFailed: boolean;
+  readonly isSpare: boolean;
+}
+
+function roleOf(metric: Labelled): MetricRole {
   const words = wordsOf(metric.name);
   const unit = unitOf(metric);
   const ceiling = ceilingOf(words, unit);
@@ -96,7 +114,7 @@ export function metricRole(metric: MetricIdentity): MetricRole {
   const isSetting = SETTING.test(words) || (resource === "pool" && POOL_SETTING.test(words));
   if ((isSetting && ceiling === undefined && metric.kind === "level") || PAYLOAD.test(words)) return UNKNOWN;
   if (resource) {
-    const spare = SPARE.test(words) || SPARE_LABEL.test(metric.detail);
+    const spare = SPARE.test(words) || metric.isSpare;
     const kind = HOST.test(words) ? "host" : "resource";
     const lossy = resource === "network" && LOSS.test(words);
     return { kind, aspect: resource, bad: spare ? "down" : "up", ceiling, ...(lossy && { lossy }) };
@@ -106,7 +124,7 @@ export function metricRole(metric: MetricIdentity): MetricRole {
   const bad = symptom === "success" ? "down" : symptom === "traffic" ? "either" : "up";
   const role = { kind: "symptom", aspect: symptom, bad, ceiling } as const;
   if (symptom !== "latency" || metric.kind !== "histogram") return role;
-  return { ...role, counts: FAILED_LABEL.test(metric.detail) ? "failures" : "requests" };
+  return { ...role, counts: metric.isFailed ? "failures" : "requests" };
 }
 
 const UNKNOWN: MetricRole = { kind: "unknown", aspect: "unknown", bad: "either" };
@@ -116,14 +134,14 @@ function ceilingOf(words: string, unit: string): number | undefined {
   return SHARE.test(words) && (unit === "1" || unit === "") ? 1 : undefined;
 }
 
-function symptomOf(words: string, unit: string, { kind, detail }: MetricIdentity): Symptom | undefined {
+function symptomOf(words: string, unit: string, { kind, isFailed }: Labelled): Symptom | undefined {
   if (ERRORS.test(words)) return "errors";
   if (SUCCESS.test(words)) return "success";
   const isTime = LATENCY.test(words) || PERCENTILE.test(words) || (TIME_UNIT.test(unit) && kind === "histogram");
   // A counter named after a duration is a histogram's running count or sum, and not a time.
   if (isTime && kind !== "counter") return CALLS.test(words) ? "call-latency" : "latency";
   if (!TRAFFIC.test(words) && !(isTime && words.endsWith(" count"))) return undefined;
-  return FAILED_LABEL.test(detail) ? "errors" : "traffic";
+  return isFailed ? "errors" : "traffic";
 }
 
 const MS_PER_UNIT = new Map(

@@ -1,3 +1,4 @@
+import { eachInTurns } from "../../core/turns.ts";
 import { overriding, type Series, type Source } from "../../sources/source.ts";
 
 /** How the GenAI conventions, the AI SDK, ADK and OpenLLMetry name the spans of a run, a tool call or a model call. */
@@ -13,7 +14,9 @@ export function withoutAgentWork<Inner extends Source>(source: Inner): Inner {
   return overriding(source, {
     async series(query) {
       const reading = await source.series(query);
-      return { ...reading, items: reading.items.flatMap(asServiceSeries) };
+      const items: Series[] = [];
+      await eachInTurns(reading.items, (series) => items.push(...asServiceSeries(series)));
+      return { ...reading, items };
     },
   });
 }

@@ -1,5 +1,5 @@
 import { subjectKey } from "../../core/subject.ts";
-import { HOUR, MINUTE, toMs } from "../../core/time.ts";
+import { floorTo, HOUR, MINUTE, toMs } from "../../core/time.ts";
 import { CallGraph } from "../../detect/call-graph.ts";
 import type { Signal } from "../../detect/signal.ts";
 import type { Source } from "../../sources/source.ts";
@@ -16,6 +16,21 @@ function isLull({ breach }: Signal): boolean {
   return breach?.measure === "presence" || breach?.measure === "skipped-share";
 }
 
+/** By source, and then by the time of a pause. A lull is asked about on every pulse, so each serves for a minute. */
+const recent = new WeakMap<object, { readonly minute: number; readonly graphs: Map<number, CallGraph> }>();
+
+async function graphBefore(pause: number, now: number, source: Pick<Source, "edges">): Promise<CallGraph> {
+  const minute = floorTo(now, MINUTE);
+  if (recent.get(source)?.minute !== minute) recent.set(source, { minute, graphs: new Map() });
+  const graphs = recent.get(source)?.graphs;
+  const known = graphs?.get(pause);
+  if (known) return known;
+  const { items, truncated } = await source.edges({ from: pause - HOUR, to: pause + ONSET_SLACK_MS });
+  const graph = new CallGraph(items);
+  if (!truncated) graphs?.set(pause, graph);
+  return graph;
+}
+
 /** Pausing an agent quietens whatever it calls. That is no outage, so it pages no one. Errors and delays still do. */
 export async function withoutLulls(
   signals: readonly Signal[],
@@ -28,7 +43,7 @@ export async function withoutLulls(
   for (const { agent, from, to = now } of lulls.length > 0 ? await lastPauses(db) : []) {
     const during = lulls.filter(({ onsetAt }) => toMs(onsetAt) >= from - ONSET_SLACK_MS && toMs(onsetAt) <= to);
     if (during.length === 0 || now > to + RETURN_MS) continue;
-    const graph = new CallGraph((await source.edges({ from: from - HOUR, to: from + ONSET_SLACK_MS })).items);
+    const graph = await graphBefore(from, now, source);
     for (const signal of during) {
       if (graph.leadsTo({ subject: subjectKey(agent), places: [] }, { places: [subjectKey(signal)] }))
         explained.add(signal);

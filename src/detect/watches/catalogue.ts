@@ -35,8 +35,10 @@ export function targetKey({ measure, series, objective }: Target): string {
 
 /** What is watched because a series exists. Those of the whole subject come up again for each of its series. */
 export function targetsOf(found: Series, frame: Frame): Target[] {
-  const series: SeriesRef = { ...refOf(found), family: found.family, name: found.name, detail: found.detail };
-  const whole = { ...series, name: "", detail: "" };
+  // Field by field: a start does this for every series, and spreading takes far longer.
+  const { subject, environment, namespace, family, name, detail } = found;
+  const series: SeriesRef = { subject, environment, namespace, family, name, detail };
+  const whole: SeriesRef = { subject, environment, namespace, family, name: "", detail: "" };
   const presence: Target = { measure: "presence", series: { ...whole, family: "requests" } };
   const each = (...measures: Measure[]): Target[] => measures.map((measure) => ({ measure, series }));
   switch (found.family) {

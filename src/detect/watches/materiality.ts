@@ -91,10 +91,8 @@ export function msPerUnitOf(latency: MetricSeries, frame: Frame): number {
   return (
     msPerUnit(latency) ??
     frame.once(`unit${latency.name}`, () => {
-      const firsts = [...frame.byKey.values()].flatMap((peer) =>
-        peer.family === "metrics" && peer.name === latency.name
-          ? samplesOf(peer.times.slice(0, 1), () => peer.values.value[0] || null)
-          : [],
+      const firsts = (frame.metricsByName.get(latency.name) ?? []).flatMap((peer) =>
+        samplesOf(peer.times.slice(0, 1), () => peer.values.value[0] || null),
       );
       return quantilesOf(firsts)(0.5) >= (firsts.length < 3 ? 10 : 2) ? 1 : 1000;
     })

@@ -10,20 +10,12 @@ import { combine, samplesOf, type Watch } from "./watch.ts";
 
 type Tally = MetricRole["counts"];
 
-/** Every series is asked about in every bucket, and reading a name is slow. */
-const tallies = new Map<string, Tally>();
-const CACHED_TALLIES = 100_000;
-
 /** Which requests a series counts, if any. Failures are those that a label sets apart from the metric's others. */
 export function tallyOf(metric: MetricSeries): Tally {
-  if (tallies.size >= CACHED_TALLIES) tallies.clear();
-  const key = `${metric.name}\n${metric.unit}\n${metric.kind}\n${metric.detail}`;
-  if (!tallies.has(key)) {
-    const { counts, aspect } = metricRole(metric);
-    const isTraffic = metric.kind !== "histogram" && metricRole({ ...metric, detail: "" }).aspect === "traffic";
-    tallies.set(key, isTraffic ? (aspect === "errors" ? "failures" : "requests") : counts);
-  }
-  return tallies.get(key);
+  const { counts, aspect } = metricRole(metric);
+  if (metric.kind === "histogram") return counts;
+  if (aspect === "traffic") return "requests";
+  return aspect === "errors" && metricRole({ ...metric, detail: "" }).aspect === "traffic" ? "failures" : undefined;
 }
 
 /** The requests behind one sample of a counter or histogram, or what a gauge of traffic shows. */

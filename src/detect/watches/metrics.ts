@@ -1,4 +1,5 @@
 import { formatNumber } from "../../core/format.ts";
+import { entryOf } from "../../core/maps.ts";
 import { subjectKey } from "../../core/subject.ts";
 import { SECOND } from "../../core/time.ts";
 import { type MetricRole, metricRole } from "../../sources/metric-role.ts";
@@ -6,6 +7,7 @@ import { type MetricSeries, type SeriesRef, seriesKey } from "../../sources/sour
 import type { Frame } from "../frame.ts";
 import { RESTART_RULE } from "../rules/fixed.ts";
 import { levelRule } from "../rules/level.ts";
+import type { Rule } from "../rules/rule.ts";
 import type { SignalKind, Target } from "../signal.ts";
 import { decidingShare, materialityOf, msPerUnitOf } from "./materiality.ts";
 import { countsFailuresApart, requestCounter, tallyOf } from "./metered.ts";
@@ -37,18 +39,27 @@ function kindOf({ aspect }: MetricRole): SignalKind {
   return aspect === "latency" ? "latency" : "resource";
 }
 
+/** A rule holds no state, so the series that share a role share it too. */
+const rules = new WeakMap<MetricRole, Map<string, Rule | undefined>>();
+
 export function metricWatch({ series, metric }: Target, bucketMs: number): Watch | undefined {
-  const identity = metric && { ...series, ...metric };
-  const material = identity && materialityOf(identity, metric.msPerUnit);
-  if (!identity || !material) return undefined;
-  const key = seriesKey(series);
+  const identity = metric && { name: series.name, detail: series.detail, ...metric };
+  if (!identity) return undefined;
   const role = metricRole(identity);
   const share = decidingShare(identity);
-  const requestsAt = requestCounter(subjectKey(series));
+  const alike = rules.get(role) ?? new Map<string, Rule | undefined>();
+  rules.set(role, alike);
+  const rule = entryOf(alike, `${share} ${identity.msPerUnit} ${bucketMs}`, () => {
+    const material = materialityOf(identity, identity.msPerUnit);
+    return material && levelRule(material, bucketMs);
+  });
+  if (!rule) return undefined;
+  const key = seriesKey(series);
+  const requestsAt = role.kind === "symptom" ? requestCounter(subjectKey(series)) : undefined;
   const unit = /^[a-z%]/i.test(identity.unit) ? ` ${identity.unit}${identity.kind === "counter" ? "/s" : ""}` : "";
   return {
     kind: kindOf(role),
-    rule: levelRule(material, bucketMs),
+    rule,
     samples(frame) {
       const found = frame.byKey.get(key);
       if (found?.family !== "metrics") return [];
@@ -57,7 +68,7 @@ export function metricWatch({ series, metric }: Target, bucketMs: number): Watch
         found.times,
         (index) => value[index],
         (index, time) => {
-          if (role.kind !== "symptom" || found.kind === "histogram") return count[index] ?? 1;
+          if (!requestsAt || found.kind === "histogram") return count[index] ?? 1;
           const requests = requestsAt(frame, time);
           // With no requests the weight is 0, since a latency or an error rate then says nothing.
           return requests === undefined ? UNKNOWN_WEIGHT : requests * share;

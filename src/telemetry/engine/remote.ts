@@ -1,7 +1,9 @@
 import { messageOf, Refusal } from "../../core/errors.ts";
 import type { Clock } from "../../core/time.ts";
+import type { Reading } from "../../sources/source.ts";
 import type { Rejected } from "../records.ts";
 import type { Payload } from "../store.ts";
+import { type PackedSeries, unpackSeries } from "./packed-series.ts";
 import type { Calls, Job } from "./protocol.ts";
 import type { Reads } from "./reads.ts";
 import { StoreThread } from "./thread.ts";
@@ -42,7 +44,8 @@ export class RemoteEngine {
   reads(): Reads {
     return {
       subjects: this.method("subjects"),
-      series: this.method("series"),
+      series: async (query) =>
+        unpackSeries((await this.#send({ kind: "call", method: "series", args: [query] })) as Reading<PackedSeries>),
       edges: this.method("edges"),
       spans: this.method("spans"),
       logs: this.method("logs"),

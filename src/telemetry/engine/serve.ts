@@ -2,10 +2,12 @@ import { setImmediate } from "node:timers/promises";
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { free } from "../../core/free.ts";
+import type { Reading, Series } from "../../sources/source.ts";
 import { decodePayload, inflate } from "../otlp/decode.ts";
 import { MIB } from "../otlp/limits.ts";
 import type { Batch, Rejected } from "../records.ts";
 import type { Payload } from "../store.ts";
+import { packSeries } from "./packed-series.ts";
 import type { Calls, Failure, Reply, Request } from "./protocol.ts";
 import { type Ingest, Queue } from "./queue.ts";
 
@@ -48,7 +50,8 @@ class Server {
       if (call) {
         await engine.advanceTo(Math.min(call.now, queue.storedThrough()));
         const outcome = call.kind === "call" ? await engine.call(call.method, call.args) : engine.id;
-        this.#port.postMessage([replyOf(call.id, outcome)]);
+        const isSeries = call.kind === "call" && call.method === "series" && !(outcome instanceof Refusal);
+        this.#port.postMessage([replyOf(call.id, isSeries ? packSeries(outcome as Reading<Series>) : outcome)]);
       }
       // Lets the messages that came meanwhile join the queue.
       await setImmediate();

@@ -17,6 +17,9 @@ export interface FileEvents {
   onTornGzip(): void;
 }
 
+const READ_BYTES = MIB;
+/** A piece of gzip data can swell a thousand times, and is held whole. */
+const GZIP_BYTES = 64 * 1024;
 const NEWLINE = 0x0a;
 const GZIP_MAGIC = Buffer.of(0x1f, 0x8b);
 
@@ -98,11 +101,14 @@ async function* plainChunks(path: string, events: FileEvents): AsyncGenerator<Bu
   let inflater: Inflater | undefined;
   let first = true;
   try {
-    for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
+    for await (const chunk of createReadStream(path, { highWaterMark: READ_BYTES }) as AsyncIterable<Buffer>) {
       if (first && chunk.subarray(0, 2).equals(GZIP_MAGIC)) inflater = new Inflater();
       first = false;
       events.onRead(chunk.length);
-      yield* inflater ? await inflater.write(chunk) : [chunk];
+      if (!inflater) yield chunk;
+      else
+        for (let at = 0; at < chunk.length; at += GZIP_BYTES)
+          yield* await inflater.write(chunk.subarray(at, at + GZIP_BYTES));
     }
     if (inflater && !(await inflater.end())) events.onTornGzip();
   } finally {
