@@ -1,11 +1,14 @@
 import type { Case } from "./case.ts";
 import { clickHouseDiagnosis, clickHouseSpans } from "./clickhouse.ts";
+import { detectionPass } from "./detection.ts";
+import { FILE_CASES } from "./files.ts";
 import { guardAgainstOpa } from "./guard.ts";
 import { guardUnderIngest } from "./guard-latency.ts";
 import { diagnosisAtTenfoldHistory } from "./history.ts";
 import { ingestAgainstJaeger } from "./ingest.ts";
 import { ledgerAgainstPhoenix } from "./ledger.ts";
 import { guardOnPostgres } from "./postgres.ts";
+import { timeToProposal } from "./proposal.ts";
 import { SIGNAL_CASES } from "./signals.ts";
 
 /** What `npm run bench` runs when no case is named. */
@@ -22,5 +25,8 @@ export const WIDE: Readonly<Record<string, Case>> = {
   "clickhouse-spans": clickHouseSpans,
   "clickhouse-diagnosis": clickHouseDiagnosis,
   ...SIGNAL_CASES,
+  detection: detectionPass,
+  ...FILE_CASES,
+  proposal: timeToProposal,
   postgres: guardOnPostgres,
 };

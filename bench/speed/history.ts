@@ -24,7 +24,7 @@ const system = {
 } as const;
 
 /** The same telemetry at another time, with trace ids of its own. */
-function moved(body: string, byMs: number, copy: number): string {
+export function moved(body: string, byMs: number, copy: number): string {
   const shift = BigInt(byMs) * 1_000_000n;
   return body
     .replace(/(?<=UnixNano":")\d+/g, (nanos) => String(BigInt(nanos) + shift))
@@ -34,7 +34,7 @@ function moved(body: string, byMs: number, copy: number): string {
 const ROUTES = { resourceSpans: "/v1/traces", resourceMetrics: "/v1/metrics", resourceLogs: "/v1/logs" };
 
 /** One request for each signal. */
-function requestsOf(lines: Iterable<string>): { route: string; body: string }[] {
+export function requestsOf(lines: Iterable<string>): { route: string; body: string }[] {
   const parsed = Array.from(lines, (line) => JSON.parse(line));
   return Object.entries(ROUTES).map(([field, route]) => {
     return { route, body: JSON.stringify({ [field]: parsed.flatMap((line) => line[field] ?? []) }) };

@@ -68,6 +68,11 @@ export class Program {
     return cpuSecondsOf(this.#child?.pid);
   }
 
+  /** Processor time of the thread that answers requests. */
+  mainThreadMs(): number {
+    return Number.parseInt(this.#read("schedstat"), 10) / 1e6;
+  }
+
   async cpuSecondsOf(work: () => Promise<unknown>): Promise<number> {
     const before = this.cpuSeconds();
     await work();
