@@ -9,6 +9,7 @@ import { MINUTE, SECOND } from "../../core/time.ts";
 import { pruneLedger } from "../../incidents/ledger-retention.ts";
 import { beginRun, endRun } from "../../policy/runs.ts";
 import { ledger } from "../ledger/ledger.ts";
+import { surveyAgents } from "./survey.ts";
 
 /** An agent that orders stock and sends mail, and may order at most 100 of a thing. */
 async function warehouse({ order = {}, settings = {} } = {}) {
@@ -257,4 +258,14 @@ test("a service that goes quiet because its caller is paused pages no one, unles
   expect(await stage.incidents()).toEqual([]);
   await stage.pass(6 * MINUTE);
   expect(await stage.incidents()).toHaveLength(1);
+});
+
+test("a survey counts each call once, however many were made in one instant", async () => {
+  const { stage, observe, guarded } = await warehouse();
+  await observe("order_stock", ["a", "b", "c"]);
+  await Promise.all(Array.from({ length: 210 }, (_, n) => guarded(`late-${n}`, 200)));
+  const { journal, config, redact } = stage.server.nightdesk;
+  const { signals } = await stage.incident();
+  const [{ acted, prevented }] = await surveyAgents(signals, { db: journal.db, config, redact, now: stage.now() });
+  expect([acted.map(({ args }) => args.id), prevented.calls]).toEqual([["c", "b", "a"], 210]);
 });

@@ -1,15 +1,15 @@
+import { setImmediate } from "node:timers/promises";
 import { type ApprovalPolicy, needsTwo } from "../../approvals/quorum.ts";
 import { digestOf } from "../../core/digest.ts";
 import type { Money } from "../../core/money.ts";
 import type { Redact } from "../../core/redact.ts";
 import { refOf, type SubjectRef, sameSubject, subjectKey } from "../../core/subject.ts";
-import { HOUR, type Instant, toMs } from "../../core/time.ts";
+import { HOUR, type Instant, toMs, type Window } from "../../core/time.ts";
 import type { PastSignal } from "../../detect/signal.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import { type CallUndo, undoOf } from "../appraise.ts";
 import { isSuspect } from "../conduct/conduct.ts";
 import { type LedgerEntry, mayHaveActed } from "../ledger/entry.ts";
-import { ledger } from "../ledger/ledger.ts";
 import { type AgentSettings, settingsOf } from "../settings.ts";
 import { type AgentState, type AgentsConfig, agentState } from "../state.ts";
 import type { SuspectCall } from "./containment.ts";
@@ -47,6 +47,31 @@ export interface SurveyContext {
 }
 
 export const MAX_SURVEYED = 10_000;
+/** The guard shares this thread, so the ledger is read in short steps. */
+const ROWS_PER_STEP = 100;
+
+/** Newest first. */
+async function* entriesOf(db: StateDatabase, agent: SubjectRef, { from, to }: Window): AsyncGenerator<LedgerEntry[]> {
+  const all = db
+    .selectFrom("ledger")
+    .select(["time", "row", "data"])
+    .where("agent", "=", subjectKey(agent))
+    .where("time", ">=", from)
+    .orderBy("time", "desc")
+    .orderBy("row", "desc")
+    .limit(ROWS_PER_STEP);
+  let last = { time: to, row: 0 };
+  for (let read = 0; read < MAX_SURVEYED; read += ROWS_PER_STEP) {
+    const { time, row } = last;
+    const rest = all.where("time", "<=", time).where((is) => is.or([is("time", "<", time), is("row", "<", row)]));
+    const rows = await rest.execute();
+    yield rows.map(({ data }) => JSON.parse(data));
+    const end = rows[ROWS_PER_STEP - 1];
+    if (!end) return;
+    last = end;
+    await setImmediate();
+  }
+}
 
 /** One survey for each agent that the signals accuse. */
 export function surveyAgents(signals: readonly PastSignal[], context: SurveyContext): Promise<Survey[]> {
@@ -59,14 +84,27 @@ export function surveyAgents(signals: readonly PastSignal[], context: SurveyCont
 async function survey(agent: SubjectRef, signals: readonly PastSignal[], context: SurveyContext): Promise<Survey> {
   const { db, config, redact, now } = context;
   const from = Math.min(...signals.map(({ onsetAt }) => toMs(onsetAt)));
-  // The agent's clock may run ahead of ours.
-  const entries = await ledger.entries(db, { agent, from, to: now + HOUR, limit: MAX_SURVEYED });
-  const state = await agentState(db, agent, config);
   const settings = settingsOf(config.agents, agent);
-
   const isAccused = (entry: LedgerEntry): boolean =>
     !entry.guard?.approvedBy && signals.some((signal) => isSuspect(signal, entry));
-  const suspects = entries.filter(isAccused);
+  const entries: LedgerEntry[] = [];
+  const suspects: LedgerEntry[] = [];
+  const acted: SuspectCall[] = [];
+  // The agent's clock may run ahead of ours.
+  for await (const step of entriesOf(db, agent, { from, to: now + HOUR })) {
+    for (const whole of step) {
+      // Only an undo needs the result, and all the results together may not fit in memory.
+      const entry = { ...whole, result: undefined };
+      entries.push(entry);
+      if (!isAccused(whole)) continue;
+      suspects.push(entry);
+      if (mayHaveActed(whole) && whole.outcome !== "running" && !whole.undone)
+        acted.push(toSuspectCall(whole, settings, redact));
+    }
+  }
+  const accused = new Set(suspects);
+  const state = await agentState(db, agent, config);
+
   const matters = ({ effect, tool }: LedgerEntry): boolean =>
     effect === "side-effect" || signals.some(({ conduct }) => conduct?.tool === tool);
   const leaked = entries.filter(
@@ -81,15 +119,13 @@ async function survey(agent: SubjectRef, signals: readonly PastSignal[], context
     agent,
     signals,
     state,
-    acted: suspects
-      .filter((entry) => mayHaveActed(entry) && entry.outcome !== "running" && !entry.undone)
-      .map((entry) => toSuspectCall(entry, settings, redact)),
+    acted,
     prevented: tally(suspects.filter(({ outcome, effect }) => outcome === "blocked" && effect === "side-effect")),
     running: suspects.some(({ outcome }) => outcome === "running"),
     lastSuspectAt: suspects[0]?.at,
     lastVouchedAt: suspects.find(({ authenticated }) => authenticated)?.at,
     leaked: leaked.length,
-    healthy: entries.filter((entry) => entry.outcome === "ok" && isAfterTrouble(entry) && !isAccused(entry)).length,
+    healthy: entries.filter((entry) => entry.outcome === "ok" && isAfterTrouble(entry) && !accused.has(entry)).length,
     autoUndo: new Map(needsTwo("undo", agent, config) ? [] : limits),
     truncated: entries.length === MAX_SURVEYED,
   };
