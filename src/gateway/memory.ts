@@ -1,10 +1,8 @@
 import { v7 as timeOrderedId } from "uuid";
-import type { CheckRequest } from "../agents/guard/protocol.ts";
+import type { SentStep as Step } from "../agents/guard/protocol.ts";
 import { LIMITS } from "../agents/provenance/limits.ts";
 import { isObject, listOf } from "../agents/values.ts";
 import type { Json, JsonObject } from "../core/json.ts";
-
-export type Step = NonNullable<CheckRequest["steps"]>[number];
 
 /** Within what the guard traces for one run, so that a long session is not held for its length. */
 const MAX_STEPS = 400;

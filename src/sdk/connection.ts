@@ -1,3 +1,5 @@
+import http from "node:http";
+import https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { context } from "@opentelemetry/api";
 import { suppressTracing } from "@opentelemetry/core";
@@ -7,6 +9,28 @@ import { SECOND } from "../core/time.ts";
 /** Or the agent's own instrumentation would show Nightdesk as one of its dependencies. */
 function untraced<Result>(request: () => Result): Result {
   return context.with(suppressTracing(context.active()), request);
+}
+
+export function toJson(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    // A replacer is slow, and only a bigint needs one.
+    return JSON.stringify(value, (_key, part) => (typeof part === "bigint" ? String(part) : part));
+  }
+}
+
+interface Answer {
+  readonly status: number;
+  readonly text: string;
+}
+
+function causeIn(text: string): string {
+  try {
+    return JSON.parse(text).error;
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 export interface Patience {
@@ -20,6 +44,9 @@ class Refused extends Error {}
 
 /** It refused what was sent. Whoever writes a tool's result can bring that about, so it is no outage. */
 export class Unreadable extends Refused {}
+
+/** What was sent does not fit what the server holds. */
+export class Conflict extends Refused {}
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = SECOND;
@@ -58,26 +85,30 @@ export class Connection {
     }
   }
 
-  async #attempt<Reply>(path: string, body: string | undefined, { timeoutMs, signal }: Patience): Promise<Reply> {
-    const limit = new AbortController();
-    const timer = setTimeout(() => limit.abort(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
-    try {
-      const response = await untraced(() =>
-        fetch(this.#base + path, {
-          method: body === undefined ? "GET" : "POST",
-          headers: this.#headers,
-          body,
-          redirect: "manual",
-          signal: signal ? AbortSignal.any([signal, limit.signal]) : limit.signal,
-        }),
-      );
-      if (response.ok) return (await response.json()) as Reply;
-      const answer = await response.json().catch((error) => ({ error: messageOf(error) }));
-      const why = `Nightdesk answered ${response.status}: ${(answer as { error?: string } | null)?.error}`;
-      if (response.status === 400 || response.status === 413) throw new Unreadable(why);
-      throw response.status >= 500 || response.status === 429 ? new Error(why) : new Refused(why);
-    } finally {
-      clearTimeout(timer);
-    }
+  async #attempt<Reply>(path: string, body: string | undefined, patience: Patience): Promise<Reply> {
+    const { status, text } = await untraced(() => this.#exchange(path, body, patience));
+    if (status < 300) return JSON.parse(text);
+    const why = `Nightdesk answered ${status}: ${causeIn(text)}`;
+    if (status === 400 || status === 413) throw new Unreadable(why);
+    if (status === 409) throw new Conflict(why);
+    throw status >= 500 || status === 429 ? new Error(why) : new Refused(why);
+  }
+
+  /** `fetch` would cost far more CPU. Node's own agent keeps the connection open. */
+  #exchange(path: string, body: string | undefined, { timeoutMs, signal }: Patience): Promise<Answer> {
+    let timer: NodeJS.Timeout | undefined;
+    return new Promise<Answer>((resolve, reject) => {
+      signal?.throwIfAborted();
+      const options = { method: body === undefined ? "GET" : "POST", headers: this.#headers, signal };
+      const request = (this.#base.startsWith("https:") ? https : http).request(this.#base + path, options);
+      timer = setTimeout(() => request.destroy(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
+      request.on("error", reject).on("response", (response) => {
+        let text = "";
+        response.setEncoding("utf8").on("error", reject);
+        response.on("data", (chunk) => (text += chunk));
+        response.on("end", () => resolve({ status: response.statusCode ?? 0, text }));
+      });
+      request.end(body);
+    }).finally(() => clearTimeout(timer));
   }
 }

@@ -6,6 +6,7 @@ import type {
   AgentName,
   CheckRequest,
   Fallback,
+  SentStep,
   ToolDescription,
   ToolsReply,
   Verdict,
@@ -13,8 +14,9 @@ import type {
 import { classifyTool } from "../agents/tools.ts";
 import { messageOf } from "../core/errors.ts";
 import { SECOND, toMs } from "../core/time.ts";
-import { Connection, type Patience, Unreadable } from "./connection.ts";
+import { Conflict, Connection, type Patience, toJson, Unreadable } from "./connection.ts";
 import { Fallbacks } from "./fallbacks.ts";
+import { Marks } from "./marks.ts";
 
 export interface GuardOptions extends AgentName {
   /** Default: NIGHTDESK_URL, else http://127.0.0.1:4318. */
@@ -39,7 +41,7 @@ export interface Run {
 export interface GuardedCall extends ToolDescription {
   readonly args: object;
   /** What a framework knows of the run. `Guard.run` overrides it. */
-  readonly run?: Run & Pick<CheckRequest, "steps">;
+  readonly run?: Run & { readonly steps?: readonly SentStep[] };
   /** Ends the wait for a verdict. */
   readonly signal?: AbortSignal;
   /** Hears that the call waits for a person. */
@@ -68,9 +70,7 @@ const SHADOW_TIMEOUT_MS = SECOND;
 const CANCEL_TIMEOUT_MS = 5 * SECOND;
 const WAIT_SECONDS = 25;
 
-function toJson(value: unknown): string {
-  return JSON.stringify(value, (_key, part) => (typeof part === "bigint" ? String(part) : part));
-}
+type CallContext = Pick<CheckRequest, "callId" | "traceId" | "request" | "instructions"> & { readonly runId: string };
 
 function traceOf(span: Span | undefined): string | undefined {
   return span && isSpanContextValid(span.spanContext()) ? span.spanContext().traceId : undefined;
@@ -92,6 +92,7 @@ export class Guard {
   readonly #name: AgentName;
   readonly #connection: Connection;
   readonly #fallbacks: Fallbacks;
+  readonly #marks = new Marks();
   readonly #runs = new AsyncLocalStorage<Run>();
   readonly #onError: (error: unknown) => void;
   #lastWarning = "";
@@ -157,14 +158,7 @@ export class Guard {
     const guarded = async (span: Span): Promise<Awaited<Result>> => {
       let verdict: Verdict | undefined;
       try {
-        verdict = await this.#clear(call, {
-          callId,
-          runId,
-          traceId: traceOf(span),
-          request,
-          instructions,
-          steps: call.run?.steps,
-        });
+        verdict = await this.#clear(call, { callId, runId, traceId: traceOf(span), request, instructions });
         const result = await action();
         await this.#report(call, verdict, false, result);
         return result;
@@ -180,16 +174,12 @@ export class Guard {
   }
 
   /** Returns when the call may run: with the verdict, or with none when that is the fallback's doing. */
-  async #clear(
-    call: GuardedCall,
-    context: Omit<CheckRequest, keyof AgentName | "tool" | "args">,
-  ): Promise<Verdict | undefined> {
-    const { tool, description, annotations, args, signal } = call;
+  async #clear(call: GuardedCall, context: CallContext): Promise<Verdict | undefined> {
+    const { tool, args, signal } = call;
     let verdict: Verdict | undefined;
     try {
       const asked = toJson(args);
-      const body = toJson({ ...this.#name, tool, description, annotations, args, ...context });
-      verdict = await this.#connection.send<Verdict>("/calls", body, { ...this.#patience(call), signal });
+      verdict = await this.#check(call, context);
       this.#fallbacks.hear(tool, verdict.fallback, verdict.enforced);
       if (verdict.decision === "hold") call.onHold?.(verdict);
       while (verdict.decision === "hold") {
@@ -216,6 +206,22 @@ export class Guard {
       throw new CallDenied(`This call could not be checked, so it did not run. ${messageOf(error)}`);
     }
     if (verdict.decision !== "allow") throw new CallDenied(verdict.message, verdict);
+    return verdict;
+  }
+
+  async #check(call: GuardedCall, context: CallContext): Promise<Verdict> {
+    const { tool, description, annotations, args, signal, run } = call;
+    const question = toJson({ ...this.#name, tool, description, annotations, args, ...context });
+    const send = (body: string): Promise<Verdict> =>
+      this.#connection.send<Verdict>("/calls", body, { ...this.#patience(call), signal });
+    if (!run?.steps) return send(question);
+    // The question is written once, so that a second try asks about the very same arguments.
+    const sendWith = (steps: unknown): Promise<Verdict> => send(`${question.slice(0, -1)},"steps":${toJson(steps)}}`);
+    const { whole, brief, heard } = this.#marks.on(run.steps, context.runId);
+    const verdict = await sendWith(brief).catch((error) =>
+      error instanceof Conflict ? sendWith(whole) : Promise.reject(error),
+    );
+    heard();
     return verdict;
   }
 

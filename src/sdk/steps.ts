@@ -1,11 +1,9 @@
-import type { CheckRequest } from "../agents/guard/protocol.ts";
+import type { SentStep } from "../agents/guard/protocol.ts";
 import { isRecord } from "./guard.ts";
-
-type Step = NonNullable<CheckRequest["steps"]>[number];
 
 /** Pairs a conversation's tool calls with their results, as they are read in order. */
 export class Steps {
-  readonly all: Step[] = [];
+  readonly all: SentStep[] = [];
   readonly #args = new Map<string, unknown>();
 
   called(callId: string, args: unknown): void {
@@ -13,7 +11,7 @@ export class Steps {
   }
 
   answered(callId: string, tool: string, result: unknown): void {
-    this.all.push({ callId, tool, args: namedArguments(this.#args.get(callId) ?? {}), result } as Step);
+    this.all.push({ callId, tool, args: namedArguments(this.#args.get(callId) ?? {}), result } as SentStep);
   }
 }
 

@@ -1,10 +1,12 @@
 """The guard's HTTP API. Each exchange is written once, as a generator of I/O, and is run blocking or under asyncio."""
 
 import asyncio
+import os
 import random
 import ssl
 import time
-from collections.abc import Generator
+import weakref
+from collections.abc import AsyncGenerator, Generator
 from typing import Any, TypeVar, cast
 
 import httpx
@@ -28,12 +30,16 @@ class Unreadable(Refused):
     """It refused what was sent. Whoever writes a tool's result can bring that about, so it is no outage."""
 
 
+class Conflict(Refused):
+    """What was sent does not fit what the server holds."""
+
+
 def _reply_in(outcome: httpx.Response | Exception | None) -> Any:
     if not isinstance(outcome, httpx.Response):
         raise ConnectionError(repr(outcome))
     if outcome.is_success:
         return outcome.json()
-    refusal = Unreadable if outcome.status_code in (400, 413) else Refused
+    refusal = {400: Unreadable, 409: Conflict, 413: Unreadable}.get(outcome.status_code, Refused)
     failure = ConnectionError if outcome.is_server_error or outcome.status_code == 429 else refusal
     raise failure(f"Nightdesk answered {outcome.status_code}: {outcome.text[:500]}")
 
@@ -43,6 +49,12 @@ def _resume(plan: Plan[T], outcome: Outcome) -> httpx.Request | float:
     if isinstance(outcome, BaseException) and not isinstance(outcome, httpx.RequestError):
         return plan.throw(outcome)
     return plan.send(outcome)
+
+
+async def _closing_with_loop(transport: httpx.AsyncHTTPTransport) -> AsyncGenerator[None, None]:
+    """A loop closes its unfinished generators as it shuts down, and has no other hook for that."""
+    async with transport:
+        yield
 
 
 class Connection:
@@ -55,8 +67,11 @@ class Connection:
         self._options: dict[str, Any] = {
             "verify": ssl.create_default_context(),
             "trust_env": False,
-            "limits": httpx.Limits(max_connections=None, max_keepalive_connections=0),
+            "limits": httpx.Limits(max_connections=None, max_keepalive_connections=20),
         }
+        # Connections stay open, but none is shared across a fork or between event loops.
+        self._by_process: dict[int, httpx.HTTPTransport] = {}
+        self._by_loop: dict[tuple[int, asyncio.AbstractEventLoop], tuple[httpx.AsyncHTTPTransport, object]] = {}
         # Calls share one allowance, so that in a long outage each does not wait it out again.
         self._outage: tuple[float, float] | None = None
 
@@ -86,38 +101,53 @@ class Connection:
             yield pause * random.uniform(0.5, 1)
             pause = min(2 * pause, LONGEST_PAUSE)
 
-    # A client lasts for one plan, so that none is shared across a fork or between event loops.
+    def _transport(self) -> httpx.HTTPTransport:
+        if os.getpid() not in self._by_process:
+            made = self._by_process[os.getpid()] = httpx.HTTPTransport(**self._options)
+            weakref.finalize(self, made.close)
+        return self._by_process[os.getpid()]
+
+    async def _async_transport(self) -> httpx.AsyncHTTPTransport:
+        key = (os.getpid(), asyncio.get_running_loop())
+        if key not in self._by_loop:
+            for ended in [one for one in list(self._by_loop) if one[1].is_closed()]:
+                self._by_loop.pop(ended, None)
+            made = httpx.AsyncHTTPTransport(**self._options)
+            closer = _closing_with_loop(made)
+            self._by_loop[key] = (made, closer)
+            await anext(closer)
+        return self._by_loop[key][0]
 
     def run(self, plan: Plan[T]) -> T:
         outcome: Outcome = None
-        with httpx.Client(**self._options) as client:
-            while True:
-                try:
-                    step = _resume(plan, outcome)
-                except StopIteration as end:
-                    return cast(T, end.value)
-                try:
-                    if isinstance(step, httpx.Request):
-                        outcome = client.send(step)
-                    else:
-                        outcome = None
-                        time.sleep(step)
-                except BaseException as error:
-                    outcome = error
+        while True:
+            try:
+                step = _resume(plan, outcome)
+            except StopIteration as end:
+                return cast(T, end.value)
+            try:
+                if isinstance(step, httpx.Request):
+                    outcome = self._transport().handle_request(step)
+                    outcome.read()
+                else:
+                    outcome = None
+                    time.sleep(step)
+            except BaseException as error:
+                outcome = error
 
     async def run_async(self, plan: Plan[T]) -> T:
         outcome: Outcome = None
-        async with httpx.AsyncClient(**self._options) as client:
-            while True:
-                try:
-                    step = _resume(plan, outcome)
-                except StopIteration as end:
-                    return cast(T, end.value)
-                try:
-                    if isinstance(step, httpx.Request):
-                        outcome = await client.send(step)
-                    else:
-                        outcome = None
-                        await asyncio.sleep(step)
-                except BaseException as error:
-                    outcome = error
+        while True:
+            try:
+                step = _resume(plan, outcome)
+            except StopIteration as end:
+                return cast(T, end.value)
+            try:
+                if isinstance(step, httpx.Request):
+                    outcome = await (await self._async_transport()).handle_async_request(step)
+                    await outcome.aread()
+                else:
+                    outcome = None
+                    await asyncio.sleep(step)
+            except BaseException as error:
+                outcome = error

@@ -8,18 +8,22 @@ from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
+from uuid import uuid4
 
 from pydantic_core import to_jsonable_python
 
-from ._connection import Connection, Plan, Unreadable
-from ._types import CallDenied, Fallback, Tool, Verdict
+from ._connection import Conflict, Connection, Plan, Unreadable
+from ._types import CallDenied, Fallback, Step, Tool, Verdict
 
 TIMEOUT = 10.0
 SHADOW_TIMEOUT = 1.0
 CANCEL_TIMEOUT = 5.0
 WAIT = 25
 DEFAULT_RETRY_MS = 30_000
+#: Runs whose steps are remembered, so that each is sent once and not with every call.
+KEPT_RUNS = 32
 
 
 def _plain(value: object) -> object:
@@ -36,6 +40,8 @@ def _plain(value: object) -> object:
 
 
 def _json(value: object) -> bytes:
+    with suppress(ValueError):
+        return json.dumps(value, default=_plain, allow_nan=False).encode()
     # Python writes NaN and Infinity, which JSON lacks, so they become text.
     return json.dumps(json.loads(json.dumps(value, default=_plain), parse_constant=str)).encode()
 
@@ -47,6 +53,21 @@ def _given(entries: Mapping[str, object]) -> dict[str, object]:
 def _described(tool: Tool) -> dict[str, object]:
     annotations = None if tool.read_only is None else {"readOnlyHint": tool.read_only}
     return _given({"tool": tool.name, "description": tool.description, "annotations": annotations})
+
+
+class _Marked(NamedTuple):
+    #: The step as it was sent. A tool may change a result after it has returned it.
+    copy: dict[str, object]
+    mark: str
+
+
+def _marked(step: Step, known: _Marked | None) -> _Marked:
+    # Some values, such as an array of NumPy's, refuse to be compared.
+    with suppress(Exception):
+        if known and known.copy == step:
+            return known
+    copy = json.loads(_json(step))
+    return known if known and known.copy == copy else _Marked(copy, uuid4().hex)
 
 
 class Protocol:
@@ -64,6 +85,7 @@ class Protocol:
         self._fallbacks: dict[str, Fallback] = {}
         self._retry_for_ms: float = DEFAULT_RETRY_MS
         self._shadow = False
+        self._heard_in: Callable[[str], dict[int, _Marked]] = lru_cache(KEPT_RUNS)(lambda _run_id: {})
 
     def introduce(self, tools: Sequence[Tool]) -> Plan[None]:
         body = _json({**self._agent, "tools": [_described(tool) for tool in tools]})
@@ -74,13 +96,12 @@ class Protocol:
         for told in reply["tools"]:
             self._hear(told["tool"], told["fallback"], not reply["shadow"])
 
-    def clear(self, tool: Tool, args: Mapping[str, Any], context: Mapping[str, object]) -> Plan[Verdict | None]:
+    def clear(self, tool: Tool, args: Mapping[str, Any], context: Mapping[str, Any]) -> Plan[Verdict | None]:
         """Returns when the call may run: with the verdict, or with none when that is the fallback's doing."""
         held = False
         try:
             asked = _json(args)
-            body = _json({**self._agent, **_described(tool), "args": args, **_given(context)})
-            verdict: Verdict = yield from self._send(tool, "/calls", body)
+            verdict: Verdict = yield from self._check(tool, json.loads(asked), context)
             self._hear(tool.name, verdict["fallback"], verdict["enforced"])
             while verdict["decision"] == "hold":
                 held = True
@@ -113,6 +134,21 @@ class Protocol:
                 yield from self._send(tool, path, _json({"failed": failed, "omitted": True}))
         except Exception as error:
             self._on_error(error)
+
+    def _check(self, tool: Tool, args: object, context: Mapping[str, Any]) -> Plan[Any]:
+        question = {**self._agent, **_described(tool), "args": args, **_given(context)}
+        if not context["steps"]:
+            return (yield from self._send(tool, "/calls", _json(question)))
+        heard = self._heard_in(context["runId"])
+        marked = [_marked(step, heard.get(at)) for at, step in enumerate(context["steps"])]
+        whole = [{**copy, "mark": mark} for copy, mark in marked]
+        brief = [one.mark if one is heard.get(at) else whole[at] for at, one in enumerate(marked)]
+        try:
+            verdict = yield from self._send(tool, "/calls", _json({**question, "steps": brief}))
+        except Conflict:
+            verdict = yield from self._send(tool, "/calls", _json({**question, "steps": whole}))
+        heard.update(enumerate(marked))
+        return verdict
 
     def _wait(self, held: Verdict) -> Plan[Any]:
         expiry = datetime.fromisoformat(held["expiresAt"]).timestamp() if "expiresAt" in held else 0

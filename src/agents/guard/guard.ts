@@ -16,7 +16,7 @@ import { type AgentsConfig, agentState } from "../state.ts";
 import { classifyTool } from "../tools.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { Profiles, Runs } from "./memory.ts";
-import type { ResultReport, ToolDescription, ToolsReply, Verdict } from "./protocol.ts";
+import type { CheckRequest, ResultReport, ToolDescription, ToolsReply, Verdict } from "./protocol.ts";
 import { type Question, Round } from "./round.ts";
 import { fallbackOf } from "./verdict.ts";
 
@@ -57,10 +57,12 @@ export class Guard {
     );
   }
 
-  async check(question: Question): Promise<Verdict> {
+  async check(question: Omit<Question, "steps"> & Pick<CheckRequest, "steps">): Promise<Verdict> {
     const { traceId, agent, runId, callId, tool } = question;
     const id = entryId(traceId ?? subjectKey(agent) + runId, callId, tool);
-    const asked = question.steps ? { ...question, steps: this.#runs.given(question, question.steps) } : question;
+    const asked = question.steps
+      ? { ...question, steps: this.#runs.given(question, question.steps) }
+      : (question as Question);
     const { db } = this.#options.journal;
     const steps = asked.steps ?? (isShared(db) ? await this.#runs.reported(db, question) : this.#runs.atHand(question));
     if (steps.length > 0) {

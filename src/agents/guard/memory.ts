@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type SelectQueryBuilder, sql } from "kysely";
 import { LRUCache } from "lru-cache";
+import { Refusal } from "../../core/errors.ts";
 import { type SubjectRef, subjectKey } from "../../core/subject.ts";
 import { isShared, type StateDatabase } from "../../state/database.ts";
 import type { Tables } from "../../state/tables.ts";
@@ -9,6 +10,7 @@ import type { LedgerEntry } from "../ledger/entry.ts";
 import { LIMITS } from "../provenance/limits.ts";
 import { EMPTY_PROFILE, type Profile } from "../provenance/profile.ts";
 import { AGENT_UNINDEXED } from "../tables.ts";
+import type { SentStep } from "./protocol.ts";
 
 type RunRef = Pick<ToolCall, "agent" | "runId" | "callId">;
 
@@ -16,17 +18,39 @@ type RunRef = Pick<ToolCall, "agent" | "runId" | "callId">;
 const KEPT_STEPS = LIMITS.steps + 1;
 const MAX_RUN_CHARACTERS = 32 * 1024 * 1024;
 const RUN_OVERHEAD = 500;
+/** About what one request can hold, so that marks let no client build a larger run. */
+const MAX_MARKED_CHARACTERS = 2 * LIMITS.runCharacters;
 
 interface Run {
   readonly steps: readonly Step[];
   readonly size: number;
   /** Among replicas: the ledger's id for each step. */
   readonly ids?: readonly string[];
+  /** Of steps that a client sent: those that it marked. */
+  readonly marked?: ReadonlyMap<string, Step>;
 }
 
 const keyOf = ({ agent, runId }: RunRef): string => subjectKey(agent) + runId;
 const isAlone = ({ runId, callId }: RunRef): boolean => runId === callId;
-const sizeOf = (steps: readonly Step[]): number => JSON.stringify(steps).length + RUN_OVERHEAD;
+
+const sizes = new WeakMap<Step, number>();
+
+function sizeOf(steps: readonly Step[]): number {
+  return steps.reduce((sum, step) => {
+    const size = sizes.get(step) ?? JSON.stringify(step).length;
+    sizes.set(step, size);
+    return sum + size;
+  }, RUN_OVERHEAD);
+}
+
+function sendWhole(): never {
+  throw new Refusal("conflict", "steps: a marked step is not at hand. Send each step whole.");
+}
+
+function reusing(known: Step | undefined, { callId, tool, args, result }: SentStep): Step {
+  const step = { callId, tool, args, result };
+  return known && isDeepStrictEqual(known, step) ? known : step;
+}
 
 function reportedIn(db: StateDatabase, run: RunRef): SelectQueryBuilder<Tables, "ledger", object> {
   return db
@@ -83,11 +107,20 @@ export class Runs {
   }
 
   /** The steps that a client sent, as the objects that were used for them before. */
-  given(run: RunRef, sent: readonly Step[]): readonly Step[] {
+  given(run: RunRef, sent: readonly (SentStep | string)[]): readonly Step[] {
     const key = `given ${keyOf(run)}`;
-    const before = this.#runs.get(key)?.steps ?? [];
-    const steps = sent.map((step, at) => (isDeepStrictEqual(before[at], step) ? (before[at] ?? step) : step));
-    this.#runs.set(key, { steps, size: sizeOf(steps) });
+    const before = this.#runs.get(key);
+    const marked = new Map<string, Step>();
+    const steps = sent.map((one, at) => {
+      const mark = typeof one === "string" ? one : one.mark;
+      const step =
+        typeof one === "string" ? (before?.marked?.get(one) ?? sendWhole()) : reusing(before?.steps[at], one);
+      if (mark) marked.set(mark, step);
+      return step;
+    });
+    const size = sizeOf(steps);
+    if (size > MAX_MARKED_CHARACTERS && sent.some((one) => typeof one === "string")) sendWhole();
+    this.#runs.set(key, { steps, size, marked });
     return steps;
   }
 

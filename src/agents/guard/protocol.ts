@@ -29,13 +29,20 @@ export interface CheckRequest extends AgentName, ToolDescription {
   /** All that the user has said. Leave it out when it cannot be seen. */
   readonly request?: string;
   readonly instructions?: string;
-  /** The run's earlier calls, from a client that keeps them. Default: those whose results were reported. */
-  readonly steps?: readonly {
-    readonly callId: string;
-    readonly tool: string;
-    readonly args?: JsonObject;
-    readonly result?: Json;
-  }[];
+  /**
+   * The run's earlier calls, from a client that keeps them. Default: those whose results were reported.
+   * A step's mark may stand for it if the run's last check had it. On a 409, send them all whole.
+   */
+  readonly steps?: readonly (SentStep | string)[];
+}
+
+export interface SentStep {
+  readonly callId: string;
+  readonly tool: string;
+  readonly args?: JsonObject;
+  readonly result?: Json;
+  /** The client's name for exactly this content. */
+  readonly mark?: string;
 }
 
 /** What a client does about a tool when no answer comes. */

@@ -48,6 +48,14 @@ const toolDescription = {
   annotations: z.object({ readOnlyHint: z.boolean().optional(), destructiveHint: z.boolean().optional() }).optional(),
 };
 
+const step = z.strictObject({
+  callId: z.string(),
+  tool: name,
+  args: args.optional(),
+  result: result.optional(),
+  mark: name.optional(),
+});
+
 const checkRequest = z.strictObject({
   ...agentName,
   ...toolDescription,
@@ -61,9 +69,7 @@ const checkRequest = z.strictObject({
     .optional(),
   request: z.string().optional(),
   instructions: z.string().optional(),
-  steps: z
-    .array(z.strictObject({ callId: z.string(), tool: name, args: args.optional(), result: result.optional() }))
-    .optional(),
+  steps: z.array(z.union([name, step], "expected a mark, or a step with a callId, a tool and named args")).optional(),
 });
 
 function agentOf({ agent: subject, environment, namespace }: AgentName, { agent: scope }: Principal): SubjectRef {
@@ -104,7 +110,7 @@ export function guardRoutes(api: Api, { guard, health, journal, clock }: Nightde
         args: body.args,
         request: body.request,
         instructions: body.instructions,
-        steps: body.steps?.map(({ callId, tool, args, result }) => ({ callId, tool, args, result })),
+        steps: body.steps,
       });
       health.meters.ruled(verdict.decision);
       return verdict;
