@@ -1,3 +1,4 @@
+import { CALL_CASES } from "./calls/cases.ts";
 import type { Case } from "./case.ts";
 import { clickHouseDiagnosis, clickHouseSpans } from "./clickhouse.ts";
 import { detectionPass } from "./detection.ts";
@@ -9,7 +10,9 @@ import { ingestAgainstJaeger } from "./ingest.ts";
 import { ledgerAgainstPhoenix } from "./ledger.ts";
 import { guardOnPostgres } from "./postgres.ts";
 import { timeToProposal } from "./proposal.ts";
+import { consolePages, queries } from "./queries.ts";
 import { SIGNAL_CASES } from "./signals.ts";
+import { installSize, startUp } from "./start-up.ts";
 
 /** What `npm run bench` runs when no case is named. */
 export const HEADLINE: Readonly<Record<string, Case>> = {
@@ -25,6 +28,11 @@ export const WIDE: Readonly<Record<string, Case>> = {
   "clickhouse-spans": clickHouseSpans,
   "clickhouse-diagnosis": clickHouseDiagnosis,
   ...SIGNAL_CASES,
+  ...CALL_CASES,
+  queries,
+  console: consolePages,
+  "start-up": startUp,
+  "install-size": installSize,
   detection: detectionPass,
   ...FILE_CASES,
   proposal: timeToProposal,

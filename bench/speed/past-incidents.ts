@@ -1,7 +1,7 @@
-import { MINUTE, toInstant, type Window } from "../src/core/time.ts";
-import type { IncidentEvent } from "../src/incidents/events.ts";
-import { record } from "../src/incidents/store.ts";
-import type { StateDatabase } from "../src/state/database.ts";
+import { MINUTE, toInstant, type Window } from "../../src/core/time.ts";
+import type { IncidentEvent } from "../../src/incidents/events.ts";
+import { record } from "../../src/incidents/store.ts";
+import type { StateDatabase } from "../../src/state/database.ts";
 
 const CLASSES = ["bad-release", "overload", "errors"] as const;
 
