@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { median } from "../../src/core/statistics.ts";
 import { floorTo, MINUTE, toInstant, toMs } from "../../src/core/time.ts";
 import type { Recorded } from "../../src/incidents/events.ts";
-import { median } from "../../src/investigate/statistics.ts";
 import { generateOutage } from "../outages/generate.ts";
 import type { Case } from "./case.ts";
 import { nightdesk, type Program, running } from "./program.ts";

@@ -1,6 +1,6 @@
 import { scryptSync } from "node:crypto";
+import { NIGHTDESK } from "../core/actor.ts";
 import { type Clock, toInstant } from "../core/time.ts";
-import { NIGHTDESK } from "../incidents/events.ts";
 import { cursorOf, setCursor } from "../state/cursors.ts";
 import type { Journal } from "../state/journal.ts";
 import { recordAccess } from "./events.ts";

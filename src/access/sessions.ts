@@ -1,6 +1,6 @@
+import { NIGHTDESK } from "../core/actor.ts";
 import { Refusal } from "../core/errors.ts";
 import { type Clock, DAY, type Instant, toInstant, toMs } from "../core/time.ts";
-import { NIGHTDESK } from "../incidents/events.ts";
 import type { StateDatabase } from "../state/database.ts";
 import type { Journal, Stamp } from "../state/journal.ts";
 import type { Tables } from "../state/tables.ts";

@@ -1,12 +1,12 @@
 import type { FixedTokens } from "../access/fixed-tokens.ts";
 import { plainOf } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
+import { NIGHTDESK } from "../core/actor.ts";
 import { digestOf } from "../core/digest.ts";
 import type { JsonObject } from "../core/json.ts";
 import { type Redact, redactJson } from "../core/redact.ts";
 import { type Clock, toInstant } from "../core/time.ts";
 import { VERSION } from "../core/version.ts";
-import { NIGHTDESK } from "../incidents/events.ts";
 import { appendNext, type Journal, lastIn } from "../state/journal.ts";
 import { CONFIGURATION, type ConfigurationEvent } from "./events.ts";
 

@@ -1,5 +1,5 @@
+import { NIGHTDESK } from "../core/actor.ts";
 import { isLoopback } from "../core/hosts.ts";
-import { NIGHTDESK } from "../incidents/events.ts";
 import { signInLink } from "../server/routes/sessions.ts";
 import type { Server } from "../server/serve.ts";
 import { dim } from "./output.ts";

@@ -1,6 +1,6 @@
 import { REWRITES, type Rewrite } from "../audit/events.ts";
+import { NIGHTDESK } from "../core/actor.ts";
 import type { Instant } from "../core/time.ts";
-import { NIGHTDESK } from "../incidents/events.ts";
 import { saveRecap } from "../incidents/past/table.ts";
 import { summaryOf } from "../incidents/status.ts";
 import { getIncident } from "../incidents/store.ts";

@@ -1,3 +1,4 @@
+import { quantileOfSorted } from "../core/statistics.ts";
 import { SECOND } from "../core/time.ts";
 
 /** One measure of one bucket. Its weight is the number of requests behind it, or 1 where that is unknown. */
@@ -23,11 +24,7 @@ export function spanOf(samples: readonly Sample[]): number {
 /** Sorts once, and answers for any share from 0 to 1. */
 export function quantilesOf(samples: readonly Sample[]): (share: number) => number {
   const sorted = new Float64Array(samples.map(({ value }) => value)).sort();
-  return (share) => {
-    const rank = share * (sorted.length - 1);
-    const below = sorted[Math.floor(rank)] ?? Number.NaN;
-    return below + ((sorted[Math.ceil(rank)] ?? below) - below) * (rank % 1);
-  };
+  return (share) => (sorted.length > 0 ? quantileOfSorted(sorted, share) : Number.NaN);
 }
 
 /** The sample at `last`, with as many before it as it takes to hold `weight` requests, or all that there are. */

@@ -1,7 +1,7 @@
 import type { Kysely } from "kysely";
+import { NIGHTDESK } from "../core/actor.ts";
 import type { IdMaker } from "../core/digest.ts";
 import { type Instant, MINUTE, toInstant, toMs } from "../core/time.ts";
-import { NIGHTDESK } from "../incidents/events.ts";
 import { key, required } from "../state/columns.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { appendNext } from "../state/journal.ts";

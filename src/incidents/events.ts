@@ -80,5 +80,3 @@ export type IncidentEvent =
   | { readonly type: "incident.resolved"; readonly resolution: Resolution; readonly note?: string };
 
 export type Recorded = Entry<IncidentEvent>;
-
-export const NIGHTDESK = "nightdesk";

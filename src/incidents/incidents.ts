@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { NIGHTDESK } from "../core/actor.ts";
 import type { IdMaker } from "../core/digest.ts";
 import { type Clock, toInstant } from "../core/time.ts";
 import type { Signal } from "../detect/signal.ts";
@@ -8,7 +9,7 @@ import type { StateDatabase } from "../state/database.ts";
 import { type Journal, readStream, type Stamp } from "../state/journal.ts";
 import { obey } from "./commands.ts";
 import { Control, type Policy } from "./control.ts";
-import { type IncidentEvent, NIGHTDESK } from "./events.ts";
+import type { IncidentEvent } from "./events.ts";
 import { evolve } from "./evolve.ts";
 import type { Incident } from "./incident.ts";
 import type { Command, Report } from "./inputs.ts";

@@ -1,4 +1,5 @@
 import type { Connection } from "../connections/connection.ts";
+import { clip } from "../core/clip.ts";
 import type { News } from "./news.ts";
 import type { Topic } from "./topics.ts";
 
@@ -42,7 +43,7 @@ export class Undelivered extends Error {
   }
 }
 
-/** Never splits a character. */
+/** In a message, the mark says in words that there was more. */
 export function cut(text: string, limit: number, mark = "… [cut]"): string {
-  return text.length <= limit ? text : text.slice(0, limit - mark.length).replace(/[\uD800-\uDBFF]$/, "") + mark;
+  return clip(text, limit, mark);
 }

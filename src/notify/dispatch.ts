@@ -1,9 +1,9 @@
 import { titleOf } from "../approvals/approval.ts";
 import { listApprovals } from "../approvals/store.ts";
+import { NIGHTDESK } from "../core/actor.ts";
 import { formatDuration } from "../core/format.ts";
 import { entryOf } from "../core/maps.ts";
 import { type Clock, toInstant, toMs } from "../core/time.ts";
-import { NIGHTDESK } from "../incidents/events.ts";
 import { cursorOf, setCursor } from "../state/cursors.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { append, eventsAfter, type Journal } from "../state/journal.ts";

@@ -1,6 +1,7 @@
+import { NIGHTDESK } from "../core/actor.ts";
 import type { Instant } from "../core/time.ts";
 import { SEVERITIES } from "../detect/signal.ts";
-import { NIGHTDESK, type Recorded } from "../incidents/events.ts";
+import type { Recorded } from "../incidents/events.ts";
 import type { Incident } from "../incidents/incident.ts";
 import { isRoutine, toTimelineEntry } from "../reports/timeline.ts";
 import type { Entry } from "../state/journal.ts";

@@ -1,6 +1,6 @@
+import { NIGHTDESK } from "../core/actor.ts";
 import { type Page, type PageRequest, pageOfRows } from "../core/page.ts";
 import type { Redact } from "../core/redact.ts";
-import { NIGHTDESK } from "../incidents/events.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { toEntry } from "../state/journal.ts";
 import { type FeedEntry, narrate } from "./feed.ts";

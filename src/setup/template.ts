@@ -50,7 +50,7 @@ detection:
 #     target: { subject: orders, environment: prod }
 #     url: https://orders.internal/health
 
-## Nightdesk proposes only what is declared here, and runs it only once a person approves.
+## Nightdesk proposes only what is declared here, and runs it once a person, or a rule under \`autonomy\`, approves.
 # actions:
 #   - name: roll-back-cart
 #     target: { subject: cart, environment: prod }

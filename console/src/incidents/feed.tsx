@@ -1,6 +1,6 @@
 import { History } from "lucide-react";
 import type { ReactNode } from "react";
-import { NIGHTDESK } from "../../../src/incidents/events.ts";
+import { NIGHTDESK } from "../../../src/core/actor.ts";
 import type { Incident } from "../../../src/incidents/incident.ts";
 import type { Tone } from "../../../src/reports/display/labels.ts";
 import { isRoutine } from "../../../src/reports/timeline.ts";

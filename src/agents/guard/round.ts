@@ -1,11 +1,11 @@
 import { type Decision, decideApproval, type InboxApproval, type Lapse } from "../../approvals/approval.ts";
 import { requestApproval } from "../../approvals/request.ts";
 import { getApproval } from "../../approvals/store.ts";
+import { NIGHTDESK } from "../../core/actor.ts";
 import { digestOf, type IdMaker } from "../../core/digest.ts";
 import { Refusal } from "../../core/errors.ts";
 import { type SubjectRef, sameSubject, subjectKey } from "../../core/subject.ts";
 import { type Instant, MINUTE, toInstant, toMs } from "../../core/time.ts";
-import { NIGHTDESK } from "../../incidents/events.ts";
 import type { StateDatabase } from "../../state/database.ts";
 import { type AppraisedCall, appraise } from "../appraise.ts";
 import { chargesOf } from "../budgets.ts";

@@ -1,6 +1,7 @@
+import { clip } from "../../core/clip.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { refOf } from "../../core/subject.ts";
-import { clip, LIMITS } from "../../telemetry/otlp/limits.ts";
+import { LIMITS } from "../../telemetry/otlp/limits.ts";
 import type { SpanRecord } from "../../telemetry/records.ts";
 import type { AgentStart } from "./activity.ts";
 import { type Role, roleOf, textOf } from "./vocabularies.ts";

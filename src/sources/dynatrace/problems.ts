@@ -1,9 +1,9 @@
 import type { Alert } from "../../alerts/alert.ts";
+import { clip } from "../../core/clip.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { type Clock, DAY, HOUR, type Window } from "../../core/time.ts";
 import type { Severity, SignalKind } from "../../detect/signal.ts";
 import { SELF } from "../../observe/records.ts";
-import { clip } from "../../telemetry/otlp/limits.ts";
 import { textOf } from "../../telemetry/otlp/values.ts";
 import type { Labels } from "../naming.ts";
 import { fetchFrom, pipe } from "./dql.ts";

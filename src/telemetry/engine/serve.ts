@@ -1,10 +1,10 @@
 import { setImmediate } from "node:timers/promises";
 import { type MessagePort, parentPort } from "node:worker_threads";
+import { MIB } from "../../core/bytes.ts";
 import { messageOf, Refusal } from "../../core/errors.ts";
 import { free } from "../../core/free.ts";
 import type { Reading, Series } from "../../sources/source.ts";
 import { decodePayload, inflate } from "../otlp/decode.ts";
-import { MIB } from "../otlp/limits.ts";
 import type { Batch, Rejected } from "../records.ts";
 import type { Payload } from "../store.ts";
 import { packSeries } from "./packed-series.ts";

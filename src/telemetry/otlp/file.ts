@@ -1,8 +1,9 @@
 import { createReadStream } from "node:fs";
 import { finished } from "node:stream";
 import { createGunzip } from "node:zlib";
+import { MIB } from "../../core/bytes.ts";
 import { Refusal } from "../../core/errors.ts";
-import { LIMITS, MIB } from "./limits.ts";
+import { LIMITS } from "./limits.ts";
 
 /** One export request of a file, still as bytes. */
 export interface FileRequest {

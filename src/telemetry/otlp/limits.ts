@@ -1,8 +1,6 @@
 import { MIB } from "../../core/bytes.ts";
 import { Refusal } from "../../core/errors.ts";
 
-export { MIB };
-
 /** What one export request may hold. Lengths are in characters. docs/limits.md states the same figures. */
 export const LIMITS = {
   /** Past these the request is refused, since a few bytes on the wire can stand for much memory. */
@@ -21,12 +19,6 @@ export const LIMITS = {
   logBody: 64 * 1024,
   attribute: 4 * MIB,
 } as const;
-
-/** Cuts text to `limit` characters, of which the last shows that it was cut. */
-export function clip(text: string, limit: number): string {
-  if (text.length <= limit) return text;
-  return `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, "")}…`;
-}
 
 export function bodyTooLarge(): Refusal {
   const limit = `${LIMITS.bodyBytes / MIB} MiB`;

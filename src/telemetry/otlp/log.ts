@@ -1,6 +1,7 @@
+import { clip } from "../../core/clip.ts";
 import type { Json } from "../../core/json.ts";
 import type { LogRecord, Resource } from "../records.ts";
-import { clip, LIMITS } from "./limits.ts";
+import { LIMITS } from "./limits.ts";
 import { isId, isTime, requireTime, SPAN_ID_DIGITS, TRACE_ID_DIGITS, textOf } from "./values.ts";
 
 /** A log record as either wire format gives it. */

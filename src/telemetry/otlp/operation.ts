@@ -1,5 +1,6 @@
+import { clip } from "../../core/clip.ts";
 import { memoise } from "../../core/memoise.ts";
-import { clip, LIMITS } from "./limits.ts";
+import { LIMITS } from "./limits.ts";
 import { FACTS, type SpanFacts } from "./span-attributes.ts";
 
 const QUERY_STRING = /(?<=\/[^\s?]*)\?[^\s/]\S*/g;

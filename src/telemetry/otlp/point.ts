@@ -1,9 +1,10 @@
+import { clip } from "../../core/clip.ts";
 import { digestOf } from "../../core/digest.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Distribution, MetricPoint, Resource } from "../records.ts";
 import { BadRecord } from "./bad-record.ts";
 import { isCount } from "./distribution.ts";
-import { clip, LIMITS } from "./limits.ts";
+import { LIMITS } from "./limits.ts";
 import { isTime, nanosToMs, requireTime, textOf } from "./values.ts";
 
 export const METRIC_TYPES = ["gauge", "sum", "histogram", "exponentialHistogram", "summary"] as const;

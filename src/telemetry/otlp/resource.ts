@@ -1,7 +1,8 @@
+import { clip } from "../../core/clip.ts";
 import { digestOf } from "../../core/digest.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Resource } from "../records.ts";
-import { clip, LIMITS } from "./limits.ts";
+import { LIMITS } from "./limits.ts";
 import { textOf } from "./values.ts";
 
 /** A Collector's own receivers set no `service.name` on what they scrape, but do say whose it is. */

@@ -1,7 +1,8 @@
+import { clip } from "../../core/clip.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Resource, SpanKind, SpanRecord } from "../records.ts";
 import { BadRecord } from "./bad-record.ts";
-import { clip, LIMITS } from "./limits.ts";
+import { LIMITS } from "./limits.ts";
 import { operationName } from "./operation.ts";
 import { peerOf } from "./peer.ts";
 import { FACTS, type SpanFacts } from "./span-attributes.ts";

@@ -1,7 +1,8 @@
 import protobuf from "protobufjs/minimal.js";
+import { clip } from "../../../core/clip.ts";
 import type { Json, JsonObject } from "../../../core/json.ts";
 import type { BatchBuilder } from "../batch.ts";
-import { clip, LIMITS } from "../limits.ts";
+import { LIMITS } from "../limits.ts";
 import { doubleValue, integerValue } from "../values.ts";
 import { RecentTexts } from "./recent.ts";
 

@@ -1,0 +1,2 @@
+/** The actor of whatever no person did. */
+export const NIGHTDESK = "nightdesk";

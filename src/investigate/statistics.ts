@@ -1,2 +1,0 @@
-export * from "../core/lists.ts";
-export * from "../core/statistics.ts";
