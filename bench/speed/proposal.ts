@@ -13,7 +13,8 @@ import { nightdesk, type Program, running } from "./program.ts";
  */
 
 const { bucket, lateness } = detectionSchema.parse({});
-const HISTORY_MINUTES = 20;
+const HISTORY_MINUTES = 10;
+const LINES_A_REQUEST = 50;
 /** The server has at least this long to store the past and catch up. */
 const HEAD_START_MS = 15 * SECOND;
 
@@ -45,7 +46,7 @@ function partsOf(events: readonly Recorded[], onset: number): [string, number][]
 
 function proposalAmong(services: number): Promise<Figure[]> {
   const system = { seed: 7, services, minutes: HISTORY_MINUTES + 4, faultMinutes: 4, signals: ["traces"] } as const;
-  const outage = generateOutage({ ...system, faults: ["exceptions"], spansPerMinute: 100 * services });
+  const outage = generateOutage({ ...system, faults: ["exceptions"], spansPerMinute: 50 * services });
   const [{ subject = "", faultClass = "", onset: planned = "" } = {}] = outage.truth;
   const recorded = Array.from(outage.lines, (line) => ({ line, end: endOf(line) }));
   const action = {
@@ -64,8 +65,9 @@ function proposalAmong(services: number): Promise<Figure[]> {
       const [from, to] = [sent, Date.now() - shift];
       sent = to;
       const lines = recorded.filter(({ end }) => end > from && end <= to).map(({ line }) => moved(line, shift, 0));
-      for (let first = 0; first < lines.length; first += 500)
-        for (const { route, body } of requestsOf(lines.slice(first, first + 500))) await program.send(route, body);
+      for (let first = 0; first < lines.length; first += LINES_A_REQUEST)
+        for (const { route, body } of requestsOf(lines.slice(first, first + LINES_A_REQUEST)))
+          await program.send(route, body);
     };
     await sendWhatHasHappened();
     await program.stop();

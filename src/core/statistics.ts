@@ -34,7 +34,7 @@ export function quantileOfSorted(sorted: ArrayLike<number>, share: number): numb
 }
 
 export function quantile(values: readonly number[], share: number): number {
-  return quantileOfSorted(Float64Array.from(values).sort(), share);
+  return quantileOfSorted(new Float64Array(values).sort(), share);
 }
 
 export function median(values: readonly number[]): number {

@@ -1,4 +1,5 @@
 import { entryOf } from "../core/maps.ts";
+import { memoise } from "../core/memoise.ts";
 import type { MetricSeries } from "./source.ts";
 
 export type Resource = "cpu" | "memory" | "disk" | "network" | "pool" | "queue" | "restarts";
@@ -88,16 +89,15 @@ export function unitOf({ name, unit }: Pick<MetricIdentity, "name" | "unit">): s
   return bracketed ?? suffix ?? "";
 }
 
-/** Every series is asked about in every bucket, and reading a name is slow. */
-const roles = new Map<string, MetricRole>();
-const CACHED_ROLES = 200_000;
+const CACHED = { names: 100_000, unitsOfEach: 8 };
+/** By name and then by unit. Every series is asked about in every bucket, and reading a name is slow. */
+const knownRoles = memoise(() => memoise(() => new Map<string, MetricRole>(), CACHED.unitsOfEach), CACHED.names);
 
 /** What a metric says about its subject, going by its name, unit and labels alone. */
 export function metricRole({ name, unit, kind, detail }: MetricIdentity): MetricRole {
-  if (roles.size >= CACHED_ROLES) roles.clear();
   const [isFailed, isSpare] = [FAILED_LABEL.test(detail), SPARE_LABEL.test(detail)];
-  const key = `${+isFailed}${+isSpare}${kind}${name.length} ${name}${unit}`;
-  return entryOf(roles, key, () => roleOf({ name, unit, kind, isFailed, isSpare }));
+  const key = `${+isFailed}${+isSpare}${kind}`;
+  return entryOf(knownRoles(name)(unit), key, () => roleOf({ name, unit, kind, isFailed, isSpare }));
 }
 
 /** A metric, with all that its labels say of its role. */
