@@ -4,7 +4,7 @@ import { sql } from "kysely";
 import { Book } from "../../src/agents/ledger/book.ts";
 import type { LedgerEntry } from "../../src/agents/ledger/entry.ts";
 import { parseConfig } from "../../src/config/load.ts";
-import { DAY, HOUR, SECOND, toInstant } from "../../src/core/time.ts";
+import { DAY, floorTo, HOUR, SECOND, toInstant } from "../../src/core/time.ts";
 import { serve } from "../../src/server/serve.ts";
 import { setCursor } from "../../src/state/cursors.ts";
 import { openState, type StateDatabase } from "../../src/state/database.ts";
@@ -62,7 +62,7 @@ export async function seedState(dataDir: string, { incidents, hours }: Install, 
   await recordPastIncidents(db, incidents, { from: end - 29 * DAY, to: end - HOUR });
   // An install of this age has long since sent its own telemetry about them.
   for (const name of ["store journal", "read-back"]) await setCursor(db, name, await new Journal(db).head());
-  await db.transaction().execute((transaction) => seedLedger(transaction, hours, end));
+  await db.transaction().execute((transaction) => seedLedger(transaction, hours, floorTo(end, HOUR)));
   await db.destroy();
 }
 

@@ -38,7 +38,7 @@ async function timed(program: Program, label: string, work: () => Promise<void>,
 function queriesAt(now: number): Record<string, readonly [string, string]> {
   return {
     "the newest 100 calls": ["/ledger?limit=100", '"call-142"'],
-    "one agent's before a time": [`/ledger?limit=100&agent=agent-7&to=${toInstant(now - 30 * HOUR)}`, '"40-run-7"'],
+    "one agent's before a time": [`/ledger?limit=100&agent=agent-7&to=${toInstant(now - 30 * HOUR)}`, '"35-run-7"'],
     "one run": ["/ledger?run=40-run-7", '"40-call-39"'],
     "a decision that is never found": ["/ledger?decision=deny", '"items":[]'],
     "a text that is never found": ["/ledger?search=nowhere", '"items":[]'],
