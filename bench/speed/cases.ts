@@ -1,6 +1,7 @@
 import { CALL_CASES } from "./calls/cases.ts";
 import type { Case } from "./case.ts";
 import { clickHouseDiagnosis, clickHouseSpans } from "./clickhouse.ts";
+import { guardDuringContainment } from "./containment.ts";
 import { detectionPass } from "./detection.ts";
 import { FILE_CASES } from "./files.ts";
 import { guardAgainstOpa } from "./guard.ts";
@@ -29,6 +30,7 @@ export const WIDE: Readonly<Record<string, Case>> = {
   "clickhouse-diagnosis": clickHouseDiagnosis,
   ...SIGNAL_CASES,
   ...CALL_CASES,
+  containment: guardDuringContainment,
   queries,
   console: consolePages,
   "start-up": startUp,
