@@ -1,9 +1,8 @@
 import { plural } from "../core/format.ts";
-import { describeSubject } from "../core/subject.ts";
 import type { StateDatabase } from "../state/database.ts";
 import { appendNext, type Entry, type Stamp } from "../state/journal.ts";
 import { plain } from "./person.ts";
-import type { Grant, Principal } from "./principal.ts";
+import { describeGrant, type Principal } from "./principal.ts";
 import type { NamedToken } from "./tokens.ts";
 
 export const ACCESS_STREAM = "tokens";
@@ -28,11 +27,6 @@ export function revokes(event: AccessEvent, { actor, issuer }: Pick<Principal, "
   if (event.type === "token.revoked") return event.token.name === issuer;
   if (event.type === "token.replaced") return event.name === issuer;
   return event.type === "session.revoked" && plain(event.name) === plain(actor);
-}
-
-export function describeGrant({ role, agent, teams = [] }: Grant): string {
-  if (agent) return `agent ${describeSubject({ ...agent, subject: agent.name })}`;
-  return teams.length > 0 ? `${role} in ${teams.join(", ")}` : role;
 }
 
 export function describeAccess(event: Entry<AccessEvent>): string {

@@ -1,4 +1,5 @@
 import type { AgentScope } from "../agents/scope.ts";
+import { describeSubject } from "../core/subject.ts";
 import type { Instant } from "../core/time.ts";
 import type { Person } from "./person.ts";
 import type { Role } from "./roles.ts";
@@ -11,6 +12,11 @@ export interface Grant {
   /** Absent for a program, and for a credential that anyone may hold. */
   readonly person?: Person;
   readonly teams?: readonly string[];
+}
+
+export function describeGrant({ role, agent, teams = [] }: Grant): string {
+  if (agent) return `agent ${describeSubject({ ...agent, subject: agent.name })}`;
+  return teams.length > 0 ? `${role} in ${teams.join(", ")}` : role;
 }
 
 /** Who a request comes from. */

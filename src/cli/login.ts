@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { type Command, Option } from "commander";
-import { describeGrant } from "../access/events.ts";
+import { describeGrant } from "../access/principal.ts";
 import { RANKS } from "../access/roles.ts";
 import { Refusal } from "../core/errors.ts";
 import type { SessionEntry, SessionView, SignedIn, SignInLink } from "../server/views.ts";

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { describeGrant } from "../access/events.ts";
+import { describeGrant } from "../access/principal.ts";
 import { Refusal } from "../core/errors.ts";
 import type { NamedToken } from "../server/views.ts";
 import { Client } from "./client.ts";
