@@ -64,8 +64,19 @@ async function untilJudged(program: Program, through: number): Promise<void> {
   for (;;) {
     const lag = /^nightdesk_detection_lag_seconds (\S+)/m.exec(await program.send("/metrics"))?.[1];
     if (Date.now() - Number(lag) * SECOND > through - BUCKET_MS / 2) return;
-    await sleep(SECOND / 2);
+    await sleep(SECOND / 10);
   }
+}
+
+/** No service is seen to call another, so the diagnosis weighs every series. */
+async function untilDiagnosed(program: Program): Promise<void> {
+  for (let waits = 0; waits < 600; waits++) {
+    await sleep(SECOND / 5);
+    const [incident] = JSON.parse(await program.send("/api/v1/incidents")).items;
+    if (incident && (await program.send(`/api/v1/incidents/${incident.id}/events`)).includes("investigation.finished"))
+      return;
+  }
+  throw new Error("No diagnosis came.");
 }
 
 /** The most processor time that the main thread spent while one request waited for it. */
@@ -105,6 +116,11 @@ function passOver(services: number): Promise<Figure[]> {
       { label: "a start that catches up", value: start, unit: "CPU-seconds" },
       { label: "peak memory", value: program.memoryBytes("peak") / 1e6, unit: "MB" },
     ];
+    figures.push({
+      label: "longest hold by the diagnosis that follows",
+      value: await longestHoldMs(program, untilDiagnosed(program)),
+      unit: "CPU-ms",
+    });
     const subjects: SubjectView[] = JSON.parse(await program.send(`/api/v1/subjects?limit=${services}`)).items;
     confirm("Healthy services", subjects.filter(({ health }) => health === "healthy").length, services - 1);
     if (subjects.find(({ name }) => name === FAILING)?.health !== "failing") throw new Error(`${FAILING} was missed.`);

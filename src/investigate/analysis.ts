@@ -59,11 +59,16 @@ export async function analyse(request: DiagnosisRequest, source: Source): Promis
     const baselineMs = Math.max(BASELINE_BUCKETS * bucketMs, BASELINE_PER_TROUBLE * (to - onset));
     const near = await survey(onset - baselineMs, to);
     const requests = near.series.filter(({ family }) => family === "requests");
-    const asTold = weighAt(near, { from: onset, to }, episodesOf({ ...near, series: requests }));
+    const asTold = await weighAt(near, { from: onset, to }, episodesOf({ ...near, series: requests }));
     if (!signals.some(({ alert, onsetAt }) => alert && toMs(onsetAt) === onset)) return asTold;
     const episodes = episodesOf(near);
     const earlier = likelyTroubles(near, episodes).filter(({ from }) => from < onset && from >= onset - LONGEST_WAIT);
-    return worstOf([asTold, ...earlier.map(({ from }) => weighAt(near, { from, to }, episodes))], near, episodes);
+    return worstOf(
+      [asTold],
+      earlier.map(({ from }) => ({ from, to })),
+      near,
+      episodes,
+    );
   }
 
   const onset = request.onset ?? Math.min(...signals.map(({ onsetAt }) => toMs(onsetAt)));
@@ -71,17 +76,20 @@ export async function analyse(request: DiagnosisRequest, source: Source): Promis
 
   const wide = await survey(earliest ?? until - DEFAULT_SEARCH, until);
   const episodes = episodesOf(wide);
-  return worstOf(
-    likelyTroubles(wide, episodes).map((trouble) => weighAt(wide, trouble, episodes)),
-    wide,
-    episodes,
-  );
+  return worstOf([], likelyTroubles(wide, episodes), wide, episodes);
 }
 
-function worstOf(analyses: readonly Analysis[], survey: Survey, episodes: readonly Episode[]): Analysis {
+async function worstOf(
+  weighed: readonly Analysis[],
+  troubles: readonly Window[],
+  survey: Survey,
+  episodes: readonly Episode[],
+): Promise<Analysis> {
   const { to } = survey.window;
-  const weigh = (trouble: Window): Analysis => weighAt(survey, trouble, episodes);
-  const worst = maxBy(analyses, worthOf) ?? weigh({ from: to, to });
+  const weigh = (trouble: Window): Promise<Analysis> => weighAt(survey, trouble, episodes);
+  const analyses = [...weighed];
+  for (const trouble of troubles) analyses.push(await weigh(trouble));
+  const worst = maxBy(analyses, worthOf) ?? (await weigh({ from: to, to }));
   const began = beginningOf(worst);
   return began > worst.scene.onset ? weigh({ from: began, to: worst.scene.periods.during.to }) : worst;
 }
@@ -101,9 +109,9 @@ function beginningOf({ scene, candidates }: Analysis): number {
   return starts.length > 0 ? Math.min(...starts) : scene.onset;
 }
 
-function weighAt(survey: Survey, trouble: Window, episodes: readonly Episode[]): Analysis {
+async function weighAt(survey: Survey, trouble: Window, episodes: readonly Episode[]): Promise<Analysis> {
   const scene = sceneAt(survey, trouble.from, trouble.to, episodes);
-  const findings = findAll(scene);
+  const findings = await findAll(scene);
   return { scene, findings, candidates: rank(findings, scene) };
 }
 

@@ -1,3 +1,4 @@
+import { eachInTurns } from "../../core/turns.ts";
 import type { Scene } from "../scene.ts";
 import { withoutBursts } from "./bursts.ts";
 import { callGap } from "./call-gap.ts";
@@ -37,11 +38,10 @@ const FINDERS: readonly Finder[] = [
 const LEAST_STRENGTH = 0.01;
 
 /** Strongest first. */
-export function findAll(scene: Scene): Finding[] {
-  const found = withoutBursts(
-    FINDERS.flatMap((finder) => finder(scene)),
-    scene,
-  ).filter(({ strength }) => strength >= LEAST_STRENGTH);
+export async function findAll(scene: Scene): Promise<Finding[]> {
+  const byFinder: (readonly Finding[])[] = [];
+  await eachInTurns(FINDERS, (finder) => byFinder.push(finder(scene)), 1);
+  const found = withoutBursts(byFinder.flat(), scene).filter(({ strength }) => strength >= LEAST_STRENGTH);
   // An SDK reports the same requests as spans and as metrics, and spans name the operation.
   const inSpans = new Set(found.filter((one) => one.harm?.scale === "spans" && one.strength >= NOTABLE).map(groundKey));
   return found
