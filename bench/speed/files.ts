@@ -18,7 +18,7 @@ interface Shape extends Omit<OutageOptions, "seed"> {
 }
 
 const SHAPES = {
-  "1 MB": { minutes: 10, faultMinutes: 3, spansPerMinute: 180, signals: ["traces"], stretches: 1 },
+  "1 MB": { minutes: 10, faultMinutes: 6, spansPerMinute: 180, signals: ["traces"], stretches: 1 },
   "10 MB": { minutes: 30, spansPerMinute: 300, stretches: 1 },
   "100 MB": { minutes: 30, spansPerMinute: 300, stretches: 10 },
   "1 GB": { minutes: 30, spansPerMinute: 300, stretches: 100 },
