@@ -51,8 +51,12 @@ function callWith(args: object): object {
   return { agent: "refunds", callId: timeOrderedId(), tool: "issue_refund", args };
 }
 
-export async function askGuard(program: Program, args: object): Promise<{ id: string; decision: string }> {
-  return JSON.parse(await program.send("/api/v1/guard/calls", JSON.stringify(callWith(args))));
+export async function askGuard(
+  program: Program,
+  args: object,
+  headers?: Record<string, string>,
+): Promise<{ id: string; decision: string }> {
+  return JSON.parse(await program.send("/api/v1/guard/calls", JSON.stringify(callWith(args)), headers));
 }
 
 /** Decisions per CPU-second, each of them checked. */
@@ -80,7 +84,9 @@ async function ours(program: Program): Promise<number> {
   await inParallel(TAUGHT, CONNECTIONS, async (serial) => {
     await program.send(`/api/v1/guard/calls/${(await askGuard(program, refund(serial))).id}/result`, "{}");
   });
-  const rate = await rateOf(program, async (args) => (await askGuard(program, args)).decision === "allow");
+  const grant = JSON.stringify({ name: "refunds", role: "agent", agent: { name: "refunds" } });
+  const asAgent = { authorization: `Bearer ${JSON.parse(await program.send("/api/v1/tokens", grant)).secret}` };
+  const rate = await rateOf(program, async (args) => (await askGuard(program, args, asAgent)).decision === "allow");
   confirmRecorded("Nightdesk", (await callsInLedger(program)) - TAUGHT);
   return rate;
 }

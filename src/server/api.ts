@@ -50,3 +50,5 @@ export function teamsIn({ notifications }: Config): z.ZodOptional<z.ZodArray<z.Z
 export function optionalBody<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
   return z.preprocess((body) => body ?? {}, z.strictObject(shape));
 }
+
+export const isForGuard = ({ url }: { readonly url: string }): boolean => url.startsWith("/api/v1/guard/");

@@ -93,7 +93,10 @@ async function serveApi(api: FastifyInstance, { nightdesk }: { nightdesk: Nightd
   redactForViewers(api, nightdesk.redact);
   api.addHook("onRequest", requireCredential(nightdesk.credentials));
   api.addHook("preValidation", recheckAfterBody(nightdesk.credentials));
-  api.addHook("onRequest", async (_request, reply) => void reply.header("cache-control", "no-store"));
+  api.addHook("onRequest", ({ method }, reply, done) => {
+    if (method !== "POST") reply.header("cache-control", "no-store");
+    done();
+  });
   await api.register(fastifySwagger, OPENAPI);
   api.get("/openapi.json", { config: { allow: "viewer" }, schema: { summary: "This API, as OpenAPI" } }, () =>
     api.swagger(),

@@ -3,6 +3,7 @@ import { isIP } from "node:net";
 import type { onRequestHookHandler } from "fastify";
 import { Refusal } from "../core/errors.ts";
 import { isLoopback } from "../core/hosts.ts";
+import { isForGuard } from "./api.ts";
 
 /** What keeps other sites' pages, open in someone's browser, away from Nightdesk. */
 
@@ -52,7 +53,8 @@ export function defendFromPages(host: string, publicUrl: string | undefined): on
 
   return (request, reply, done) => {
     const { headers } = request;
-    reply.headers(sent);
+    // No browser shows a verdict as a page, and these would double its size.
+    if (!isForGuard(request) || headers.authorization === undefined) reply.headers(sent);
     if (headers.authorization === undefined) return done(checkTokenless(request.routeOptions.url ?? "", headers));
     // No page gets a token by a name that it made up, and one that was given an ingest token may use it.
     done(headers.origin === undefined || isTelemetry(request.url) ? undefined : checkOrigin(headers));

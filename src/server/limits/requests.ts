@@ -4,6 +4,7 @@ import { MIB } from "../../core/bytes.ts";
 import { Refusal } from "../../core/errors.ts";
 import { isTooDeep, MAX_DEPTH } from "../../core/json.ts";
 import { JsonMeter } from "../../core/json-meter.ts";
+import { isForGuard } from "../api.ts";
 import { type Gate, senderOf } from "./gate.ts";
 
 declare module "fastify" {
@@ -15,10 +16,8 @@ declare module "fastify" {
 /** Smaller bodies take no more memory than their connections do. */
 const SMALL_BODY = 64 * 1024;
 const MAX_VALUES = 2_000_000;
-const GUARD = "/api/v1/guard/";
 
 const senderIn = ({ ip, headers }: FastifyRequest): string => senderOf(ip, headers.authorization);
-const isForGuard = ({ url }: FastifyRequest): boolean => url.startsWith(GUARD);
 
 /** Holds every route of the API to its limits. The hooks take callbacks, since a promise would cost more than they do. */
 export function limitRequests(api: FastifyInstance): void {

@@ -97,7 +97,7 @@ export function guardRoutes(api: Api, { guard, health, journal, clock }: Nightde
 
   api.post(
     "/guard/calls",
-    { ...forAgents, schema: { summary: "Ask before a tool call", body: checkRequest } },
+    { ...forAgents, schema: { summary: "Ask before a tool call", body: z.compile(checkRequest) } },
     async ({ body, principal }) => {
       const verdict = await guard.check({
         agent: agentOf(body, principal),
