@@ -9,15 +9,17 @@ import { nightdesk, type Program, running } from "./program.ts";
 import { SpanLoad } from "./span-load.ts";
 
 const SECONDS = { warming: 5, measured: 15 };
-const SPANS = { warming: 100_000, measured: 300_000 };
+const SPANS_AT_A_TIME = 50_000;
 
-/** Spans a second, sent as fast as they are taken. */
+/** Spans a second, sent as fast as they are taken, for long enough that their rollups have to keep up. */
 async function capacityOf(program: Program, load: SpanLoad): Promise<number> {
-  const send = (spans: number): Promise<void> =>
-    load.send(spans, CONNECTIONS, (body) => program.send("/v1/traces", body));
-  await send(SPANS.warming);
+  const send = async (seconds: number): Promise<void> => {
+    for (const end = performance.now() + seconds * SECOND; performance.now() < end; )
+      await load.send(SPANS_AT_A_TIME, CONNECTIONS, (body) => program.send("/v1/traces", body));
+  };
+  await send(SECONDS.warming);
   const before = load.made.spans;
-  const ms = await millisecondsOf(() => send(SPANS.measured));
+  const ms = await millisecondsOf(() => send(SECONDS.measured));
   await untilDetected(program);
   return (SECOND * (load.made.spans - before)) / ms;
 }

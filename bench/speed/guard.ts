@@ -6,7 +6,7 @@ import type { Case } from "./case.ts";
 import { inParallel, type Launcher, nightdesk, type Program, running } from "./program.ts";
 
 const CONNECTIONS = 64;
-const WARM_UP = 10_000;
+const WARM_UP = 20_000;
 const MEASURED = 40_000;
 /** Calls whose results are reported first, so that the guard has learned limits to check as well. */
 const TAUGHT = 500;

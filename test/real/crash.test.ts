@@ -85,6 +85,10 @@ test("each fault shows plainly, passes with its cause, and loses nothing; then S
   await isWell();
 
   // SIGTERM while a target is at work: the server waits for its answer and records it.
+  // The full disk may have cost an action its recorded outcome already.
+  const unrecorded = async () =>
+    JSON.stringify((await traffic.door.snapshot()).incidents).split("Nightdesk stopped before the outcome").length;
+  const unrecordedBefore = await unrecorded();
   let ending: Promise<unknown> | undefined;
   rig.onRequest = async (apply) => {
     ending ??= rig.server.kill("SIGTERM");
@@ -97,8 +101,7 @@ test("each fault shows plainly, passes with its cause, and loses nothing; then S
   rig.onRequest = async (apply) => apply();
   await rig.start();
   expect(await rig.judge()).toEqual([]);
-  const { incidents } = await traffic.door.snapshot();
-  expect(JSON.stringify(incidents)).not.toContain("Nightdesk stopped before the outcome");
+  expect(await unrecorded()).toBeLessThanOrEqual(unrecordedBefore);
 
   // It stops cleanly on a full disk too, though it cannot save what the guard has just learned.
   await traffic.door.check({ agent: "newcomer", ref: "last", amount: 1 });

@@ -13,6 +13,7 @@ interface Job<Round> {
 
 const MAX_JOBS_PER_COMMIT = 256;
 const CROWD = 16;
+const LONGEST_GATHER_MS = 4;
 
 /** Jobs that arrive together run in turn in one transaction, and share its one write to the disk. */
 export class GroupCommit<Round> {
@@ -38,10 +39,19 @@ export class GroupCommit<Round> {
     await this.#draining;
   }
 
+  /** Lets the requests that are already on the sockets join and, in a crowd, those that keep coming. */
+  async #gather(): Promise<void> {
+    await setImmediate();
+    for (let waitedMs = 0, before = -1; this.#crowd >= CROWD && waitedMs < LONGEST_GATHER_MS; waitedMs++) {
+      if (this.#queue.length === before || this.#queue.length >= MAX_JOBS_PER_COMMIT) return;
+      before = this.#queue.length;
+      await setTimeout(1);
+    }
+  }
+
   async #drain(): Promise<void> {
     do {
-      // Lets the requests that are already on the sockets join and, in a crowd, those that are about to come.
-      await (this.#crowd >= CROWD && this.#queue.length < MAX_JOBS_PER_COMMIT ? setTimeout(1) : setImmediate());
+      await this.#gather();
       const jobs = this.#queue.splice(0, MAX_JOBS_PER_COMMIT);
       this.#crowd = jobs.length;
       const answers: (() => void)[] = [];
