@@ -10,7 +10,7 @@ import { type Launcher, nightdesk, type Program, running } from "./program.ts";
 const RUNS_PER_REQUEST = 100;
 const SPANS_PER_RUN = 5;
 /** The first few of them warm each side up. All fit in Phoenix's queue. */
-const REQUESTS = { warming: 6, measured: 24 };
+const REQUESTS = { warming: 3, measured: 8 };
 
 /** Its gRPC server has no setting for a host and would listen on every interface, so it is left out. */
 const START_PHOENIX = `

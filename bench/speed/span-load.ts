@@ -63,6 +63,15 @@ function scramble(view: DataView, offsets: readonly number[], mask: Buffer): voi
   }
 }
 
+/** As an exporter does, it sends again what the server is too busy for. */
+async function exportTo(program: Program, body: Buffer, retries = 10): Promise<unknown> {
+  return program.send("/v1/traces", body).catch(async (error: Error) => {
+    if (retries === 0 || !error.message.includes("gave 503")) throw error;
+    await sleep(SECOND);
+    return exportTo(program, body, retries - 1);
+  });
+}
+
 /**
  * An endless supply of OTLP/protobuf requests that costs the sender little: a few scenes are encoded once, and each
  * copy gets new ids and the present time.
@@ -87,12 +96,16 @@ export class SpanLoad {
     });
   }
 
-  /** Sends at a steady rate until it is stopped, and resolves when all is acknowledged. */
+  /** Sends at a steady rate until it is stopped and its scene is whole, and resolves when all is acknowledged. */
   async pace(program: Program, spansPerSecond: number, stop: AbortSignal): Promise<void> {
     const sent: Promise<unknown>[] = [];
-    for (let due = performance.now(); !stop.aborted; await sleep(Math.max(0, due - performance.now()))) {
+    for (
+      let due = performance.now();
+      !stop.aborted || this.#waiting.length > 0;
+      await sleep(Math.max(0, due - performance.now()))
+    ) {
       const { body, spans } = this.next();
-      const sending = program.send("/v1/traces", body);
+      const sending = exportTo(program, body);
       // A failure is reported by the last line.
       sending.catch(() => {});
       sent.push(sending);
