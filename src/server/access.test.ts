@@ -127,7 +127,9 @@ test("nobody can loosen a control, or make a credential, beyond their own role",
   expect(await roleOf(TOKEN, { name: "night-shift" })).toBe("approver");
   for (const name of ["Nightdesk", "ADMIN", "night\u200bdesk"])
     await expect(stage.api.post("/sign-in-links", { name })).rejects.toThrow("400");
-  await expect(stage.api.post("/sign-in-links", { name: "x", teams: ["typo"] })).rejects.toThrow("no team");
+  await expect(stage.api.post("/sign-in-links", { name: "x", teams: ["typo"] })).rejects.toThrow(
+    "not under notifications.teams",
+  );
 
   const agent = apiAt(stage.server.url, await tokenFor(stage, "agent", "refunds"));
   const ask = (place) => agent.post("/guard/calls", { agent: "refunds", callId: "1", tool: "t", args: {}, ...place });
