@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { v7 as timeOrderedId } from "uuid";
 import { findProgram } from "../../test/support/programs.ts";
 import type { Case } from "./case.ts";
+import { confirm } from "./ingest.ts";
 import { inParallel, type Launcher, nightdesk, type Program, running } from "./program.ts";
 
 const CONNECTIONS = 64;
@@ -32,7 +33,7 @@ export const GUARDED = {
     },
   ],
 };
-export const guarding: Launcher = nightdesk(GUARDED);
+const guarding: Launcher = nightdesk(GUARDED);
 
 /** The decision log goes to a file, which OPA does not sync. Its log of requests is off. */
 const opa: Launcher = ({ folder, port }) => {
@@ -72,10 +73,6 @@ async function rateOf(program: Program, allows: (args: object) => Promise<boolea
   return MEASURED / seconds;
 }
 
-function confirmRecorded(who: string, count: number): void {
-  if (count !== DECIDED) throw new Error(`${who} recorded ${count} of ${DECIDED} decisions.`);
-}
-
 export async function callsInLedger(program: Program): Promise<number> {
   return JSON.parse(await program.send("/api/v1/agents")).items[0]?.totals.calls ?? 0;
 }
@@ -87,7 +84,7 @@ async function ours(program: Program): Promise<number> {
   const grant = JSON.stringify({ name: "refunds", role: "agent", agent: { name: "refunds" } });
   const asAgent = { authorization: `Bearer ${JSON.parse(await program.send("/api/v1/tokens", grant)).secret}` };
   const rate = await rateOf(program, async (args) => (await askGuard(program, args, asAgent)).decision === "allow");
-  confirmRecorded("Nightdesk", (await callsInLedger(program)) - TAUGHT);
+  confirm("Decisions that Nightdesk recorded", (await callsInLedger(program)) - TAUGHT, DECIDED);
   return rate;
 }
 
@@ -96,7 +93,11 @@ async function theirs(program: Program): Promise<number> {
     const input = callWith(args);
     return JSON.parse(await program.send("/v1/data/guard/deny", JSON.stringify({ input }))).result.length === 0;
   });
-  confirmRecorded("OPA", readFileSync(program.output, "utf8").split('"decision_id"').length - 1);
+  confirm(
+    "Decisions that OPA recorded",
+    readFileSync(program.output, "utf8").split('"decision_id"').length - 1,
+    DECIDED,
+  );
   return rate;
 }
 

@@ -1,4 +1,5 @@
 import { type Compilable, type CompiledQuery, type Expression, type SqlBool, sql } from "kysely";
+import { chunks } from "../core/lists.ts";
 import { isShared, type StateDatabase } from "./database.ts";
 import { Repeated } from "./sqlite.ts";
 
@@ -44,16 +45,16 @@ export function precompiled<Values extends object, Row>(
 export function precompiledInsert<Row extends object>(
   build: (db: StateDatabase, rows: readonly Row[]) => Compilable,
 ): (db: StateDatabase, rows: readonly Row[]) => Promise<void> {
+  const compilerFor = (columns: readonly string[]): ((db: StateDatabase) => CompiledQuery) =>
+    compilerOf((db) => build(db, [Object.fromEntries(columns.map((name) => [name, new Blank(name)])) as Row]));
   let compile: ((db: StateDatabase) => CompiledQuery) | undefined;
   return async (db, rows) => {
     if (!rows[0]) return;
     if (isShared(db)) {
-      for (let at = 0; at < rows.length; at += ROWS_PER_STATEMENT)
-        await db.executeQuery(build(db, rows.slice(at, at + ROWS_PER_STATEMENT)));
+      for (const chunk of chunks(rows, ROWS_PER_STATEMENT)) await db.executeQuery(build(db, chunk));
       return;
     }
-    const blanks = Object.fromEntries(Object.keys(rows[0]).map((name) => [name, new Blank(name)])) as Row;
-    compile ??= compilerOf((db) => build(db, [blanks]));
+    compile ??= compilerFor(Object.keys(rows[0]));
     const query = compile(db);
     await db.executeQuery({ ...query, parameters: [new Repeated(rows.map((row) => filled(query, row)))] });
   };
